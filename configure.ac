@@ -1,0 +1,41 @@
+AC_INIT([cairn], [0.1.0])
+AC_CONFIG_SRCDIR([support/error.c])
+AC_CONFIG_AUX_DIR([build-aux])
+AC_CONFIG_HEADERS([config.h])
+AC_CANONICAL_HOST
+AC_PROG_CC
+AC_PROG_INSTALL
+AC_CHECK_TOOL([AR], [ar], [ar])
+CPPFLAGS="$CPPFLAGS -D_GNU_SOURCE -D_FILE_OFFSET_BITS=64"
+
+AC_ARG_ENABLE([werror], [AS_HELP_STRING([--enable-werror], [treat compiler warnings as errors])])
+AS_IF([test "$enable_werror" = yes], [WERROR=-Werror])
+AC_SUBST([WERROR])
+
+dnl CAIRN_MISSING(what, Debian package)
+AC_DEFUN([CAIRN_MISSING], [AC_MSG_ERROR([$1 is missing: install the package $2])])
+dnl CAIRN_HEADER(header, Debian package)
+AC_DEFUN([CAIRN_HEADER], [AC_CHECK_HEADER([$1], [], [CAIRN_MISSING([$1], [$2])])])
+dnl CAIRN_LIBRARY(library, function, header, Debian package)
+AC_DEFUN([CAIRN_LIBRARY], [
+  CAIRN_HEADER([$3], [$4])
+  AC_SEARCH_LIBS([$2], [$1], [], [CAIRN_MISSING([lib$1], [$4])])])
+
+CAIRN_LIBRARY([z], [inflate], [zlib.h], [zlib1g-dev])
+CAIRN_LIBRARY([zstd], [ZSTD_decompressStream], [zstd.h], [libzstd-dev])
+CAIRN_LIBRARY([lzma], [lzma_stream_decoder], [lzma.h], [liblzma-dev])
+CAIRN_LIBRARY([lz4], [LZ4F_decompress], [lz4frame.h], [liblz4-dev])
+CAIRN_LIBRARY([readline], [rl_callback_handler_install], [readline/history.h], [libreadline-dev])
+CAIRN_LIBRARY([elf], [elf_memory], [gelf.h], [libelf-dev])
+CAIRN_LIBRARY([capstone], [cs_disasm_iter], [capstone/capstone.h], [libcapstone-dev])
+CAIRN_LIBRARY([dwarf], [dwarf_offdie_b], [libdwarf/dwarf.h], [libdwarf-dev])
+CAIRN_LIBRARY([jansson], [json_dumpf], [jansson.h], [libjansson-dev])
+CAIRN_LIBRARY([expat], [XML_ParserCreate], [expat.h], [libexpat1-dev])
+CAIRN_LIBRARY([iberty], [rust_demangle], [libiberty/demangle.h], [libiberty-dev])
+CAIRN_HEADER([uthash.h], [uthash-dev])
+AC_SEARCH_LIBS([ldexp], [m])
+AC_SEARCH_LIBS([dlopen], [dl])
+AC_CHECK_HEADER([isa-l/igzip_lib.h], [AC_CHECK_LIB([isal], [isal_inflate])])
+
+AC_CONFIG_FILES([Makefile])
+AC_OUTPUT

@@ -1,0 +1,76 @@
+#include "support/file.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <sys/mman.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+void close_indirect(int *fd)
+{
+	if (*fd >= 0)
+		close(*fd);
+}
+
+struct error *file_open(const char *path, int *fd)
+{
+	struct stat status;
+	*fd = -1;
+	/* Look first: merely opening a device can change its state. */
+	if (stat(path, &status))
+		return error_errno("%s", path);
+	if (!S_ISREG(status.st_mode))
+		return error_failed("%s: %s.", path,
+				    S_ISDIR(status.st_mode) ? "Is a directory"
+							    : "Not a regular file");
+	*fd = open(path, O_RDONLY | O_CLOEXEC | O_NONBLOCK | O_NOCTTY);
+	return *fd < 0 ? error_errno("%s", path) : NULL;
+}
+
+struct error *file_map(const char *path, struct bytes *contents)
+{
+	AUTO_CLOSE int fd = -1;
+	struct stat status;
+	*contents = (struct bytes){0};
+	TRY(file_open(path, &fd));
+	if (fstat(fd, &status))
+		return error_errno("%s", path);
+	if ((uint64_t)status.st_size > SIZE_MAX / 2)
+		return error_failed("%s: Too large for this machine's address space.", path);
+	if (!status.st_size)
+		return NULL;
+	void *data = mmap(NULL, status.st_size, PROT_READ, MAP_PRIVATE, fd, 0);
+	if (data == MAP_FAILED)
+		return error_errno("%s", path);
+	*contents = (struct bytes){data, status.st_size};
+	return NULL;
+}
+
+void file_unmap(struct bytes contents)
+{
+	if (contents.size)
+		munmap((void *)contents.data, contents.size);
+}
+
+struct error *file_read(const char *path, struct text *contents)
+{
+	AUTO_CLOSE int fd = -1;
+	char block[16384];
+	ssize_t size;
+	TRY(file_open(path, &fd));
+	while ((size = TEMP_FAILURE_RETRY(read(fd, block, sizeof(block)))) > 0)
+		text_append(contents, block, size);
+	return size ? error_errno("%s", path) : NULL;
+}
+
+bool file_write_all(int fd, const void *data, size_t size)
+{
+	for (size_t done = 0; done < size;) {
+		ssize_t step =
+			TEMP_FAILURE_RETRY(write(fd, (const char *)data + done, size - done));
+		if (step < 0)
+			return false;
+		done += step;
+	}
+	return true;
+}

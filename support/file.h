@@ -1,0 +1,21 @@
+/* Files whose paths may come from a core or a stub. */
+#pragma once
+
+#include "support/cursor.h"
+#include "support/error.h"
+#include "support/text.h"
+
+#define AUTO_CLOSE CLEANUP(close_indirect)
+
+/* Closes the descriptor unless it is negative. */
+void close_indirect(int *fd);
+
+/* Opens for reading, refusing anything but a regular file without blocking on it. */
+struct error *file_open(const char *path, int *fd) MUST_USE;
+/* Maps a regular file read-only. Release it with file_unmap. */
+struct error *file_map(const char *path, struct bytes *contents) MUST_USE;
+void file_unmap(struct bytes contents);
+/* Appends a regular file, such as those under /proc, which have no size. */
+struct error *file_read(const char *path, struct text *contents) MUST_USE;
+/* Writes it all; false with errno set otherwise. */
+bool file_write_all(int fd, const void *data, size_t size) MUST_USE;

@@ -1,0 +1,1 @@
+"""What the tests share: building programs, crashing them, and running cairn."""
