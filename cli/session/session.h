@@ -1,0 +1,41 @@
+/* One debugging session: typed operations that every front end shares. It prints nothing. */
+#pragma once
+
+#include "frames/eval/trace.h"
+
+struct session {
+	const struct reporter *reporter;
+	struct store *store;
+	struct space *space;
+	struct unwinder *unwinder;
+	struct target *target; /* NULL until there is a core, process or link */
+
+	struct thread *thread; /* the selected one; NULL without a stopped target */
+	size_t level;          /* the selected frame */
+	struct trace_options trace_options;
+
+	/* Each feature keeps its state behind its own header, and makes it on first use. */
+	struct session_run *run;       /* run.h: launching, breakpoints, stepping, events */
+	struct session_values *values; /* values.h: expressions, history, displays */
+	struct session_remote *remote; /* remote.h: link settings */
+};
+
+/* With a NULL `store` it makes its own. The reporter must outlive it. */
+struct session *session_create(struct store *store, const struct reporter *reporter);
+/* Lets go of the target, as target_destroy does. */
+void session_destroy(struct session *session);
+
+/* NULL forgets the program. */
+struct error *session_load_program(struct session *session, const char *path) MUST_USE;
+struct error *session_open_core(struct session *session, const char *path) MUST_USE;
+/* Takes over `target`, even on failure, in place of the current one; NULL leaves none. */
+struct error *session_set_target(struct session *session, struct target *target) MUST_USE;
+/* The one place where what was derived from a stop is dropped: on resume, write or new modules. */
+void session_invalidate(struct session *session);
+
+/* The thread's trace, kept until the session is invalidated. Fails with "No stack." for NULL. */
+struct error *session_trace(struct session *session, struct thread *thread,
+			    struct trace **trace) MUST_USE;
+struct error *session_frame(struct session *session, struct thread *thread, size_t level,
+			    struct source_frame *frame) MUST_USE;
+struct error *session_select(struct session *session, struct thread *thread, size_t level) MUST_USE;

@@ -1,0 +1,81 @@
+/* An ELF file at rest. Addresses are the file's own; what it returns lives as long as it does. */
+#pragma once
+
+#include "support/error.h"
+#include "support/reporter.h"
+#include "target/arch/arch.h"
+
+struct segment {
+	uint32_t type, flags; /* PT_ and PF_ */
+	uint64_t address, load_address, offset, file_size, memory_size;
+};
+
+struct section {
+	const char *name;
+	uint32_t type, link; /* SHT_ */
+	uint64_t flags, address, offset, size;
+};
+
+/* What a higher layer derives from a binary and keeps with it. */
+enum binary_slot {
+	SLOT_SYMTAB,
+	SLOT_DWARF,
+	SLOT_CFI,
+	SLOT_CODE,
+	SLOT_BREAKPAD,
+	SLOT_TYPES,
+	SLOT_COUNT,
+};
+
+struct binary {
+	const char *path; /* on this machine */
+	const struct arch *arch;
+	const struct reporter *reporter;
+	bool position_independent;
+	uint32_t elf_flags;
+	uint64_t entry;
+	struct bytes build_id; /* may be empty */
+	const struct segment *segments;
+	size_t segment_count;
+	const struct section *sections; /* by ELF index; there may be none */
+	size_t section_count;
+	struct {
+		void *data;
+		void (*destroy)(void *data);
+	} slots[SLOT_COUNT];
+};
+
+struct error *binary_open(const char *path, const struct reporter *reporter,
+			  struct binary **binary) MUST_USE;
+/* Accepts NULL. */
+void binary_destroy(struct binary *binary);
+
+/* These give NULL if there is none. */
+const struct section *binary_section(const struct binary *binary, const char *name);
+const struct section *binary_section_at(const struct binary *binary, uint64_t address);
+const struct segment *binary_segment(const struct binary *binary, uint32_t type);
+const struct segment *binary_load_segment_at(const struct binary *binary, uint64_t address);
+
+/* As stored, so perhaps compressed. Empty for NULL, SHT_NOBITS or a section beyond the file. */
+struct bytes binary_section_bytes(struct binary *binary, const struct section *section);
+/*
+ * Up to `size` bytes that are loaded at `address`; fewer at the end of a segment. Ask for no more
+ * than is needed: the file may lie across a slow link.
+ */
+struct bytes binary_bytes_at(struct binary *binary, uint64_t address, uint64_t size);
+/* The value of the first such DT_ entry. */
+bool binary_dynamic(struct binary *binary, int64_t tag, uint64_t *value);
+/* The file with its DWARF: itself, or a verified separate one, found on first use; or NULL. */
+struct binary *binary_debug_file(struct binary *binary);
+/* A verified companion such as a dwz file, by path (relative to `binary`) or build ID; or NULL. */
+struct binary *binary_companion(struct binary *binary, const char *path, struct bytes build_id);
+
+struct relocation {
+	uint64_t address; /* of the word that it fills */
+	uint32_t type;
+	const char *symbol; /* NULL for a relative one */
+	uint64_t target;    /* symbol value (0 if imported) plus addend, explicit or in place */
+};
+
+/* The dynamic relocations, those of the PLT and packed ones included, sorted by address. */
+const struct relocation *binary_relocations(struct binary *binary, size_t *count);

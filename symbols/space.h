@@ -1,0 +1,65 @@
+/* An address space: the modules of a program, bound to a target or still at rest. */
+#pragma once
+
+#include "symbols/binary.h"
+#include "target/target.h"
+
+/* Opens each file once, for any number of spaces, and says where to look for files. */
+struct store;
+
+/* The strings are owned, from malloc; NULL means the default. */
+struct search_paths {
+	char *sysroot;
+	char *solib_search_path;    /* colon-separated */
+	char *debug_file_directory; /* colon-separated */
+	bool no_debug_info;
+};
+
+struct store *store_create(const struct reporter *reporter);
+void store_destroy(struct store *store);
+/* After changing these, call space_reload. */
+struct search_paths *store_search_paths(struct store *store);
+
+/* One loaded ELF object. It stays valid until the space's `generation` changes. */
+struct module {
+	uint64_t start, end; /* in the target */
+	uint64_t bias;       /* target address minus file address */
+	const char *path;    /* as the target names it */
+	uint64_t link_map;   /* its entry in the loader's list, where that was read; or 0 */
+	bool is_program, is_loader, is_vdso;
+};
+
+struct space {
+	const struct arch *arch; /* NULL with neither program nor target */
+	struct target *target;   /* borrowed; may be NULL */
+	const struct reporter *reporter;
+	VEC(struct module *) modules; /* sorted by address */
+	struct module *program;       /* may be NULL */
+	unsigned generation;          /* changes whenever the modules or their files do */
+};
+
+struct space *space_create(struct store *store, const struct reporter *reporter);
+void space_destroy(struct space *space);
+/* Names the executable, or forgets it given NULL. With no target it sits at its file addresses. */
+struct error *space_set_program(struct space *space, const char *path) MUST_USE;
+/* Binds a target, or none, and finds its modules; the program too, if it was not named. */
+struct error *space_set_target(struct space *space, struct target *target) MUST_USE;
+/* Reads the target's modules again, keeping those that are unchanged. */
+void space_refresh(struct space *space);
+/* Looks for every module's file again. */
+void space_reload(struct space *space);
+
+struct module *space_module_at(const struct space *space, uint64_t address);
+/* The module's verified file, found on first use; NULL, after one warning, if there is none. */
+struct binary *module_binary(struct module *module);
+/* Why module_binary gave NULL, as a clause that includes the remedy. */
+const char *module_problem(struct module *module);
+/* As the target has it, else as the file does; may be empty. */
+struct bytes module_build_id(struct module *module);
+
+/* Reads the target, and verified files for what it cannot have changed. Gives the bytes read. */
+size_t space_read(struct space *space, uint64_t address, void *buffer, size_t size);
+/* A little-endian integer of up to 8 bytes. */
+bool space_read_uint(struct space *space, uint64_t address, size_t size, uint64_t *value);
+/* Whether `address` lies in an executable segment of a module, or an executable mapping. */
+bool space_is_code(struct space *space, uint64_t address);

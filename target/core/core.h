@@ -1,0 +1,10 @@
+/* Core files as targets. */
+#pragma once
+
+#include "target/target.h"
+
+/* Opens a core, compressed or not; "-" is standard input. */
+struct error *core_open(const char *path, const struct reporter *reporter,
+			struct target **target) MUST_USE;
+/* Whether the file looks like something for core_open, rather than a program. */
+bool core_recognize(const char *path);

@@ -1,0 +1,88 @@
+/* Running a live target, all-stop: when a stop is reported, every thread is stopped. */
+#pragma once
+
+#include "target/target.h"
+
+enum resume_action {
+	RESUME_STAY,
+	RESUME_CONTINUE,
+	RESUME_STEP,
+};
+
+struct resume {
+	struct thread *thread;     /* may be NULL, leaving only `others` */
+	enum resume_action action; /* of `thread` */
+	int signal;                /* delivered to `thread`; Linux's numbering, or 0 */
+	enum resume_action others; /* stay or continue */
+};
+
+enum stop_kind {
+	STOP_NONE,       /* still running */
+	STOP_SIGNAL,     /* a stub that does not say why reports breakpoints and steps as SIGTRAP */
+	STOP_BREAKPOINT, /* the PC is back at the breakpoint's address */
+	STOP_STEP,
+	STOP_WATCHPOINT,
+	STOP_INTERRUPT, /* we asked; the program is not to get a signal for it */
+	STOP_SYSCALL_ENTRY,
+	STOP_SYSCALL_RETURN,
+	STOP_FORK,
+	STOP_VFORK,
+	STOP_VFORK_DONE,
+	STOP_EXEC,
+	STOP_THREAD_GONE, /* the only resumed thread exited */
+	STOP_EXITED,
+	STOP_KILLED,
+};
+
+struct stop {
+	enum stop_kind kind;
+	struct thread *thread; /* NULL once the process is gone */
+	int signal;            /* STOP_SIGNAL, STOP_KILLED */
+	int64_t number;        /* the exit status, system call or child's process ID */
+	uint64_t address;      /* the watched address */
+};
+
+/* In the order of RSP's Z packets. */
+enum trap_kind {
+	TRAP_SOFTWARE,
+	TRAP_HARDWARE,
+	TRAP_WRITE,
+	TRAP_READ,
+	TRAP_ACCESS,
+};
+
+struct trap {
+	enum trap_kind kind;
+	uint64_t address;
+	/* Bytes watched; or RSP's breakpoint kind: 1 on x86, 2 Thumb, 3 wide Thumb, 4 otherwise. */
+	unsigned size;
+};
+
+/* What a live backend provides. What it cannot do gives ERROR_UNSUPPORTED. */
+struct live_ops {
+	/* Returns at once; the caller invalidates the target. */
+	struct error *(*resume)(struct target *target, const struct resume *request);
+	/* Readable when `poll_stop` may have news. */
+	int (*event_fd)(struct target *target);
+	/* Never waits for the program. After a stop, the thread list is current. */
+	struct error *(*poll_stop)(struct target *target, struct stop *stop);
+	struct error *(*interrupt)(struct target *target);
+	/* Both leave the target with no threads. `detach` takes out whatever traps remain. */
+	struct error *(*detach)(struct target *target);
+	struct error *(*kill)(struct target *target);
+
+	/* Traps stay in across stops. A thread at one hits it again unless it is removed first. */
+	struct error *(*insert_trap)(struct target *target, const struct trap *trap);
+	struct error *(*remove_trap)(struct target *target, const struct trap *trap);
+	/* Whether RESUME_STEP works. */
+	bool (*can_step)(struct target *target);
+
+	/* Signal N, at bit N - 1, may go to the program without a stop. */
+	struct error *(*pass_signals)(struct target *target, uint64_t signals);
+	struct error *(*catch_syscalls)(struct target *target, bool enable);
+	/*
+	 * After STOP_FORK or STOP_VFORK, keeps one process and lets the other go without our traps.
+	 * After STOP_EXEC no trap is inserted any more.
+	 */
+	struct error *(*follow_fork)(struct target *target, int64_t child, bool follow_child);
+};
