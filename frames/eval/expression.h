@@ -1,0 +1,54 @@
+/* C and C++ expressions, parsed once and evaluated any number of times. */
+#pragma once
+
+#include "frames/eval/value.h"
+
+struct expression;
+
+/*
+ * Names are bound here, in the scope's frame or at its address, so an unknown one fails now. With
+ * a `rest`, parsing stops at a top-level comma or at the words `if` and `thread`, and `rest` says
+ * where; without one, all of `text` must be the expression. It outlives the scope, and stays
+ * right when modules move.
+ */
+struct error *expression_parse(struct scope *scope, const char *text, const char **rest,
+			       struct expression **expression) MUST_USE;
+/* Accepts NULL. */
+void expression_destroy(struct expression *expression);
+const char *expression_text(const struct expression *expression);
+/* Whether it names a local or a register, and so means something only in its frame. */
+bool expression_needs_frame(const struct expression *expression);
+/* Whether the locals that it names are visible from the scope's frame. */
+bool expression_in_scope(const struct expression *expression, struct scope *scope);
+
+/* A local is taken from the innermost frame of its function, from the scope's level outward. */
+struct error *expression_evaluate(const struct expression *expression, struct scope *scope,
+				  struct value **value) MUST_USE;
+/* For conditions. */
+struct error *expression_test(const struct expression *expression, struct scope *scope,
+			      bool *truth) MUST_USE;
+
+/* What an expression's value depends on. It lives in the scope's arena. */
+struct dependencies {
+	struct span *spans; /* the result's own bytes come first, if `result_in_memory` */
+	size_t count;
+	bool result_in_memory;
+	bool registers; /* something lies in a register, so hardware cannot watch it */
+};
+
+/* Evaluates and fetches. `dependencies` is filled even on failure, as far as evaluation got. */
+struct error *expression_watch(const struct expression *expression, struct scope *scope,
+			       struct value **value, struct dependencies *dependencies) MUST_USE;
+
+/* Parses and evaluates. */
+struct error *evaluate(struct scope *scope, const char *text, struct value **value) MUST_USE;
+/* The type of an expression, without side effects, or the type that `text` names. */
+struct error *evaluate_type(struct scope *scope, const char *text, struct type **type,
+			    bool *names_type) MUST_USE;
+/* Takes the arguments of `printf`: a quoted format, then expressions after commas. */
+struct error *evaluate_printf(struct scope *scope, const char *arguments,
+			      struct text *output) MUST_USE;
+
+/* Offers the names, members or `$` variables that could replace `text` from `*start` on. */
+void expression_complete(struct scope *scope, const char *text, size_t *start,
+			 void (*offer)(void *context, const char *word), void *context);

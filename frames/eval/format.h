@@ -1,0 +1,35 @@
+/* Values as text, in GDB's shapes. What comes out is valid UTF-8 without control bytes. */
+#pragma once
+
+#include "frames/eval/value.h"
+
+enum format_style {
+	STYLE_NESTED,  /* as in `info locals`: "0x1234" */
+	STYLE_TOP,     /* as in `print`: "(int *) 0x1234" */
+	STYLE_SCALARS, /* as arguments in a backtrace: "..." for an aggregate */
+	STYLE_SUMMARY, /* for trees: "{...}" and "[3]" for what has children */
+};
+
+/* A zeroed one has no limits of the user's; FORMAT_DEFAULTS has GDB's. */
+struct format_options {
+	enum format_style style;
+	char letter;       /* of `print/FMT`, or 0 */
+	bool raw;          /* show library containers as the structures they are */
+	bool pretty;       /* a member on each line */
+	bool dynamic_type; /* `set print object` */
+	bool null_stop;
+	bool array_indexes;
+	bool hide_static_members;
+	unsigned elements, repeats, max_depth;
+	unsigned indent; /* levels that pretty lines start at */
+};
+
+#define FORMAT_DEFAULTS ((struct format_options){.elements = 200, .repeats = 10, .max_depth = 20})
+
+/* Never fails: what cannot be shown reads <optimized out>, <unavailable> or <error: ...>. */
+void value_format(struct scope *scope, struct value *value, const struct format_options *options,
+		  struct text *text);
+/* A register as the last column of `info registers` has it. */
+void register_format(struct scope *scope, int reg, struct text *text);
+/* Adds " <symbol+offset>" if a symbol covers the address. */
+void format_symbol_at(struct scope *scope, uint64_t address, struct text *text);

@@ -1,0 +1,53 @@
+/* The evaluator, and the place in a program from which names and values are seen. */
+#pragma once
+
+#include "frames/eval/trace.h"
+
+struct call_register {
+	int reg;
+	uint8_t data[REGISTER_BYTES_MAX];
+};
+
+/* A call of one of the program's functions, laid out by the ABI already. */
+struct function_call {
+	uint64_t function; /* with the Thumb bit */
+	const struct call_register *inputs;
+	size_t input_count;
+	struct bytes
+		stack; /* arguments, to lie at a 16-byte aligned SP before any return address */
+	struct call_register *outputs; /* `data` is filled after the return */
+	size_t output_count;
+};
+
+/* What the evaluator needs from the layers above it. Any may be NULL. */
+struct evaluator_hooks {
+	/* The thread's current trace. */
+	struct error *(*trace)(void *context, struct thread *thread, struct trace **trace);
+	/* Runs the call, and puts every register back afterwards. */
+	struct error *(*call)(void *context, struct thread *thread, struct function_call *call);
+	/* Memory or a register was assigned to, so traces are stale. */
+	void (*changed)(void *context);
+	void *context;
+};
+
+/* Holds types, the value history and convenience variables. Binaries must outlive it. */
+struct evaluator;
+
+struct evaluator *evaluator_create(struct space *space, const struct evaluator_hooks *hooks);
+/* Accepts NULL. */
+void evaluator_destroy(struct evaluator *evaluator);
+
+/* Cheap to make: fill in the first members and leave the rest zero. */
+struct scope {
+	struct evaluator *evaluator;
+	struct arena *arena;   /* gets the values */
+	struct thread *thread; /* NULL where there is no stack */
+	size_t level;
+	/* Optional: the thread's trace. It is asked for again after an assignment or a call. */
+	struct trace *trace;
+	/* Without a thread: names are looked up as from this target address; or 0. */
+	uint64_t address;
+};
+
+/* Why values in the scope's frame may be wrong; NULL if the frame is reliable or there is none. */
+const char *scope_doubt(struct scope *scope);
