@@ -10,3 +10,6 @@ const char *signal_name(int number);
 const char *signal_description(int number);
 /* 0 for an unknown name. */
 int signal_named(const char *name);
+/* The remote protocol has GDB's own numbers. One that Linux lacks becomes SIGNAL_COUNT. */
+int signal_to_rsp(int number);
+int signal_from_rsp(int number);

@@ -66,6 +66,14 @@ struct span {
 	uint64_t start, end;
 };
 
+/* One of several reads that do not depend on each other. */
+struct read_request {
+	uint64_t address;
+	uint8_t *buffer;
+	size_t size;
+	size_t done; /* how many leading bytes were read */
+};
+
 struct target;
 
 /* What a backend provides. Optional members may be NULL. */
@@ -90,6 +98,16 @@ struct target_ops {
 			       size_t size);
 	struct error *(*write_register)(struct target *target, struct thread *thread, int reg,
 					const void *data);
+
+	/* Optional, for a slow link, which also makes the prefetch hints count. */
+	void (*read_many)(struct target *target, struct read_request *requests, size_t count);
+	/* Optional: sets `regs` and `has_regs` in as many of these threads as it can. */
+	void (*prefetch_regs)(struct target *target, struct thread *const *threads, size_t count);
+	/*
+	 * Optional: the ordinary memory around `address`, where reading ahead is harmless; empty if
+	 * it may be a device's. Asked where the layout is not at hand or has no mapping there.
+	 */
+	struct span (*ordinary_memory)(struct target *target, uint64_t address);
 };
 
 /* A backend embeds this as its first member. */
@@ -110,6 +128,7 @@ struct target {
 	VEC(struct thread *) threads; /* by number */
 	struct thread *event_thread;  /* the one that stopped or crashed */
 	int last_thread_number;
+	struct thread_entry *thread_index;
 
 	struct layout *layout;
 	struct memory_cache *cache;
@@ -120,6 +139,9 @@ void target_init(struct target *target, const struct target_ops *ops, enum targe
 		 const struct reporter *reporter);
 struct thread *target_add_thread(struct target *target, int64_t tid);
 void target_remove_thread(struct target *target, struct thread *thread);
+void target_remove_threads(struct target *target);
+/* The only way to change a thread's ID, by which it is indexed. */
+void target_set_tid(struct target *target, struct thread *thread, int64_t tid);
 
 /* Accepts NULL. */
 void target_destroy(struct target *target);
