@@ -1,0 +1,60 @@
+/* What every front end and command shares: a session, an output, input lines and one poll loop. */
+#pragma once
+
+#include "cli/output.h"
+#include "cli/session/session.h"
+
+struct cli {
+	struct session *session;
+	struct output *out;
+	struct reporter reporter; /* the session's; an interpreter may replace its callbacks */
+	bool batch;
+	bool confirm;            /* ask before anything drastic */
+	bool quit;               /* leave after this command */
+	int exit_status;         /* that `quit` asked for; -1 otherwise */
+	char *program_arguments; /* from --args, quoted for a shell; owned; NULL if none */
+
+	/* The front end's own way to ask for a line, which the caller frees; may be NULL. */
+	char *(*prompt)(struct cli *cli, const char *prompt);
+
+	struct cli_private *private;
+};
+
+/* Results go to standard output, and warnings and progress to standard error. */
+struct cli *cli_create(void);
+void cli_destroy(struct cli *cli);
+/* A topic's own `size` bytes, zeroed on first use. `release` names them and frees what they hold.
+ */
+void *cli_state(struct cli *cli, size_t size, void (*release)(void *state));
+
+/* Runs one command line. Its error is returned, not shown. */
+struct error *cli_execute(struct cli *cli, const char *line) MUST_USE;
+/* Runs lines of commands, blocks included, up to the first error. */
+struct error *cli_execute_script(struct cli *cli, const char *script) MUST_USE;
+/* As cli_execute_script, but appends the results to `captured` as plain text. */
+struct error *cli_capture(struct cli *cli, const char *script, struct text *captured) MUST_USE;
+/* Shows and destroys an error, on standard error or as {"error": ...}; true if there was none. */
+bool cli_report(struct cli *cli, struct error *error);
+
+/* Appends the next lines of the current script or terminal, up to their matching `end`. */
+struct error *cli_read_block(struct cli *cli, struct text *block) MUST_USE;
+/* Asks "QUESTION (y or n)" on a terminal, and fails with "Not confirmed."; elsewhere, agrees. */
+struct error *cli_confirm(struct cli *cli, const char *question) MUST_USE;
+/* Makes Enter run this line in place of the current command; "" for nothing. */
+void cli_repeat_as(struct cli *cli, const char *line);
+
+enum wake {
+	WAKE_READY,
+	WAKE_INTERRUPT, /* Ctrl-C; it is no longer pending */
+	WAKE_SERVED,    /* the watcher ran */
+	WAKE_TIMEOUT,
+};
+
+/* The one place that waits: flushes the output, then polls `fd`. Either number may be -1. */
+enum wake cli_wait(struct cli *cli, int fd, int timeout_ms);
+/* Has cli_wait call `serve` whenever `fd` is readable; -1 ends that. There is one watcher. */
+void cli_watch(struct cli *cli, int fd, void (*serve)(void *context), void *context);
+/* Acts as Ctrl-C does. Safe in a signal handler. */
+void cli_interrupt(void);
+/* For long loops: ERROR_INTERRUPTED after Ctrl-C, or once the reader has left the pager. */
+struct error *cli_check_interrupt(struct cli *cli) MUST_USE;

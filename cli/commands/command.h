@@ -1,0 +1,105 @@
+/*
+ * The command table. A file adds a topic, and nothing else needs to know:
+ *
+ *	static const struct command commands[] = {
+ *		{.name = "info frame", .aliases = "info f", .run = info_frame, .help = "..."},
+ *		{0},
+ *	};
+ *	static const struct topic stack = {"stack", "Examining the stack", commands, NULL};
+ *	REGISTER(topic, stack);
+ *
+ * Each word of a name may be shortened while it stays unambiguous, and an exact name or alias
+ * always wins. The leading words of a name ("info", "set print") need no entry of their own.
+ */
+#pragma once
+
+#include "cli/registry.h"
+
+/* The candidates for the word that is being typed. */
+struct completions {
+	const char *line; /* the arguments up to the cursor */
+	const char *word; /* their last word, which a candidate must start with */
+	bool files;       /* set it to have file names offered */
+	VEC(char *) found;
+};
+
+typedef void completer(struct cli *cli, struct completions *completions);
+
+/* Copies `candidate` if it starts with the word. */
+void completions_offer(struct completions *completions, const char *candidate);
+void completions_free(struct completions *completions);
+/* Fills zeroed `completions` for the last word of a whole command line, which they borrow. */
+void complete_line(struct cli *cli, const char *line, struct completions *completions);
+
+completer complete_files, complete_commands;
+/* The names of functions and global variables. */
+completer complete_symbols;
+
+enum command_flag {
+	COMMAND_REPEATS = 1,      /* Enter runs it again; see also cli_repeat_as */
+	COMMAND_OPENS_BLOCK = 2,  /* lines follow, up to `end`; see cli_read_block */
+	COMMAND_NO_ARGUMENTS = 4, /* any are refused before it runs */
+};
+
+struct command {
+	const char *name;    /* every word, as in "info line" */
+	const char *aliases; /* whole names too, as in "bt, where, info stack"; or NULL */
+	/*
+	 * `arguments` is trimmed, never NULL, and starts with the slash in `p/x`. A command that is
+	 * also a prefix, as `set` and `thread` are, gets whatever names no subcommand.
+	 */
+	struct error *(*run)(struct cli *cli, const char *arguments);
+	const char *usage; /* what follows the name; or NULL */
+	const char *help;  /* a one-line sentence, then any further lines */
+	completer *complete;
+	unsigned flags;
+};
+
+enum setting_type {
+	SETTING_BOOL,   /* bool: on or off */
+	SETTING_LIMIT,  /* size_t: a number, or "unlimited", which is 0 */
+	SETTING_INT,    /* int, not negative */
+	SETTING_STRING, /* char *, from malloc; NULL when empty */
+	SETTING_PATH,   /* the same, without quotes and with ~ expanded */
+	SETTING_CHOICE, /* int: an index into `choices` */
+	SETTING_CUSTOM, /* `set` and `show` do the work */
+};
+
+/* Gives both `set NAME VALUE` and `show NAME`. */
+struct setting {
+	const char *name; /* as in "print pretty" */
+	enum setting_type type;
+	const char *help;                          /* as a command's */
+	void *(*variable)(struct cli *cli);        /* where the value is kept */
+	struct error *(*changed)(struct cli *cli); /* optional */
+	const char *const *choices;                /* ends with NULL; completed for any type */
+	struct error *(*set)(struct cli *cli, const char *value);
+	void (*show)(struct cli *cli, struct text *value);
+};
+
+/* Both arrays end with a zeroed entry, and either may be NULL. Topics may share a name. */
+struct topic {
+	const char *name; /* for `help NAME`: GDB's classes, such as "running" and "data" */
+	const char *summary;
+	const struct command *commands;
+	const struct setting *settings;
+};
+
+DECLARE_REGISTRY(topic);
+
+/* Appends the value of the setting with this name, as `set` would take it. */
+struct error *setting_value(struct cli *cli, const char *name, struct text *value) MUST_USE;
+
+/* Helpers for arguments. Those that take `const char **` step over what they use, and spaces. */
+
+const char *skip_spaces(const char *text);
+/* Whether the next word is exactly `word`. */
+bool take_keyword(const char **arguments, const char *word);
+/* The next word, with quotes and backslashes undone, for the caller to free; NULL at the end. */
+char *take_word(const char **arguments);
+/* Whether the next word is a decimal, hex or octal integer. */
+bool take_integer(const char **arguments, int64_t *value);
+/* Whether the next word is "N" or "N-M", as in lists of threads and breakpoints. */
+bool take_range(const char **arguments, int *first, int *last);
+/* All the arguments as one path, without quotes and with ~ expanded, for the caller to free. */
+char *parse_path(const char *arguments);
