@@ -21,8 +21,8 @@ enum stop_kind {
 	STOP_SIGNAL,     /* a stub that does not say why reports breakpoints and steps as SIGTRAP */
 	STOP_BREAKPOINT, /* the PC is back at the breakpoint's address */
 	STOP_STEP,
-	STOP_WATCHPOINT,
-	STOP_INTERRUPT, /* we asked; the program is not to get a signal for it */
+	STOP_WATCHPOINT, /* after the access on x86, before it on ARM and AArch64 */
+	STOP_INTERRUPT,  /* we asked; the program is not to get a signal for it */
 	STOP_SYSCALL_ENTRY,
 	STOP_SYSCALL_RETURN,
 	STOP_FORK,
@@ -58,22 +58,46 @@ struct trap {
 	unsigned size;
 };
 
+struct trap_change {
+	struct trap trap;
+	bool insert;         /* else remove */
+	struct error *error; /* the backend's answer, for the caller to free */
+};
+
+struct launch {
+	const char *program;
+	const char *arguments;    /* as typed: a shell expands them and does redirections */
+	char *const *environment; /* NULL for the default */
+	const char *directory;    /* NULL for the default */
+	const char *terminal;     /* for its standard streams; NULL for our own */
+	bool randomize;
+};
+
 /* What a live backend provides. What it cannot do gives ERROR_UNSUPPORTED. */
 struct live_ops {
 	/* Returns at once; the caller invalidates the target. */
 	struct error *(*resume)(struct target *target, const struct resume *request);
 	/* Readable when `poll_stop` may have news. */
 	int (*event_fd)(struct target *target);
-	/* Never waits for the program. After a stop, the thread list is current. */
+	/*
+	 * Never waits for the program, and is called once straight after `resume`. After a stop,
+	 * the thread list is current. It reports only threads that were resumed.
+	 */
 	struct error *(*poll_stop)(struct target *target, struct stop *stop);
 	struct error *(*interrupt)(struct target *target);
-	/* Both leave the target with no threads. `detach` takes out whatever traps remain. */
+	/*
+	 * Both leave the target with no threads. `detach` takes out whatever traps remain, and
+	 * gives each thread its `signal`.
+	 */
 	struct error *(*detach)(struct target *target);
 	struct error *(*kill)(struct target *target);
 
-	/* Traps stay in across stops. A thread at one hits it again unless it is removed first. */
-	struct error *(*insert_trap)(struct target *target, const struct trap *trap);
-	struct error *(*remove_trap)(struct target *target, const struct trap *trap);
+	/*
+	 * Makes the changes in order; they come together so that a slow link needs one round trip.
+	 * Traps stay in across stops. A thread at one hits it again unless it is removed first.
+	 * No trap is inserted twice.
+	 */
+	void (*change_traps)(struct target *target, struct trap_change *changes, size_t count);
 	/* Whether RESUME_STEP works. */
 	bool (*can_step)(struct target *target);
 
@@ -85,4 +109,8 @@ struct live_ops {
 	 * After STOP_EXEC no trap is inserted any more.
 	 */
 	struct error *(*follow_fork)(struct target *target, int64_t child, bool follow_child);
+
+	/* Optional, for a stub that outlives its programs: these give it a new, stopped process. */
+	struct error *(*launch)(struct target *target, const struct launch *launch);
+	struct error *(*attach)(struct target *target, int64_t pid);
 };

@@ -1,16 +1,10 @@
-/* Local processes as targets. */
+/*
+ * Local processes as targets. Use each from the thread that made it. SIGCHLD stays blocked in that
+ * thread from the first resume until the target is destroyed.
+ */
 #pragma once
 
-#include "target/target.h"
-
-struct launch {
-	const char *program;
-	const char *arguments;    /* as typed: a shell expands them and does redirections */
-	char *const *environment; /* NULL for our own */
-	const char *directory;    /* NULL for our own */
-	const char *terminal;     /* NULL for our own */
-	bool randomize;
-};
+#include "target/live.h"
 
 /* Starts a program and stops it at its first instruction. */
 struct error *ptrace_launch(const struct launch *launch, const struct reporter *reporter,

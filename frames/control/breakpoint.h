@@ -1,0 +1,69 @@
+/* Breakpoints, watchpoints and catchpoints as users see them. */
+#pragma once
+
+#include "support/vec.h"
+#include "target/live.h"
+
+enum breakpoint_kind {
+	BREAK_SOFTWARE,
+	BREAK_HARDWARE,
+	BREAK_DPRINTF, /* prints and goes on */
+	WATCH_WRITE,
+	WATCH_READ,
+	WATCH_ACCESS,
+	CATCH_SYSCALL,
+	CATCH_FORK,
+	CATCH_VFORK,
+	CATCH_EXEC,
+	CATCH_THROW,
+	CATCH_RETHROW,
+	CATCH_CATCH,
+};
+
+/* One address of a breakpoint. Its strings are owned, and NULL where unknown. */
+struct site {
+	uint64_t address;
+	enum isa isa;
+	bool enabled;
+	char *function, *file, *path;
+	unsigned line;
+	void *compiled; /* the owner's prepared form of the condition here */
+};
+
+/* Its strings are owned. Front ends only read it, and change it through the session. */
+struct breakpoint {
+	int number;
+	enum breakpoint_kind kind;
+	bool enabled;
+	bool temporary;  /* deleted when it stops the program */
+	bool once;       /* disabled when it stops the program */
+	char *spec;      /* the location, watched expression or system calls, as given; or "" */
+	char *condition; /* or NULL */
+	char *commands;  /* lines for the front end to run at a stop; or NULL */
+	char *format;    /* dprintf's `"FORMAT", ARGUMENTS`; or NULL */
+	int thread;      /* the number of the only thread that it stops; or 0 */
+	uint64_t hits, ignore_count;
+	VEC(struct site) sites; /* by address; none while pending, or if it is not on code */
+	VEC(int) syscalls;      /* those caught; none means all */
+	struct watch *watch;    /* for watchpoints */
+	char *default_file;     /* the source file that a bare line number meant; or NULL */
+};
+
+/* What GDB's table calls it, such as "hw watchpoint". */
+const char *breakpoint_kind_name(enum breakpoint_kind kind);
+
+static inline bool breakpoint_is_watch(const struct breakpoint *breakpoint)
+{
+	return breakpoint->kind >= WATCH_WRITE && breakpoint->kind <= WATCH_ACCESS;
+}
+
+static inline bool breakpoint_is_catch(const struct breakpoint *breakpoint)
+{
+	return breakpoint->kind >= CATCH_SYSCALL;
+}
+
+/* Whether it waits for a library that has its location. */
+static inline bool breakpoint_is_pending(const struct breakpoint *breakpoint)
+{
+	return breakpoint->kind <= BREAK_DPRINTF && !breakpoint->sites.count;
+}
