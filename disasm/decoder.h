@@ -17,6 +17,12 @@ struct code_point {
 	uint8_t it; /* Thumb's IT state; 0 outside a block */
 };
 
+static inline struct code_point point_after(const struct instruction *instruction)
+{
+	return (struct code_point){instruction_end(instruction), instruction->isa,
+				   instruction->next_it};
+}
+
 /* The IT state in a CPSR or xPSR. */
 uint8_t thumb_it_state(uint64_t status);
 

@@ -4,17 +4,21 @@
 #include "target/arch/arch.h"
 
 enum effect_kind {
-	EFFECT_ADD,     /* reg = address; covers moves and constants */
-	EFFECT_AND,     /* reg = base & offset */
-	EFFECT_INSERT,  /* 16 bits of reg, from bit `shift` up, = offset */
-	EFFECT_LOAD,    /* reg = `size` bytes at address */
-	EFFECT_STORE,   /* `size` bytes at address = reg, or something unknown if NO_REGISTER */
-	EFFECT_COMPARE, /* flags = base compared with the constant `offset` */
+	EFFECT_ADD,         /* reg = address; covers moves and constants */
+	EFFECT_AND,         /* reg = base & offset */
+	EFFECT_SHIFT_RIGHT, /* reg = base >> shift, unsigned */
+	EFFECT_INSERT,      /* reg = base, with `offset` in the 16 bits from `shift` up */
+	EFFECT_LOAD,        /* reg = `size` bytes at address */
+	EFFECT_STORE,       /* `size` bytes at address = reg, or something unknown if NO_REGISTER */
+	EFFECT_COMPARE,     /* flags = base compared with index, or else with `offset` */
 };
 
 enum {
 	/* Holds a value between the effects of one instruction. */
 	REG_TEMPORARY = REGS_MAX - 1,
+	/* The callee-saved floating-point registers, which appear only in loads and stores. */
+	REG_SAVED_FLOAT = REGS_MAX,
+	EFFECT_REGS = REG_SAVED_FLOAT + 8,
 	EFFECTS_MAX = 20,
 	INSTRUCTION_BYTES_MAX = 15,
 };
@@ -75,7 +79,56 @@ struct instruction {
 	bool is_return;  /* the architecture's own return instruction */
 	bool is_padding; /* a no-op, of the kinds that fill gaps */
 	bool interworks; /* the low bit of an indirect target selects the instruction set */
+	bool undecoded;  /* only its size and clobbers are known */
 	bool loads_exclusive, stores_exclusive;
 	uint8_t effect_count;
 	struct effect effects[EFFECTS_MAX]; /* applied in order */
 };
+
+/* The values of ARM's NZCV flags, one bit each, under which a condition holds. */
+static inline uint16_t condition_holds(enum condition condition)
+{
+	static const uint16_t when[] = {0xf0f0, 0xcccc, 0xff00, 0xaaaa, 0x0c0c, 0xaa55, 0x0a05};
+	if (condition >= COND_ALWAYS)
+		return UINT16_MAX;
+	return condition & 1 ? (uint16_t)~when[condition / 2] : when[condition / 2];
+}
+
+/* The one value of the flags, in the same form, that a CPSR holds. */
+static inline uint16_t flags_in_status(uint64_t status)
+{
+	return (uint16_t)(1U << (status >> 28 & 15));
+}
+
+static inline uint64_t instruction_end(const struct instruction *instruction)
+{
+	return instruction->address + instruction->size;
+}
+
+static inline bool instruction_calls(const struct instruction *instruction)
+{
+	return instruction->control == CONTROL_CALL ||
+	       instruction->control == CONTROL_CALL_INDIRECT;
+}
+
+/* What an effect's index register adds to its address. */
+static inline uint64_t effect_scaled_index(const struct effect *effect, uint64_t index)
+{
+	if (effect->index_size) {
+		unsigned bits = effect->index_size * 8;
+		index = effect->index_is_signed ? (uint64_t)sign_extend(index, bits)
+						: index << (64 - bits) >> (64 - bits);
+	}
+	return effect->subtract ? -(index << effect->shift) : index << effect->shift;
+}
+
+/* The result of AND, SHIFT_RIGHT or INSERT, given the base. */
+static inline uint64_t effect_bitwise(const struct effect *effect, uint64_t base)
+{
+	if (effect->kind == EFFECT_AND)
+		return base & effect->offset;
+	if (effect->kind == EFFECT_SHIFT_RIGHT)
+		return base >> effect->shift;
+	return (base & ~(UINT64_C(0xffff) << effect->shift)) | (uint64_t)effect->offset
+								       << effect->shift;
+}

@@ -15,3 +15,11 @@ struct memory_reader {
 size_t instruction_successors(const struct arch *arch, const struct instruction *instruction,
 			      const struct regs *regs, struct memory_reader memory,
 			      struct code_point next[2]);
+
+/* Applies the effects to registers, leaving out stores; what they do not determine becomes unknown.
+ */
+void instruction_execute(const struct arch *arch, const struct instruction *instruction,
+			 struct regs *regs, struct memory_reader memory);
+/* Where an indirect jump or call through `pointer` lands. */
+struct code_point indirect_target(const struct arch *arch, const struct instruction *instruction,
+				  uint64_t pointer);
