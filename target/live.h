@@ -58,6 +58,12 @@ struct trap {
 	unsigned size;
 };
 
+static inline bool trap_equal(const struct trap *left, const struct trap *right)
+{
+	return left->kind == right->kind && left->address == right->address &&
+	       left->size == right->size;
+}
+
 struct trap_change {
 	struct trap trap;
 	bool insert;         /* else remove */
@@ -106,10 +112,13 @@ struct live_ops {
 	struct error *(*catch_syscalls)(struct target *target, bool enable);
 	/*
 	 * After STOP_FORK or STOP_VFORK, keeps one process and lets the other go without our traps.
-	 * After STOP_EXEC no trap is inserted any more.
+	 * To keep a vfork's parent, the caller first takes the software traps out, until
+	 * STOP_VFORK_DONE. After STOP_EXEC no trap is inserted any more.
 	 */
 	struct error *(*follow_fork)(struct target *target, int64_t child, bool follow_child);
 
+	/* Optional: brings the threads' names up to date, before a stop is shown. */
+	void (*name_threads)(struct target *target);
 	/* Optional, for a stub that outlives its programs: these give it a new, stopped process. */
 	struct error *(*launch)(struct target *target, const struct launch *launch);
 	struct error *(*attach)(struct target *target, int64_t pid);

@@ -31,7 +31,7 @@ struct error *patches_insert(struct patches *patches, const struct target *targe
 struct error *patches_remove(struct patches *patches, const struct trap *trap,
 			     struct raw_memory memory) MUST_USE;
 /* Writes every patch, or what each hides, into `memory`; the set does not change. */
-void patches_apply(const struct patches *patches, bool inserted, struct raw_memory memory);
+void patches_apply(struct patches *patches, bool inserted, struct raw_memory memory);
 /* NULL if none starts there. */
 const struct patch *patches_at(const struct patches *patches, uint64_t address);
 

@@ -1,0 +1,127 @@
+/* Registers, by the regset slots of the architecture's descriptor. */
+#include "target/ptrace/process.h"
+
+#include <elf.h>
+#include <sys/uio.h>
+
+enum {
+	REGSET_MAX = 1024,
+};
+
+/* Gives the size transferred, or 0. */
+static size_t transfer(int request, int64_t tid, unsigned note, void *buffer, size_t size)
+{
+	struct iovec vector = {buffer, size};
+	return trace(request, tid, note, (uintptr_t)&vector) == 0 ? vector.iov_len : 0;
+}
+
+const struct arch *task_arch(pid_t tid)
+{
+#if defined(__x86_64__)
+	const struct arch *const runnable[] = {&arch_x86_64, NULL};
+#elif defined(__arm__) || defined(__aarch64__)
+	const struct arch *const runnable[] = {&arch_arm, &arch_aarch64, NULL};
+#else
+	const struct arch *const runnable[] = {NULL};
+#endif
+	uint8_t regset[REGSET_MAX];
+	size_t size = transfer(PTRACE_GETREGSET, tid, NT_PRSTATUS, regset, sizeof(regset));
+	const struct arch *const *arch = runnable;
+	while (*arch && (*arch)->general_regset_size != size)
+		arch++;
+	return *arch;
+}
+
+uint64_t task_code_mask(pid_t tid)
+{
+	uint64_t data_and_code[2] = {0};
+	transfer(PTRACE_GETREGSET, tid, NT_ARM_PAC_MASK, data_and_code, sizeof(data_and_code));
+	return data_and_code[1];
+}
+
+static struct error *load_general(struct target *target, struct thread *thread)
+{
+	struct task *task = task_of(thread);
+	if (task->running)
+		return error_failed("Selected thread is running.");
+	if (!task->has_regset && !transfer(PTRACE_GETREGSET, thread->tid, NT_PRSTATUS, task->regset,
+					   target->arch->general_regset_size))
+		return error_errno("Couldn't get registers");
+	task->has_regset = true;
+	return NULL;
+}
+
+struct error *task_read_regs(struct target *target, struct thread *thread, struct regs *regs)
+{
+	TRY(load_general(target, thread));
+	struct bytes regset = {task_of(thread)->regset, target->arch->general_regset_size};
+	arch_regs_from_regset(target->arch, regset, regs);
+	return NULL;
+}
+
+bool task_read_register(struct target *target, struct thread *thread, int reg, void *buffer)
+{
+	const struct register_info *info = &target->arch->registers[reg];
+	if (info->slot.note == NT_PRSTATUS) {
+		if (!succeeded(load_general(target, thread)))
+			return false;
+		memcpy(buffer, task_of(thread)->regset + info->slot.offset, info->size);
+		return true;
+	}
+#if defined(__arm__)
+	if (info->slot.note == NT_ARM_TLS)
+		return trace(PTRACE_GET_THREAD_AREA, thread->tid, 0, (uintptr_t)buffer) == 0;
+#endif
+	uint8_t regset[REGSET_MAX];
+	if (transfer(PTRACE_GETREGSET, thread->tid, info->slot.note, regset, sizeof(regset)) <
+	    (size_t)info->slot.offset + info->size)
+		return false;
+	memcpy(buffer, regset + info->slot.offset, info->size);
+	return true;
+}
+
+struct error *task_write_register(struct target *target, struct thread *thread, int reg,
+				  const void *data)
+{
+	const struct register_info *info = &target->arch->registers[reg];
+	struct task *task = task_of(thread);
+	bool general = info->slot.note == NT_PRSTATUS;
+	uint8_t other[REGSET_MAX], *regset = general ? task->regset : other;
+	if (general)
+		TRY(load_general(target, thread));
+	size_t size = general ? target->arch->general_regset_size
+			      : transfer(PTRACE_GETREGSET, thread->tid, info->slot.note, other,
+					 sizeof(other));
+	if (size < (size_t)info->slot.offset + info->size)
+		return error_failed("This machine has no register %s.", info->name);
+	memcpy(regset + info->slot.offset, data, info->size);
+	/* The kernel takes any value for these, so they can wait until the thread runs. */
+	if (reg < target->arch->general_count && reg != target->arch->status) {
+		task->regset_changed = true;
+		return NULL;
+	}
+	if (general)
+		task->has_regset = task->regset_changed = false;
+	if (!transfer(PTRACE_SETREGSET, thread->tid, info->slot.note, regset, size))
+		return error_errno("Couldn't write register %s", info->name);
+	return NULL;
+}
+
+uint64_t task_pc(struct target *target, struct thread *thread)
+{
+	uint8_t pc[sizeof(uint64_t)] = {0};
+	task_read_register(target, thread, target->arch->pc, pc);
+	return load_le(pc, sizeof(pc));
+}
+
+void task_flush(struct process *process, struct thread *thread)
+{
+	struct task *task = task_of(thread);
+	if (task->regset_changed)
+		transfer(PTRACE_SETREGSET, thread->tid, NT_PRSTATUS, task->regset,
+			 process->target.arch->general_regset_size);
+	task->has_regset = task->regset_changed = false;
+	if (task->debug_version != process->debug.version)
+		debug_load(&process->debug, (pid_t)thread->tid);
+	task->debug_version = process->debug.version;
+}
