@@ -3,12 +3,8 @@
 
 #include "support/error.h"
 #include "support/reporter.h"
-#include "target/arch/arch.h"
-
-struct segment {
-	uint32_t type, flags; /* PT_ and PF_ */
-	uint64_t address, load_address, offset, file_size, memory_size;
-};
+#include "target/elf_image.h"
+#include "target/image.h"
 
 struct section {
 	const char *name;
@@ -19,6 +15,8 @@ struct section {
 /* What a higher layer derives from a binary and keeps with it. */
 enum binary_slot {
 	SLOT_SYMTAB,
+	SLOT_RELOCATIONS,
+	SLOT_DEBUG_FILES,
 	SLOT_DWARF,
 	SLOT_CFI,
 	SLOT_CODE,
@@ -39,6 +37,12 @@ struct binary {
 	size_t segment_count;
 	const struct section *sections; /* by ELF index; there may be none */
 	size_t section_count;
+	uint64_t size;    /* of the file */
+	bool remote;      /* its bytes are fetched from the target, so ask for few */
+	bool has_file;    /* else `path` is only a name */
+	bool from_memory; /* rebuilt from a loaded image, whose writable parts are relocated... */
+	uint64_t image_bias; /* ...by this much */
+	struct store *store; /* says where its debug files are; may be NULL */
 	struct {
 		void *data;
 		void (*destroy)(void *data);
@@ -47,6 +51,12 @@ struct binary {
 
 struct error *binary_open(const char *path, const struct reporter *reporter,
 			  struct binary **binary) MUST_USE;
+/* Takes over `image`, even on failure, and fetches only what is asked for. */
+struct error *binary_open_image(const char *name, struct image *image,
+				const struct reporter *reporter, struct binary **binary) MUST_USE;
+/* Takes over `contents`, which is from malloc, even on failure. */
+struct error *binary_open_buffer(const char *name, struct bytes contents,
+				 const struct reporter *reporter, struct binary **binary) MUST_USE;
 /* Accepts NULL. */
 void binary_destroy(struct binary *binary);
 
@@ -56,6 +66,13 @@ const struct section *binary_section_at(const struct binary *binary, uint64_t ad
 const struct segment *binary_segment(const struct binary *binary, uint32_t type);
 const struct segment *binary_load_segment_at(const struct binary *binary, uint64_t address);
 
+/* What the file holds of a range of offsets; empty if it cannot be fetched. */
+struct bytes binary_file_range(struct binary *binary, uint64_t offset, uint64_t size);
+/* The string at `offset` if it ends before the offset `limit`; else "". */
+const char *binary_string(struct binary *binary, uint64_t offset, uint64_t limit);
+/* The file offset of what is loaded at `address`, and how many bytes of its segment follow. */
+bool binary_offset_of(const struct binary *binary, uint64_t address, uint64_t *offset,
+		      uint64_t *left);
 /* As stored, so perhaps compressed. Empty for NULL, SHT_NOBITS or a section beyond the file. */
 struct bytes binary_section_bytes(struct binary *binary, const struct section *section);
 /*
@@ -65,6 +82,8 @@ struct bytes binary_section_bytes(struct binary *binary, const struct section *s
 struct bytes binary_bytes_at(struct binary *binary, uint64_t address, uint64_t size);
 /* The value of the first such DT_ entry. */
 bool binary_dynamic(struct binary *binary, int64_t tag, uint64_t *value);
+/* The same for an entry that holds an address. */
+bool binary_dynamic_address(struct binary *binary, int64_t tag, uint64_t *address);
 /* The file with its DWARF: itself, or a verified separate one, found on first use; or NULL. */
 struct binary *binary_debug_file(struct binary *binary);
 /* A verified companion such as a dwz file, by path (relative to `binary`) or build ID; or NULL. */

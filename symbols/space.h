@@ -19,13 +19,17 @@ struct store *store_create(const struct reporter *reporter);
 void store_destroy(struct store *store);
 /* After changing these, call space_reload. */
 struct search_paths *store_search_paths(struct store *store);
+/* The file as it is now. The binary lives as long as the store. */
+struct error *store_open(struct store *store, const char *path, struct binary **binary) MUST_USE;
+/* How many files it holds open. */
+size_t store_count(const struct store *store);
 
 /* One loaded ELF object. It stays valid until the space's `generation` changes. */
 struct module {
 	uint64_t start, end; /* in the target */
 	uint64_t bias;       /* target address minus file address */
 	const char *path;    /* as the target names it */
-	uint64_t link_map;   /* its entry in the loader's list, where that was read; or 0 */
+	uint64_t link_map;   /* its entry in the loader's list, if read yet; see module_link_map */
 	bool is_program, is_loader, is_vdso;
 };
 
@@ -42,7 +46,12 @@ struct space *space_create(struct store *store, const struct reporter *reporter)
 void space_destroy(struct space *space);
 /* Names the executable, or forgets it given NULL. With no target it sits at its file addresses. */
 struct error *space_set_program(struct space *space, const char *path) MUST_USE;
-/* Binds a target, or none, and finds its modules; the program too, if it was not named. */
+/* The executable that was named, or NULL. */
+const char *space_program_path(const struct space *space);
+/*
+ * Binds a target, or none, and finds its modules; the program too, if it was not named. Unbind a
+ * target before destroying it.
+ */
 struct error *space_set_target(struct space *space, struct target *target) MUST_USE;
 /* Reads the target's modules again, keeping those that are unchanged. */
 void space_refresh(struct space *space);
@@ -56,10 +65,17 @@ struct binary *module_binary(struct module *module);
 const char *module_problem(struct module *module);
 /* As the target has it, else as the file does; may be empty. */
 struct bytes module_build_id(struct module *module);
+/* The address of its entry in the loader's list, which is read on first use; or 0. */
+uint64_t module_link_map(struct module *module);
+/* The address of the loader's `struct r_debug`; 0 if there is none yet. */
+uint64_t space_r_debug(struct space *space);
 
 /* Reads the target, and verified files for what it cannot have changed. Gives the bytes read. */
 size_t space_read(struct space *space, uint64_t address, void *buffer, size_t size);
 /* A little-endian integer of up to 8 bytes. */
 bool space_read_uint(struct space *space, uint64_t address, size_t size, uint64_t *value);
+/* A terminated string of at most `limit` bytes, in `arena`; or NULL. */
+const char *space_read_string(struct space *space, struct arena *arena, uint64_t address,
+			      size_t limit);
 /* Whether `address` lies in an executable segment of a module, or an executable mapping. */
 bool space_is_code(struct space *space, uint64_t address);
