@@ -109,6 +109,12 @@ struct error *expression_locate(const struct expression_scope *scope, struct byt
 struct error *expression_compute(const struct expression_scope *scope, struct bytes code,
 				 struct operand *value, bool *available) MUST_USE;
 
+/*
+ * The register with a DWARF number, or NO_REGISTER. ARM's single-precision registers are halves
+ * of the double-precision ones, so `byte_offset` says where in the register it starts.
+ */
+int expression_register(const struct arch *arch, uint64_t number, size_t *byte_offset);
+
 /* The low 64 bits, with the sign extended if it has one. */
 static inline uint64_t operand_integer(const struct operand *operand)
 {
