@@ -2,6 +2,7 @@
 
 gdbserver and qemu-user listen on every interface when given a port, so neither is given one.
 """
+import json
 import os
 import signal
 import socket
@@ -11,7 +12,7 @@ import threading
 import time
 from pathlib import Path
 
-from rig import programs
+from rig import programs, workspace
 
 
 class Stub:
@@ -154,3 +155,27 @@ def valgrind(program, *arguments):
     stub.start(["valgrind", "--vgdb-error=0", prefix, program, *arguments])
     stub.address = f"| vgdb {prefix} --max-invoke-ms=0 --pid={stub.process.pid}"
     return stub.wait_for_output("target remote |")
+
+
+class SlowLink:
+    """scripts/slowlink in front of a stub. Connect to `address`, then call `counts`."""
+
+    def __init__(self, stub_address, round_trip_ms=2):
+        self.process = subprocess.Popen(
+            [workspace.TOP / "scripts/slowlink", "0", stub_address.removeprefix("127.0.0.1:"),
+             str(round_trip_ms)], stdout=subprocess.PIPE, stderr=subprocess.PIPE, text=True)
+        self.address = self.process.stderr.readline().strip()
+
+    def counts(self):
+        """packets, round_trips and bytes, once the connection has ended."""
+        counts = json.loads(self.process.communicate(timeout=120)[0])
+        return {**counts, "bytes": counts["bytes_to_stub"] + counts["bytes_from_stub"]}
+
+    def __enter__(self):
+        return self
+
+    def __exit__(self, *_):
+        self.process.kill()
+        self.process.wait()
+        self.process.stdout.close()
+        self.process.stderr.close()
