@@ -145,12 +145,7 @@ static void fetch(struct target *target, request_list *requests)
 	AUTO_ARENA struct arena buffers = {0};
 	VEC_EACH(request, requests)
 		request->buffer = arena_alloc(&buffers, request->size);
-	if (target->ops->read_many)
-		target->ops->read_many(target, requests->items, requests->count);
-	else
-		VEC_EACH(request, requests)
-			request->done = target->ops->read(target, request->address, request->buffer,
-							  request->size);
+	target_read_many(target, requests->items, requests->count);
 	/* Without pages, a read may have failed for any of its bytes; Ctrl-C proves nothing. */
 	bool failures_last = !target->bare_metal && !report_interrupted(target->reporter);
 	struct memory_cache *cache = cache_with_room(target);

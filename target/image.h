@@ -29,3 +29,5 @@ bool image_fetch(struct image *image, uint64_t offset, uint64_t size) MUST_USE;
 void image_prefetch(struct image *image, const struct span *spans, size_t count);
 /* Tells the images of a target that it is going away. */
 void image_detach_all(struct target *target);
+/* The same for those rebuilt from memory, when another program takes that memory over. */
+void image_detach_memory(struct target *target);

@@ -1,6 +1,7 @@
 #include "target/target.h"
 
 #include "target/cache.h"
+#include "target/image.h"
 
 #include <inttypes.h>
 #include <uthash.h>
@@ -101,10 +102,12 @@ void target_destroy(struct target *target)
 {
 	if (!target)
 		return;
+	image_detach_all(target);
 	if (target->ops->destroy)
 		target->ops->destroy(target);
 	target_remove_threads(target);
 	VEC_FREE(&target->threads);
+	VEC_FREE(&target->written);
 	cache_drop(target);
 	target_invalidate_layout(target);
 	free(target);
@@ -132,10 +135,10 @@ void target_invalidate_layout(struct target *target)
 	target->layout = NULL;
 }
 
-static size_t read_views(struct target *target, uint64_t address, uint8_t *buffer, size_t size)
+static size_t read_uncached(struct target *target, uint64_t address, uint8_t *buffer, size_t size)
 {
 	size_t done = 0;
-	while (done < size) {
+	while (done < size && target->ops->view) {
 		struct bytes view = target->ops->view(target, address + done);
 		if (!view.size)
 			break;
@@ -154,8 +157,40 @@ size_t target_read(struct target *target, uint64_t address, void *buffer, size_t
 	if (!size)
 		return 0;
 	if (target->ops->view)
-		return read_views(target, address, buffer, size);
+		return read_uncached(target, address, buffer, size);
 	return cache_read(target, address, buffer, size);
+}
+
+void target_read_many(struct target *target, struct read_request *requests, size_t count)
+{
+	if (target->ops->read_many) {
+		target->ops->read_many(target, requests, count);
+		return;
+	}
+	for (size_t i = 0; i < count; i++)
+		requests[i].done = read_uncached(target, requests[i].address, requests[i].buffer,
+						 requests[i].size);
+}
+
+static void note_written(struct target *target, struct span added)
+{
+	VEC_PUSH(&target->written, added);
+	VEC_SORT(&target->written, compare_keys);
+	struct span *last = target->written.items;
+	VEC_EACH(span, &target->written) {
+		if (span->start > last->end)
+			*++last = *span;
+		last->end = MAX(last->end, span->end);
+	}
+	target->written.count = (size_t)(last - target->written.items) + 1;
+}
+
+bool target_was_written(const struct target *target, uint64_t address, uint64_t size)
+{
+	size_t before =
+		count_up_to(target->written.items, target->written.count, sizeof(struct span),
+			    address + MIN(size - 1, UINT64_MAX - address));
+	return size && before && target->written.items[before - 1].end > address;
 }
 
 struct error *target_write(struct target *target, uint64_t address, const void *data, size_t size)
@@ -164,6 +199,7 @@ struct error *target_write(struct target *target, uint64_t address, const void *
 		return error_create(ERROR_MEMORY, "Cannot access memory at address 0x%" PRIx64,
 				    address);
 	struct error *error = target->ops->write(target, address, data, size);
+	note_written(target, (struct span){address, address + size});
 	cache_drop(target);
 	return error;
 }
@@ -202,6 +238,14 @@ struct error *target_write_register(struct target *target, struct thread *thread
 	struct error *error = target->ops->write_register(target, thread, reg, data);
 	thread->has_regs = false;
 	return error;
+}
+
+struct error *target_set_register(struct target *target, struct thread *thread, int reg,
+				  uint64_t value)
+{
+	uint8_t bytes[REGISTER_BYTES_MAX] = {0};
+	store_le(bytes, sizeof(value), value);
+	return target_write_register(target, thread, reg, bytes);
 }
 
 bool target_signal(struct target *target, struct thread *thread, struct signal_info *info)

@@ -76,6 +76,17 @@ struct read_request {
 
 struct target;
 
+/* Reading the target's own files. */
+struct file_ops {
+	/* ERROR_UNSUPPORTED if this target has no such access after all. */
+	struct error *(*open)(struct target *target, const char *path, int64_t *file,
+			      uint64_t *size);
+	/* Each request's `address` is an offset. */
+	struct error *(*read)(struct target *target, int64_t file, struct read_request *requests,
+			      size_t count);
+	void (*close)(struct target *target, int64_t file);
+};
+
 /* What a backend provides. Optional members may be NULL. */
 struct target_ops {
 	/* Leaves an attached process running and kills a launched one; frees the backend's part. */
@@ -108,6 +119,10 @@ struct target_ops {
 	 * it may be a device's. Asked where the layout is not at hand or has no mapping there.
 	 */
 	struct span (*ordinary_memory)(struct target *target, uint64_t address);
+	/* Optional: Cortex-M's process stack pointer. `at_code` allows a harmless step for it. */
+	bool (*read_psp)(struct target *target, struct thread *thread, bool at_code, uint64_t *psp);
+	/* Optional; see target/image.h. */
+	const struct file_ops *files;
 };
 
 /* A backend embeds this as its first member. */
@@ -132,6 +147,9 @@ struct target {
 
 	struct layout *layout;
 	struct memory_cache *cache;
+	VEC(struct span) written; /* sorted, and apart */
+	struct image *images;     /* those that are open, linked */
+	bool fetch_interrupted; /* Ctrl-C cut a file short, so what was derived from it has gaps */
 };
 
 /* For backends. target_init expects zeroed memory from malloc, which target_destroy frees. */
@@ -156,6 +174,10 @@ struct thread *target_thread_by_number(const struct target *target, int number);
 
 /* Gives how many leading bytes were read. */
 size_t target_read(struct target *target, uint64_t address, void *buffer, size_t size);
+/* Several reads at once, past the cache. */
+void target_read_many(struct target *target, struct read_request *requests, size_t count);
+/* Whether target_write has touched any of these bytes, so that a file may no longer match. */
+bool target_was_written(const struct target *target, uint64_t address, uint64_t size);
 struct error *target_write(struct target *target, uint64_t address, const void *data,
 			   size_t size) MUST_USE;
 /* Valid until the target is invalidated. */
@@ -165,6 +187,9 @@ struct error *target_regs(struct target *target, struct thread *thread,
 bool target_read_register(struct target *target, struct thread *thread, int reg, void *buffer);
 struct error *target_write_register(struct target *target, struct thread *thread, int reg,
 				    const void *data) MUST_USE;
+/* The same for a register of up to 8 bytes. */
+struct error *target_set_register(struct target *target, struct thread *thread, int reg,
+				  uint64_t value) MUST_USE;
 bool target_signal(struct target *target, struct thread *thread, struct signal_info *info);
 /* The instruction set that a thread with these registers is running. */
 enum isa target_isa(const struct target *target, const struct regs *regs);

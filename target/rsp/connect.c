@@ -1,0 +1,183 @@
+/* Greeting a stub, and parting from it. */
+#include "target/rsp/stub.h"
+
+enum {
+	PACKET_SIZE_MIN = 64,
+	PACKET_SIZE_DEFAULT = 400,
+	PACKET_SIZE_MAX = 1 << 16,
+};
+
+static const char greeting[] = "qSupported:multiprocess+;swbreak+;hwbreak+;fork-events+;"
+			       "vfork-events+;exec-events+;vContSupported+;no-resumed+;"
+			       "binary-upload+;xmlRegisters=i386";
+
+static void destroy(struct target *target)
+{
+	struct stub *stub = stub_of(target);
+	if (stub->leave_stopped && !stub->link.lost) {
+		stub_withdraw_traps(stub, &stub->traps);
+		error_destroy(link_run(&stub->link, &(struct batch){0}));
+	} else if (target->threads.count && !stub->link.lost) {
+		struct error *error = target->attached ? stub_detach(target) : stub_kill(target);
+		if (error)
+			report_warning(target->reporter, "%s", error->message);
+		error_destroy(error);
+	}
+	stub_forget_program(stub);
+	link_close(&stub->link);
+	description_free(&stub->description);
+	text_free(&stub->siginfo);
+	VEC_FREE(&stub->traps);
+	VEC_FREE(&stub->held_traps);
+	VEC_FREE(&stub->patches.list);
+	VEC_FREE(&stub->regions);
+}
+
+static const char *why_missing(struct target *target, uint64_t address UNUSED)
+{
+	return stub_of(target)->link.lost ? "the link to the stub was lost" : NULL;
+}
+
+static const struct target_ops ops = {
+	.destroy = destroy,
+	.read = stub_read,
+	.read_regs = stub_read_regs,
+	.read_register = stub_read_register,
+	.read_layout = stub_read_layout,
+	.read_signal = stub_read_signal,
+	.why_missing = why_missing,
+	.write = stub_write,
+	.write_register = stub_write_register,
+	.read_many = stub_read_many,
+	.prefetch_regs = stub_prefetch_regs,
+	.ordinary_memory = stub_ordinary_memory,
+	.read_psp = stub_read_psp,
+	.files = &stub_file_ops,
+};
+
+static void read_features(struct stub *stub)
+{
+	const char *at = strstr(text_string(&stub->link.features), "PacketSize=");
+	uint64_t size = PACKET_SIZE_DEFAULT;
+	if (at && packet_take(&at, "PacketSize="))
+		packet_take_number(&at, &size);
+	stub->can.packet_size = (size_t)MAX(MIN(size, PACKET_SIZE_MAX), PACKET_SIZE_MIN);
+	stub->can.says_why = stub_offers(stub, "swbreak");
+	stub->can.binary_reads = stub_offers(stub, "binary-upload");
+	/* lldb-server keeps to the system's signal numbers, whether it says so or not. */
+	stub->can.native_signals =
+		stub_offers(stub, "QThreadSuffixSupported") && stub_offers(stub, "qXfer:auxv:read");
+}
+
+static bool chosen(int choice, bool automatic)
+{
+	return choice == RSP_AUTO ? automatic : choice == RSP_ON;
+}
+
+/* Without acknowledgements a stub obeys even a damaged request, so a serial line keeps them. */
+static struct error *choose_mode(struct stub *stub)
+{
+	struct link *link = &stub->link;
+	if (!stub_offers(stub, "QStartNoAckMode") ||
+	    !chosen(stub->options->no_ack, !link->transport.serial))
+		return NULL;
+	AUTO_BATCH struct batch batch = {.once = true};
+	batch_add(&batch, "QStartNoAckMode");
+	TRY(link_run(link, &batch));
+	link->acks = strcmp(text_string(&batch.list.items[0].reply), "OK") != 0;
+	/* A probe's firmware may have room for only one packet. */
+	link->pipelined = !link->acks && chosen(stub->options->pipeline,
+						stub_offers(stub, "qXfer:libraries-svr4:read"));
+	return NULL;
+}
+
+static struct error *ask_about_stepping(struct stub *stub)
+{
+	AUTO_TEXT struct text reply = {0};
+	TRY(link_ask(&stub->link, &reply, "vCont?"));
+	const char *actions = text_string(&reply);
+	stub->can.vcont = strstr(actions, ";c") && strstr(actions, ";C");
+	/* An old gdbserver lists `s` even where the processor cannot step. */
+	bool boasts = stub->target.arch == &arch_arm && !stub_offers(stub, "vContSupported") &&
+		      stub_offers(stub, "qXfer:exec-file:read");
+	stub->can.can_step = (!stub->can.vcont || strstr(actions, ";s")) && !boasts;
+	return NULL;
+}
+
+static void foresee_opening(struct stub *stub)
+{
+	AUTO_BATCH struct batch batch = {0};
+	batch_add(&batch, "?");
+	batch_add(&batch, "vCont?");
+	batch_add(&batch, "qAttached");
+	stub_foresee_object(stub, &batch, "features", "target.xml");
+	stub_foresee_object(stub, &batch, "threads", "");
+	stub_foresee_layout(stub, &batch);
+	link_foresee(&stub->link, &batch);
+}
+
+static struct error *find_process(struct stub *stub)
+{
+	AUTO_TEXT struct text reply = {0};
+	foresee_opening(stub);
+	TRY(link_ask(&stub->link, &reply, "?"));
+	char kind = text_string(&reply)[0];
+	if (kind == 'W' || kind == 'X' || !strcmp(text_string(&reply), "OK")) {
+		link_forget(&stub->link);
+		return stub->options->extended
+			       ? NULL
+			       : error_failed("The target is not running (try extended-remote?)");
+	}
+	TRY(stub_adopt_process(stub, &reply));
+	TRY(link_ask(&stub->link, &reply, "qAttached"));
+	/* Only a program that the stub says it started is ours to kill. */
+	stub->target.attached = strcmp(text_string(&reply), "0") != 0;
+	return NULL;
+}
+
+static struct error *open_stub(struct stub *stub, const char *address)
+{
+	TRY(link_open(&stub->link, address, greeting, stub->options, stub->target.reporter));
+	read_features(stub);
+	TRY(choose_mode(stub));
+	if (stub->options->extended)
+		link_defer(&stub->link, "!");
+	TRY(find_process(stub));
+	TRY(ask_about_stepping(stub));
+	target_layout(&stub->target);
+	link_forget(&stub->link);
+	return stub->link.lost ? link_lose(&stub->link, "%s", stub->link.lost) : NULL;
+}
+
+struct error *rsp_connect(const char *address, const struct rsp_options *options,
+			  const struct reporter *reporter, struct target **target)
+{
+	struct stub *stub = NEW(struct stub);
+	target_init(&stub->target, &ops, TARGET_REMOTE, reporter);
+	stub->target.live = options->extended ? &stub_extended_ops : &stub_live_ops;
+	stub->target.arch = options->arch ? options->arch : &arch_x86_64;
+	stub->options = options;
+	stub->maps_file = NO_FILE;
+	stub->warned_lost = true; /* until then, the error itself says so */
+	struct error *error = open_stub(stub, address);
+	if (error) {
+		target_remove_threads(&stub->target); /* so that the program is left alone */
+		target_destroy(&stub->target);
+		return error;
+	}
+	stub->warned_lost = false;
+	*target = &stub->target;
+	return NULL;
+}
+
+void rsp_leave_stopped(struct target *target)
+{
+	struct stub *stub = stub_of(target);
+	stub_tolerate(stub, stub_halt(stub));
+	stub->leave_stopped = true;
+}
+
+bool rsp_is_running(struct target *target)
+{
+	return stub_of(target)->running;
+}

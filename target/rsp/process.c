@@ -1,0 +1,227 @@
+/* Processes coming and going: launch, attach, fork, detach and kill. */
+#include "target/rsp/stub.h"
+#include "target/signals.h"
+
+#include <libiberty/libiberty.h>
+#include <unistd.h>
+
+static uint64_t signal_bit(int number)
+{
+	return number > 0 && number < SIGNAL_COUNT ? UINT64_C(1) << (number - 1) : 0;
+}
+
+static void defer_selection(struct stub *stub, struct thread_id id)
+{
+	link_defer(&stub->link, "Hg%s", stub_name_thread(stub, id).text);
+	stub->selected = 0;
+}
+
+/* Takes our traps out of the selected process, and lets it go. */
+static struct error *release(struct stub *stub, int64_t pid, trap_list *traps)
+{
+	stub_withdraw_traps(stub, traps);
+	AUTO_BATCH struct batch batch = {.once = true};
+	struct text *request = batch_add(&batch, "D");
+	if (stub->can.multiprocess)
+		text_printf(request, ";%" PRIx64, (uint64_t)pid);
+	return stub_command(stub, &batch, "detach");
+}
+
+/* A stub hands on the signal that a thread stopped with, if it is in this list. */
+static void choose_parting_signals(struct stub *stub)
+{
+	const struct thread *thread = stub->target.event_thread;
+	uint64_t signals =
+		~(signal_bit(signal_named("SIGTRAP")) | signal_bit(signal_named("SIGINT")) |
+		  signal_bit(stub->reported_signal));
+	if (stub_offers(stub, "QProgramSignals"))
+		stub_defer_signals(stub, "QProgramSignals",
+				   signals | (thread ? signal_bit(thread->signal) : 0));
+}
+
+struct error *stub_detach(struct target *target)
+{
+	struct stub *stub = stub_of(target);
+	TRY(stub_halt(stub));
+	if (!target->threads.count)
+		return NULL;
+	choose_parting_signals(stub);
+	TRY(release(stub, target->pid, &stub->traps));
+	stub_drop_process(stub);
+	stub_end_vfork(stub);
+	return NULL;
+}
+
+static struct error *send_kill(struct stub *stub)
+{
+	AUTO_BATCH struct batch batch = {.once = true};
+	if (stub->can.multiprocess) {
+		batch_add(&batch, "vKill;%" PRIx64, (uint64_t)stub->target.pid);
+		TRY(link_run(&stub->link, &batch));
+		if (batch.list.items[0].reply.length)
+			return stub_check(&batch.list.items[0].reply, "kill the program");
+	}
+	TRY(link_start(&stub->link, &(struct text){(char *)"k", 1, 0}));
+	stub->link.adrift = true; /* some stubs answer it */
+	return NULL;
+}
+
+struct error *stub_kill(struct target *target)
+{
+	struct stub *stub = stub_of(target);
+	TRY(stub_halt(stub));
+	if (!target->threads.count)
+		return NULL;
+	/* A board outlives the kill, and so would the traps in it. */
+	if (target->bare_metal)
+		stub_withdraw_traps(stub, &stub->traps);
+	bool was_lost = stub->link.lost != NULL;
+	struct error *error = send_kill(stub);
+	if (error && (was_lost || error->kind != ERROR_DISCONNECTED))
+		return error;
+	error_destroy(error); /* the stub may die with its program */
+	stub_drop_process(stub);
+	stub_end_vfork(stub);
+	return NULL;
+}
+
+static struct thread_id current_id(const struct stub *stub)
+{
+	const struct thread *thread = stub->target.event_thread;
+	return (struct thread_id){stub->target.pid, thread ? thread->tid : 0};
+}
+
+static struct error *keep_parent(struct stub *stub, struct thread_id child)
+{
+	struct thread_id parent = current_id(stub);
+	defer_selection(stub, child);
+	struct error *error = release(stub, child.pid, &stub->traps);
+	defer_selection(stub, parent);
+	return error;
+}
+
+static struct error *keep_child(struct stub *stub, struct thread_id child)
+{
+	struct target *target = &stub->target;
+	struct thread_id parent = current_id(stub);
+	if (stub->vforked) {
+		stub->held_parent = parent;
+		stub->held_traps.count = 0;
+		VEC_EACH(trap, &stub->traps)
+			VEC_PUSH(&stub->held_traps, *trap);
+	} else {
+		defer_selection(stub, parent);
+		TRY(release(stub, parent.pid, &stub->traps));
+	}
+	defer_selection(stub, child);
+	target_remove_threads(target);
+	target_invalidate(target);
+	target_invalidate_layout(target);
+	stub_forget_program(stub);
+	target->pid = child.pid;
+	target->event_thread = target_add_thread(target, child.tid);
+	return NULL;
+}
+
+struct error *stub_follow_fork(struct target *target, int64_t child, bool follow_child)
+{
+	struct stub *stub = stub_of(target);
+	struct thread_id id = {child, stub->forked_tid};
+	return follow_child ? keep_child(stub, id) : keep_parent(stub, id);
+}
+
+void stub_end_vfork(struct stub *stub)
+{
+	struct thread_id parent = stub->held_parent;
+	if (!parent.pid)
+		return;
+	stub->held_parent.pid = 0;
+	defer_selection(stub, parent);
+	stub_tolerate(stub, release(stub, parent.pid, &stub->held_traps));
+	if (stub->target.threads.count) /* an exec leaves only the first thread */
+		defer_selection(stub, (struct thread_id){stub->target.pid, stub->target.pid});
+}
+
+static void defer_with_string(struct stub *stub, const char *name, const char *value, size_t length)
+{
+	AUTO_TEXT struct text hex = {0};
+	text_add_hex(&hex, value, length);
+	link_defer(&stub->link, "%s:%s", name, text_string(&hex));
+}
+
+static bool has_entry(char *const *list, const char *entry, size_t length)
+{
+	for (; *list; list++)
+		if (!strncmp(*list, entry, length))
+			return true;
+	return false;
+}
+
+/* Only what the user changed goes over: our own environment is no business of the board's. */
+static void send_environment(struct stub *stub, char *const *environment)
+{
+	link_defer(&stub->link, "QEnvironmentReset");
+	if (!environment)
+		return;
+	for (char *const *entry = environment; *entry; entry++)
+		if (!has_entry(environ, *entry, strlen(*entry) + 1))
+			defer_with_string(stub, "QEnvironmentHexEncoded", *entry, strlen(*entry));
+	for (char *const *entry = environ; *entry; entry++)
+		if (!has_entry(environment, *entry, strcspn(*entry, "=") + 1))
+			defer_with_string(stub, "QEnvironmentUnset", *entry, strcspn(*entry, "="));
+}
+
+static struct error *start_process(struct stub *stub, struct batch *batch, const char *action)
+{
+	batch->once = batch->slow = true;
+	if (batch->list.items[0].request.length > stub->can.packet_size)
+		return error_failed("The arguments are too long for the stub.");
+	TRY(link_run(&stub->link, batch));
+	const struct text *reply = &batch->list.items[0].reply;
+	if (!packet_is_stop(reply))
+		return stub_check(reply, action);
+	struct error *error = stub_adopt_process(stub, reply);
+	link_forget(&stub->link);
+	return error;
+}
+
+static struct error *run_program(struct stub *stub, const char *program, const char *arguments)
+{
+	AUTO_BATCH struct batch batch = {0};
+	struct text *request = batch_add(&batch, "vRun;");
+	text_add_hex(request, program, strlen(program));
+	char **words =
+		arguments && arguments[strspn(arguments, " \t")] ? buildargv(arguments) : NULL;
+	for (char **word = words; word && *word; word++) {
+		text_add_char(request, ';');
+		text_add_hex(request, *word, strlen(*word));
+	}
+	freeargv(words);
+	return start_process(stub, &batch, "run the program");
+}
+
+struct error *stub_launch(struct target *target, const struct launch *launch)
+{
+	struct stub *stub = stub_of(target);
+	const char *directory = launch->directory ? launch->directory : "";
+	link_defer(&stub->link, "QDisableRandomization:%d", !launch->randomize);
+	defer_with_string(stub, "QSetWorkingDir", directory, strlen(directory));
+	send_environment(stub, launch->environment);
+	target->attached = false;
+	const char *named = stub->options->exec_file;
+	/* With no name the stub runs its last program again; failing that, ours may be there. */
+	struct error *error = run_program(stub, named ? named : "", launch->arguments);
+	if (error && error->kind == ERROR_FAILED && !named && launch->program) {
+		error_destroy(error);
+		error = run_program(stub, launch->program, launch->arguments);
+	}
+	return error_wrap(error, "%s", named ? named : "Try \"set remote exec-file\"");
+}
+
+struct error *stub_attach(struct target *target, int64_t pid)
+{
+	AUTO_BATCH struct batch batch = {0};
+	batch_add(&batch, "vAttach;%" PRIx64, (uint64_t)pid);
+	target->attached = true;
+	return start_process(stub_of(target), &batch, "attach to that process");
+}

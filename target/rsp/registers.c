@@ -1,0 +1,211 @@
+#include "target/rsp/stub.h"
+
+static struct register_block *current_block(const struct stub *stub, const struct thread *thread)
+{
+	struct register_block *block = thread->backend;
+	return block && block->epoch == stub->epoch ? block : NULL;
+}
+
+bool stub_keep_registers(struct stub *stub, struct thread *thread, const struct text *reply)
+{
+	if (!reply->length || packet_is_error(reply))
+		return false;
+	struct register_block *block = alloc_zeroed(1, sizeof(*block) + reply->length + 1);
+	block->epoch = stub->epoch;
+	block->length = reply->length;
+	memcpy(block->hex, reply->data, reply->length);
+	free(thread->backend);
+	thread->backend = block;
+	return true;
+}
+
+/* Whether the request at `index` reached the thread that it was meant for. */
+static bool was_selected(const struct batch *batch, size_t index)
+{
+	const struct exchange *before = index ? &batch->list.items[index - 1] : NULL;
+	return !before || before->request.data[0] != 'H' || !packet_is_error(&before->reply);
+}
+
+static struct error *thread_is_gone(const struct thread *thread)
+{
+	return error_failed("The stub cannot reach the registers of thread %d.", thread->number);
+}
+
+/* Sends one request to a thread. */
+static struct error *ask_thread(struct stub *stub, const struct thread *thread, const char *request,
+				struct text *reply)
+{
+	AUTO_BATCH struct batch batch = {0};
+	/* A write must not go out before the stub has agreed to the thread. */
+	if (stub->selected != thread->tid && (request[0] == 'P' || request[0] == 'G')) {
+		stub->selected = 0;
+		TRY(link_ask(&stub->link, reply, "Hg%s", stub_name_tid(stub, thread->tid).text));
+		if (packet_is_error(reply))
+			return thread_is_gone(thread);
+		stub->selected = thread->tid;
+	}
+	stub_select(stub, &batch, thread);
+	batch_add(&batch, "%s", request);
+	TRY(link_run(&stub->link, &batch));
+	size_t last = batch.list.count - 1;
+	if (!was_selected(&batch, last))
+		return thread_is_gone(thread);
+	stub->selected = thread->tid;
+	text_truncate(reply, 0);
+	text_add(reply, text_string(&batch.list.items[last].reply));
+	return NULL;
+}
+
+static struct error *need_block(struct stub *stub, struct thread *thread)
+{
+	if (current_block(stub, thread))
+		return NULL;
+	AUTO_TEXT struct text reply = {0};
+	TRY(ask_thread(stub, thread, "g", &reply));
+	return stub_keep_registers(stub, thread, &reply) ? NULL : thread_is_gone(thread);
+}
+
+/* NULL if the block is too short to hold it. */
+static char *place_in(struct register_block *block, const struct stub_register *entry)
+{
+	return block && 2 * (entry->offset + entry->size) <= block->length
+		       ? block->hex + 2 * entry->offset
+		       : NULL;
+}
+
+/* The register's digits, which are "xx" where it is unavailable; or none. */
+static struct error *read_digits(struct stub *stub, struct thread *thread,
+				 const struct stub_register *entry, struct text *digits)
+{
+	TRY(need_block(stub, thread));
+	const char *place = place_in(current_block(stub, thread), entry);
+	if (place) {
+		text_append(digits, place, 2 * entry->size);
+	} else if (!stub->can.no_register_packet) {
+		AUTO_FREE char *request = alloc_printf("p%" PRIx64, entry->number);
+		TRY(ask_thread(stub, thread, request, digits));
+		stub->can.no_register_packet = !digits->length;
+		if (digits->length != 2 * entry->size)
+			text_truncate(digits, 0);
+	}
+	return NULL;
+}
+
+static bool read_entry(struct stub *stub, struct thread *thread, const struct stub_register *entry,
+		       void *buffer, size_t size)
+{
+	AUTO_TEXT struct text digits = {0};
+	return entry && stub_tolerate(stub, read_digits(stub, thread, entry, &digits)) &&
+	       packet_decode_hex(text_string(&digits), buffer, size) == size;
+}
+
+bool stub_read_register(struct target *target, struct thread *thread, int reg, void *buffer)
+{
+	struct stub *stub = stub_of(target);
+	return read_entry(stub, thread, stub->description.of_arch[reg], buffer,
+			  target->arch->registers[reg].size);
+}
+
+bool stub_read_named_register(struct target *target, struct thread *thread, const char *name,
+			      uint64_t *value)
+{
+	struct stub *stub = stub_of(target);
+	const struct stub_register *entry = description_find(&stub->description, name);
+	uint8_t bytes[sizeof(*value)];
+	if (!entry || entry->size > sizeof(bytes) ||
+	    !read_entry(stub, thread, entry, bytes, entry->size))
+		return false;
+	*value = load_le(bytes, entry->size);
+	return true;
+}
+
+struct error *stub_read_regs(struct target *target, struct thread *thread, struct regs *regs)
+{
+	TRY(need_block(stub_of(target), thread));
+	*regs = (struct regs){0};
+	for (int reg = 0; reg < target->arch->general_count; reg++) {
+		uint8_t bytes[REGISTER_BYTES_MAX];
+		if (stub_read_register(target, thread, reg, bytes))
+			regs_set(regs, reg, load_le(bytes, target->arch->registers[reg].size));
+	}
+	if (!regs_has(regs, target->arch->pc))
+		return error_failed("The stub gives no PC for thread %d.", thread->number);
+	return NULL;
+}
+
+void stub_prefetch_regs(struct target *target, struct thread *const *threads, size_t count)
+{
+	struct stub *stub = stub_of(target);
+	AUTO_BATCH struct batch batch = {0};
+	AUTO_VEC VEC(struct thread *) asked = {0};
+	/* In lock-step, asking early saves nothing. */
+	for (size_t i = 0; i < count && stub->link.pipelined; i++) {
+		if (!current_block(stub, threads[i])) {
+			stub_select(stub, &batch, threads[i]);
+			batch_add(&batch, "g");
+			VEC_PUSH(&asked, threads[i]);
+		}
+	}
+	if (asked.count && !stub_tolerate(stub, link_run(&stub->link, &batch)))
+		return;
+	for (size_t i = 0; i < asked.count; i++)
+		if (was_selected(&batch, 2 * i + 1))
+			stub_keep_registers(stub, asked.items[i],
+					    &batch.list.items[2 * i + 1].reply);
+	for (size_t i = 0; i < count; i++)
+		if (current_block(stub, threads[i]) && !threads[i]->has_regs)
+			threads[i]->has_regs =
+				succeeded(stub_read_regs(target, threads[i], &threads[i]->regs));
+}
+
+static struct error *write_whole_block(struct stub *stub, struct thread *thread,
+				       const struct stub_register *entry, const char *digits,
+				       struct text *reply)
+{
+	TRY(need_block(stub, thread));
+	struct register_block *block = current_block(stub, thread);
+	char *place = place_in(block, entry);
+	if (!place || strchr(block->hex, 'x'))
+		return NULL;
+	AUTO_FREE char *request = alloc_printf("G%s", block->hex);
+	memcpy(request + 1 + (place - block->hex), digits, 2 * entry->size);
+	return ask_thread(stub, thread, request, reply);
+}
+
+static struct error *write_digits(struct stub *stub, struct thread *thread,
+				  const struct stub_register *entry, const char *digits)
+{
+	AUTO_TEXT struct text reply = {0};
+	if (!stub->can.no_register_store) {
+		AUTO_FREE char *request = alloc_printf("P%" PRIx64 "=%s", entry->number, digits);
+		TRY(ask_thread(stub, thread, request, &reply));
+		stub->can.no_register_store = !reply.length;
+	}
+	if (stub->can.no_register_store)
+		TRY(write_whole_block(stub, thread, entry, digits, &reply));
+	return stub_check(&reply, "write that register");
+}
+
+struct error *stub_write_register(struct target *target, struct thread *thread, int reg,
+				  const void *data)
+{
+	struct stub *stub = stub_of(target);
+	const struct register_info *info = &target->arch->registers[reg];
+	const struct stub_register *entry = stub->description.of_arch[reg];
+	if (!entry)
+		return error_create(ERROR_UNSUPPORTED, "The stub has no register %s.", info->name);
+	AUTO_TEXT struct text digits = {0};
+	text_add_hex(&digits, data, info->size);
+	if (entry->size > info->size) { /* the stub's is wider, and keeps its upper part */
+		AUTO_TEXT struct text old = {0};
+		TRY(read_digits(stub, thread, entry, &old));
+		if (!old.length)
+			return thread_is_gone(thread);
+		text_add(&digits, old.data + digits.length);
+	}
+	struct error *error = write_digits(stub, thread, entry, digits.data);
+	/* The processor may not take every bit, and one register may be a view of another. */
+	free(thread->backend);
+	thread->backend = NULL;
+	return error;
+}

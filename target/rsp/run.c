@@ -1,0 +1,168 @@
+/* Setting the program running, and stopping it. */
+#include "target/rsp/stub.h"
+#include "target/signals.h"
+
+#include <signal.h>
+
+static void add_action(const struct stub *stub, struct text *packet, enum resume_action action,
+		       int signal)
+{
+	bool step = action == RESUME_STEP;
+	if (signal && !stub->target.bare_metal)
+		text_printf(packet, "%c%02x", step ? 'S' : 'C', stub_signal_number(stub, signal));
+	else
+		text_add_char(packet, step ? 's' : 'c');
+}
+
+static void build_vcont(struct stub *stub, const struct resume *request, struct text *packet)
+{
+	const struct thread *thread = request->thread;
+	text_add(packet, "vCont");
+	if (thread && request->action != RESUME_STAY) {
+		text_add_char(packet, ';');
+		add_action(stub, packet, request->action, request->signal);
+		text_printf(packet, ":%s", stub_name_tid(stub, thread->tid).text);
+	}
+	if (request->others == RESUME_STAY)
+		return;
+	if (thread && request->action == RESUME_STAY) {
+		VEC_EACH(other, &stub->target.threads)
+			if (*other != thread)
+				text_printf(packet, ";c:%s",
+					    stub_name_tid(stub, (*other)->tid).text);
+	} else if (stub->can.multiprocess) {
+		text_printf(packet, ";c:%s", stub_name_tid(stub, -1).text);
+	} else {
+		text_add(packet, ";c");
+	}
+}
+
+static void build_plain(struct stub *stub, const struct resume *request, struct text *packet)
+{
+	bool moves = request->thread && request->action != RESUME_STAY;
+	bool alone = moves && (request->others == RESUME_STAY || request->action == RESUME_STEP);
+	if (moves && stub->selected != request->thread->tid)
+		link_defer(&stub->link, "Hg%s", stub_name_tid(stub, request->thread->tid).text);
+	link_defer(&stub->link, "Hc%s",
+		   alone ? stub_name_tid(stub, request->thread->tid).text : "0");
+	add_action(stub, packet, moves ? request->action : RESUME_CONTINUE,
+		   moves ? request->signal : 0);
+}
+
+static struct error *resume(struct target *target, const struct resume *request)
+{
+	struct stub *stub = stub_of(target);
+	AUTO_TEXT struct text packet = {0};
+	if (stub->can.vcont)
+		build_vcont(stub, request, &packet);
+	else
+		build_plain(stub, request, &packet);
+	if (packet.length > stub->can.packet_size)
+		return error_failed("There are too many threads to name to this stub.");
+	TRY(link_start(&stub->link, &packet));
+	stub->stepping =
+		request->thread && request->action == RESUME_STEP ? request->thread->tid : 0;
+	VEC_EACH(thread, &target->threads)
+		if ((*thread == request->thread ? request->action : request->others) != RESUME_STAY)
+			(*thread)->signal = 0;
+	stub->running = true;
+	stub->epoch++;
+	return NULL;
+}
+
+static int event_fd(struct target *target)
+{
+	return stub_of(target)->link.transport.fd;
+}
+
+static struct error *poll_stop(struct target *target, struct stop *stop)
+{
+	struct stub *stub = stub_of(target);
+	*stop = (struct stop){STOP_NONE};
+	AUTO_TEXT struct text reply = {0};
+	for (bool answered = false; stub->running;) {
+		TRY(link_poll(&stub->link, &reply, &answered));
+		if (!answered)
+			break;
+		if (packet_is_error(&reply) || !reply.length) {
+			stub->running = false;
+			return stub_check(&reply, "resume the program");
+		}
+		if (reply.data[0] != 'F')
+			return stub_take_stop(stub, &reply, stop);
+		/* The program asks for our files or our shell, which it may not have: EPERM. */
+		TRY(link_start(&stub->link, &(struct text){(char *)"F-1,1", strlen("F-1,1"), 0}));
+	}
+	return NULL;
+}
+
+static struct error *interrupt(struct target *target)
+{
+	struct stub *stub = stub_of(target);
+	if (!stub->running)
+		return NULL;
+	stub->interrupting = true;
+	/* qemu-user does not listen while its guest runs, but here it is its guest: signal it. */
+	pid_t peer = stub->link.transport.peer;
+	if (!peer || !target_thread_by_tid(target, peer) || target->bare_metal ||
+	    kill(peer, SIGINT))
+		TRY(link_send_break(&stub->link));
+	return error_wrap(link_await_input(&stub->link), "Cannot interrupt the program");
+}
+
+struct error *stub_halt(struct stub *stub)
+{
+	struct stop stop;
+	TRY(poll_stop(&stub->target, &stop));
+	TRY(interrupt(&stub->target));
+	while (stub->running) {
+		TRY(link_await_input(&stub->link));
+		TRY(poll_stop(&stub->target, &stop));
+	}
+	return NULL;
+}
+
+static bool can_step(struct target *target)
+{
+	return stub_of(target)->can.can_step;
+}
+
+static struct error *pass_signals(struct target *target, uint64_t signals)
+{
+	struct stub *stub = stub_of(target);
+	if (!stub_offers(stub, "QPassSignals") || signals == stub->passed_signals)
+		return NULL;
+	stub->passed_signals = signals;
+	stub_defer_signals(stub, "QPassSignals", signals);
+	return NULL;
+}
+
+void stub_defer_signals(struct stub *stub, const char *name, uint64_t signals)
+{
+	AUTO_TEXT struct text list = {0};
+	for (int number = 1; number < SIGNAL_COUNT; number++)
+		if (signals >> (number - 1) & 1)
+			text_printf(&list, "%s%02x", list.length ? ";" : "",
+				    stub_signal_number(stub, number));
+	link_defer(&stub->link, "%s:%s", name, text_string(&list));
+}
+
+static struct error *catch_syscalls(struct target *target, bool enable)
+{
+	struct stub *stub = stub_of(target);
+	if (!stub_offers(stub, "QCatchSyscalls"))
+		return enable ? stub_check(&(struct text){0}, "catch system calls") : NULL;
+	AUTO_BATCH struct batch batch = {0};
+	batch_add(&batch, "QCatchSyscalls:%d", enable);
+	return stub_command(stub, &batch, "catch system calls");
+}
+
+#define COMMON_OPS                                                                              \
+	.resume = resume, .event_fd = event_fd, .poll_stop = poll_stop, .interrupt = interrupt, \
+	.detach = stub_detach, .kill = stub_kill, .change_traps = stub_change_traps,            \
+	.can_step = can_step, .pass_signals = pass_signals, .catch_syscalls = catch_syscalls,   \
+	.follow_fork = stub_follow_fork
+
+const struct live_ops stub_live_ops = {COMMON_OPS};
+const struct live_ops stub_extended_ops = {COMMON_OPS, .launch = stub_launch,
+					   .attach = stub_attach};

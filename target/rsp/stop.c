@@ -1,0 +1,269 @@
+/* Stop replies. */
+#include "target/rsp/stub.h"
+#include "target/signals.h"
+
+enum {
+	LINUX_SIGINT = 2,
+	LINUX_SIGTRAP = 5,
+	LINUX_SIGSTOP = 19,
+};
+
+/* What a stop reply says, before it is weighed against what we asked for. */
+struct report {
+	struct stop stop;
+	struct thread_id id;
+	bool hardware; /* the breakpoint is */
+};
+
+int stub_signal_number(const struct stub *stub, int linux_number)
+{
+	return stub->can.native_signals ? linux_number : signal_to_rsp(linux_number);
+}
+
+static int linux_signal(const struct stub *stub, uint8_t number)
+{
+	return stub->can.native_signals ? MIN(number, SIGNAL_COUNT) : signal_from_rsp(number);
+}
+
+static void parse_lldb_field(const char *at, struct stop *stop)
+{
+	if (packet_take(&at, "reason:breakpoint;")) {
+		stop->kind = STOP_BREAKPOINT;
+	} else if (packet_take(&at, "reason:trace;")) {
+		stop->kind = STOP_STEP;
+	} else if (packet_take(&at, "reason:exec;")) {
+		stop->kind = STOP_EXEC;
+	} else if (packet_take(&at, "reason:watchpoint;")) {
+		AUTO_TEXT struct text description = {0};
+		if (packet_take(&at, "description:"))
+			packet_add_decoded(&description, at);
+		stop->kind = STOP_WATCHPOINT;
+		stop->address = strtoull(text_string(&description), NULL, 10);
+	}
+}
+
+static void parse_field(struct stub *stub, const char *at, struct report *report)
+{
+	static const struct {
+		char name[16];
+		enum stop_kind kind;
+	} reasons[] = {
+		{"swbreak:", STOP_BREAKPOINT},
+		{"hwbreak:", STOP_BREAKPOINT},
+		{"watch:", STOP_WATCHPOINT},
+		{"rwatch:", STOP_WATCHPOINT},
+		{"awatch:", STOP_WATCHPOINT},
+		{"syscall_entry:", STOP_SYSCALL_ENTRY},
+		{"syscall_return:", STOP_SYSCALL_RETURN},
+		{"fork:", STOP_FORK},
+		{"vfork:", STOP_VFORK},
+		{"vforkdone:", STOP_VFORK_DONE},
+		{"exec:", STOP_EXEC},
+	};
+	struct stop *stop = &report->stop;
+	if (packet_take(&at, "thread:"))
+		take_thread_id(&at, &report->id);
+	parse_lldb_field(at, stop);
+	for (size_t i = 0; i < COUNT_OF(reasons); i++) {
+		if (!packet_take(&at, reasons[i].name))
+			continue;
+		stop->kind = reasons[i].kind;
+		report->hardware = reasons[i].name[0] == 'h';
+		struct thread_id child = {0};
+		take_thread_id(&at, &child);
+		stop->address = (uint64_t)child.tid;
+		stop->number = child.pid ? child.pid : child.tid;
+		stub->forked_tid = child.tid;
+		stub->vforked = stop->kind == STOP_VFORK;
+	}
+}
+
+static struct error *parse_reply(struct stub *stub, const struct text *reply, struct report *report)
+{
+	*report = (struct report){.stop.kind = STOP_SIGNAL};
+	if (!packet_is_stop(reply))
+		return error_failed("The stub sent \"%.40s\" where a stop was due.",
+				    text_string(reply));
+	const char *at = reply->data + 1;
+	uint64_t status = 0;
+	uint8_t number = 0;
+	switch (reply->data[0]) {
+	case 'W':
+	case 'X':
+		packet_take_number(&at, &status);
+		report->stop =
+			reply->data[0] == 'W'
+				? (struct stop){STOP_EXITED, .number = (uint8_t)status}
+				: (struct stop){STOP_KILLED,
+						.signal = linux_signal(stub, (uint8_t)status)};
+		break;
+	case 'N':
+	case 'w':
+		report->stop.kind = STOP_THREAD_GONE;
+		break;
+	default:
+		at += 2 * packet_decode_hex(at, &number, 1);
+		report->stop.signal = linux_signal(stub, number);
+		for (; *at; at += *at == ';') {
+			parse_field(stub, at, report);
+			at += strcspn(at, ";");
+		}
+	}
+	return NULL;
+}
+
+void stub_drop_process(struct stub *stub)
+{
+	target_remove_threads(&stub->target);
+	target_invalidate(&stub->target);
+	stub_forget_program(stub);
+	stub->traps.count = stub->patches.list.count = 0;
+	stub->running = stub->interrupting = false;
+	stub->selected = 0;
+}
+
+/* Fetches the thread list, and with it the registers that are sure to be wanted next. */
+static struct error *catch_up(struct stub *stub, int64_t tid)
+{
+	struct target *target = &stub->target;
+	AUTO_BATCH struct batch batch = {0};
+	AUTO_TEXT struct text selection = {0}, registers = {0};
+	struct thread_name name = stub_name_tid(stub, tid);
+	stub->selected = 0;
+	if (tid && stub->link.pipelined) {
+		batch_add(&batch, "Hg%s", name.text);
+		batch_add(&batch, "g");
+		if (!stub->link.foreseen.list.count)
+			stub_foresee_object(stub, &batch, "threads", "");
+		link_foresee(&stub->link, &batch);
+		TRY(link_ask(&stub->link, &selection, "Hg%s", name.text));
+		TRY(link_ask(&stub->link, &registers, "g"));
+	}
+	TRY(stub_update_threads(stub, tid));
+	target->event_thread = target_thread_by_tid(target, tid);
+	if (target->event_thread && !packet_is_error(&selection) &&
+	    stub_keep_registers(stub, target->event_thread, &registers))
+		stub->selected = tid;
+	if (!target->event_thread && target->threads.count)
+		target->event_thread = target->threads.items[0];
+	return target->event_thread ? NULL : error_failed("The stub lists no threads.");
+}
+
+/* On x86 a breakpoint instruction leaves the PC after itself; it goes back only for ours. */
+static struct error *settle_trap(struct stub *stub, struct report *report)
+{
+	struct target *target = &stub->target;
+	struct stop *stop = &report->stop;
+	const struct regs *regs = NULL;
+	TRY(target_regs(target, stop->thread, &regs));
+	uint64_t pc = regs->value[target->arch->pc];
+	bool x86 = target->arch->id == ARCH_X86_64, stepped = stub->stepping == stop->thread->tid;
+	if (stop->kind == STOP_BREAKPOINT && !report->hardware && !stub_has_trap(stub, pc)) {
+		stop->kind = STOP_SIGNAL; /* the program's own */
+		return x86 && stub->can.says_why
+			       ? target_set_register(target, stop->thread, X86_RIP, pc + 1)
+			       : NULL;
+	}
+	if (stop->kind != STOP_SIGNAL)
+		return NULL;
+	if (stepped && stub->can.says_why) {
+		stop->kind = STOP_STEP;
+	} else if (x86 && !stepped && patches_at(&stub->patches, pc - 1)) {
+		stop->kind = STOP_BREAKPOINT;
+		return target_set_register(target, stop->thread, X86_RIP, pc - 1);
+	}
+	return NULL;
+}
+
+static bool is_interrupt(int signal)
+{
+	return !signal || signal == LINUX_SIGINT || signal == LINUX_SIGSTOP;
+}
+
+static struct error *settle(struct stub *stub, struct report *report)
+{
+	struct stop *stop = &report->stop;
+	stop->thread = stub->target.event_thread;
+	stub->reported_signal = stop->signal;
+	if (stop->signal == LINUX_SIGTRAP)
+		TRY(settle_trap(stub, report));
+	/* A request that another event overtook is still on its way, and stays ours. */
+	if (stop->kind == STOP_SIGNAL && (stub->interrupting || !stop->signal) &&
+	    is_interrupt(stop->signal)) {
+		stop->kind = STOP_INTERRUPT;
+		stub->interrupting = false;
+	}
+	stub->interrupting &= !stub->target.bare_metal;
+	if (stop->kind != STOP_SIGNAL)
+		stop->signal = 0;
+	if (stop->kind != STOP_THREAD_GONE)
+		stop->thread->signal = stop->signal;
+	return NULL;
+}
+
+static struct error *take_exec(struct stub *stub)
+{
+	stub->traps.count = stub->patches.list.count = 0;
+	stub_end_vfork(stub);
+	stub_forget_program(stub);
+	target_invalidate_layout(&stub->target);
+	return stub_read_description(stub);
+}
+
+struct error *stub_take_stop(struct stub *stub, const struct text *reply, struct stop *stop)
+{
+	struct report report;
+	stub->running = false;
+	TRY(parse_reply(stub, reply, &report));
+	if (report.stop.kind == STOP_EXITED || report.stop.kind == STOP_KILLED) {
+		stub_drop_process(stub);
+		stub_end_vfork(stub);
+	} else {
+		if (report.stop.kind == STOP_EXEC)
+			TRY(take_exec(stub));
+
+		struct error *error = catch_up(stub, report.id.tid);
+		link_forget(&stub->link);
+		TRY(error);
+		TRY(settle(stub, &report));
+	}
+	*stop = report.stop;
+	return NULL;
+}
+
+/* For a stop reply that names no thread. */
+static struct error *ask_current_thread(struct stub *stub, struct thread_id *id)
+{
+	AUTO_TEXT struct text reply = {0};
+	TRY(link_ask(&stub->link, &reply, "qC"));
+	const char *at = text_string(&reply);
+	if (packet_take(&at, "QC"))
+		take_thread_id(&at, id);
+	return NULL;
+}
+
+struct error *stub_adopt_process(struct stub *stub, const struct text *reply)
+{
+	struct target *target = &stub->target;
+	struct report report;
+	TRY(parse_reply(stub, reply, &report));
+	if (reply->data[0] != 'S' && reply->data[0] != 'T')
+		return error_failed("The program has already ended.");
+	if (!report.id.tid)
+		TRY(ask_current_thread(stub, &report.id));
+	stub->can.multiprocess = stub_offers(stub, "multiprocess") && report.id.pid;
+	target->pid = report.id.pid;
+	stub->epoch++;
+	target_invalidate_layout(target);
+	TRY(stub_read_description(stub));
+	TRY(catch_up(stub, report.id.tid));
+	if (!target->pid)
+		target->pid = target->threads.items[0]->tid;
+	struct thread *thread = target->event_thread;
+	stub->reported_signal = report.stop.signal;
+	if (!is_interrupt(report.stop.signal) && report.stop.signal != LINUX_SIGTRAP)
+		thread->signal = report.stop.signal;
+	if (!stub_read_named_register(target, thread, "pauth_cmask", &target->code_mask))
+		target->code_mask = 0;
+	return NULL;
+}

@@ -1,0 +1,207 @@
+/* The remote backend's state, and what its files ask of each other. */
+#pragma once
+
+#include "target/patches.h"
+#include "target/rsp/link.h"
+
+#include <inttypes.h>
+
+enum {
+	NO_FILE = -1,
+	THREAD_ID_SIZE = 40,
+};
+
+/* A register as the stub has it. */
+struct stub_register {
+	uint64_t number;
+	const char *name;
+	size_t size;
+	size_t offset; /* in the reply to `g` */
+};
+
+struct description {
+	VEC(struct stub_register) registers;  /* by number */
+	const struct stub_register **of_arch; /* for each of the architecture's; or NULL there */
+	bool is_linux;
+	struct arena arena;
+};
+
+/* What the stub said that it can do, or has since shown that it cannot. */
+struct abilities {
+	size_t packet_size;
+	bool multiprocess, says_why, native_signals, binary_reads;
+	bool vcont, can_step;
+	bool no_binary_writes, no_files, no_register_packet, no_register_store;
+	unsigned unknown_traps; /* a bit for each enum trap_kind */
+};
+
+struct thread_id {
+	int64_t pid, tid; /* `pid` is 0 if the stub does not say */
+};
+
+typedef VEC(struct trap) trap_list;
+
+struct stub {
+	struct target target;
+	struct link link;
+	const struct rsp_options *options;
+	struct abilities can;
+	struct description description;
+
+	int64_t selected;   /* the thread of the last `Hg`; 0 if that is uncertain */
+	unsigned epoch;     /* counts resumes, to date cached registers */
+	bool warned_lost;   /* reads cannot return errors, so a lost link is reported once */
+	bool leave_stopped; /* on destroy */
+
+	bool running, interrupting;
+	int64_t stepping;    /* the thread that was told to step; or 0 */
+	int reported_signal; /* of the last stop */
+	uint64_t passed_signals;
+
+	trap_list traps; /* those that the stub holds */
+	struct patches patches;
+	int64_t forked_tid; /* the child's thread, after a fork event */
+	bool vforked;       /* that event was a vfork */
+	/* It cannot go free while its vfork child, which we follow, uses its memory. */
+	struct thread_id held_parent;
+	trap_list held_traps;
+
+	/* These belong to one program, and are dropped by stub_forget_program. */
+	bool has_program_facts;
+	struct text auxv, program;
+	int64_t maps_file;
+	bool no_maps;
+
+	struct text siginfo; /* the last that was read */
+	bool has_regions;
+	VEC(struct memory_region) regions;
+};
+
+/* A thread's `backend`: its reply to `g`. */
+struct register_block {
+	unsigned epoch;
+	size_t length;
+	char hex[];
+};
+
+/* A thread's ID as packets spell it. */
+struct thread_name {
+	char text[THREAD_ID_SIZE];
+};
+
+static inline struct stub *stub_of(struct target *target)
+{
+	return CONTAINER_OF(target, struct stub, target);
+}
+
+/* query.c */
+
+/* Whether the reply to qSupported holds "FEATURE+". */
+bool stub_offers(const struct stub *stub, const char *feature);
+/* NULL for "OK", ERROR_UNSUPPORTED for an empty reply; `action` completes "The stub cannot". */
+struct error *stub_check(const struct text *reply, const char *action) MUST_USE;
+/* Runs the batch, and checks its last reply in that way. */
+struct error *stub_command(struct stub *stub, struct batch *batch, const char *action) MUST_USE;
+/* Adds the first request that stub_read_object would make, if the stub offers the object. */
+void stub_foresee_object(const struct stub *stub, struct batch *batch, const char *object,
+			 const char *annex);
+/* Appends a whole qXfer object; ERROR_UNSUPPORTED if the stub does not have it. */
+struct error *stub_read_object(struct stub *stub, const char *object, const char *annex,
+			       struct text *contents) MUST_USE;
+/* For callers that cannot return an error: true for NULL. Warns once of a lost link. */
+bool stub_tolerate(struct stub *stub, struct error *error);
+
+/* description.c */
+
+/* Sets the target's architecture and the stub's register layout. */
+struct error *stub_read_description(struct stub *stub) MUST_USE;
+void description_free(struct description *description);
+/* NULL if there is none. Case does not matter. */
+const struct stub_register *description_find(const struct description *description,
+					     const char *name);
+
+/* threads.c */
+
+struct thread_name stub_name_thread(const struct stub *stub, struct thread_id id);
+/* A thread of the current process; -1 means all of them. */
+struct thread_name stub_name_tid(const struct stub *stub, int64_t tid);
+bool take_thread_id(const char **at, struct thread_id *id);
+/* Adds an `Hg`, unless `batch` will be a single request to the thread already selected. */
+void stub_select(struct stub *stub, struct batch *batch, const struct thread *thread);
+/* Makes the target's threads those of the stub; `event` is certain to be among them. */
+struct error *stub_update_threads(struct stub *stub, int64_t event) MUST_USE;
+
+/* registers.c */
+
+struct error *stub_read_regs(struct target *target, struct thread *thread, struct regs *regs);
+void stub_prefetch_regs(struct target *target, struct thread *const *threads, size_t count);
+bool stub_read_register(struct target *target, struct thread *thread, int reg, void *buffer);
+bool stub_read_named_register(struct target *target, struct thread *thread, const char *name,
+			      uint64_t *value);
+struct error *stub_write_register(struct target *target, struct thread *thread, int reg,
+				  const void *data);
+/* Takes a reply to `g` as the thread's registers until the next resume; false for an error. */
+bool stub_keep_registers(struct stub *stub, struct thread *thread, const struct text *reply);
+
+/* psp.c */
+
+bool stub_read_psp(struct target *target, struct thread *thread, bool at_code, uint64_t *psp);
+
+/* memory.c */
+
+size_t stub_read(struct target *target, uint64_t address, void *buffer, size_t size);
+void stub_read_many(struct target *target, struct read_request *requests, size_t count);
+struct error *stub_write(struct target *target, uint64_t address, const void *data, size_t size);
+struct span stub_ordinary_memory(struct target *target, uint64_t address);
+struct raw_memory stub_raw_memory(struct stub *stub);
+
+/* files.c */
+
+extern const struct file_ops stub_file_ops;
+struct error *stub_open_file(struct stub *stub, const char *path, int64_t *file) MUST_USE;
+/* Appends a file that has no size, such as those under /proc. */
+struct error *stub_read_stream(struct stub *stub, int64_t file, struct text *contents) MUST_USE;
+
+/* layout.c */
+
+struct error *stub_read_layout(struct target *target, struct layout *layout);
+/* Adds the queries that stub_read_layout will make. */
+void stub_foresee_layout(const struct stub *stub, struct batch *batch);
+bool stub_read_signal(struct target *target, struct thread *thread, struct signal_info *info);
+void stub_forget_program(struct stub *stub);
+
+/* stop.c */
+
+/* Turns a stop reply into a stop, and brings the target's threads up to date. */
+struct error *stub_take_stop(struct stub *stub, const struct text *reply,
+			     struct stop *stop) MUST_USE;
+/* The same for the first stop of a new process, whose description is read too. */
+struct error *stub_adopt_process(struct stub *stub, const struct text *reply) MUST_USE;
+/* Forgets a process that has ended or been let go. */
+void stub_drop_process(struct stub *stub);
+int stub_signal_number(const struct stub *stub, int linux_number);
+
+/* traps.c */
+
+void stub_change_traps(struct target *target, struct trap_change *changes, size_t count);
+/* Takes these traps and all patches out of the selected process, but keeps our records. */
+void stub_withdraw_traps(struct stub *stub, trap_list *traps);
+bool stub_has_trap(struct stub *stub, uint64_t address);
+
+/* process.c */
+
+struct error *stub_detach(struct target *target);
+struct error *stub_kill(struct target *target);
+struct error *stub_follow_fork(struct target *target, int64_t child, bool follow_child);
+/* Due when a vfork child has stopped using its parent's memory. */
+void stub_end_vfork(struct stub *stub);
+struct error *stub_launch(struct target *target, const struct launch *launch);
+struct error *stub_attach(struct target *target, int64_t pid);
+
+/* run.c */
+
+extern const struct live_ops stub_live_ops, stub_extended_ops;
+/* Queues a packet that lists signals; Linux's signal N is at bit N - 1. */
+void stub_defer_signals(struct stub *stub, const char *name, uint64_t signals);
+/* Waits for a running program to stop, interrupting it first. */
+struct error *stub_halt(struct stub *stub) MUST_USE;

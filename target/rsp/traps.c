@@ -1,0 +1,123 @@
+/* Breakpoints and watchpoints: the stub's own, or instructions that we write. */
+#include "target/rsp/stub.h"
+
+#define TRAP_REQUEST "%c%d,%" PRIx64 ",%x"
+#define TRAP_FIELDS(trap, insert) (insert) ? 'Z' : 'z', (trap)->kind, (trap)->address, (trap)->size
+
+static struct trap *find_trap(struct stub *stub, const struct trap *wanted)
+{
+	/* A flash breakpoint is asked for as a software one, and made in hardware. */
+	struct trap *found = NULL;
+	VEC_EACH(trap, &stub->traps) {
+		if (trap->address != wanted->address || trap->size != wanted->size)
+			continue;
+		if (trap->kind == wanted->kind)
+			return trap;
+		if (trap->kind == TRAP_HARDWARE && wanted->kind == TRAP_SOFTWARE)
+			found = trap;
+	}
+	return found;
+}
+
+bool stub_has_trap(struct stub *stub, uint64_t address)
+{
+	VEC_EACH(trap, &stub->traps)
+		if (trap->address == address && trap->kind <= TRAP_HARDWARE)
+			return true;
+	return patches_at(&stub->patches, address) != NULL;
+}
+
+void stub_withdraw_traps(struct stub *stub, trap_list *traps)
+{
+	VEC_EACH(trap, traps)
+		link_defer(&stub->link, TRAP_REQUEST, TRAP_FIELDS(trap, false));
+	patches_apply(&stub->patches, false, stub_raw_memory(stub));
+}
+
+/* The stub hides its own traps from reads, so their removal can wait for the next request. */
+static struct error *remove_trap(struct stub *stub, const struct trap *trap)
+{
+	if (trap->kind == TRAP_SOFTWARE && patches_at(&stub->patches, trap->address))
+		return patches_remove(&stub->patches, trap, stub_raw_memory(stub));
+	struct trap *held = find_trap(stub, trap);
+	if (!held)
+		return NULL;
+	link_defer(&stub->link, TRAP_REQUEST, TRAP_FIELDS(held, false));
+	*held = stub->traps.items[--stub->traps.count];
+	return NULL;
+}
+
+static struct trap suited_to_memory(struct stub *stub, struct trap trap)
+{
+	size_t count = 0;
+	const struct memory_region *regions = rsp_memory_map(&stub->target, &count);
+	size_t before = count_up_to(regions, count, sizeof(*regions), trap.address);
+	if (trap.kind == TRAP_SOFTWARE && before && trap.address < regions[before - 1].end &&
+	    regions[before - 1].kind != REGION_RAM)
+		trap.kind = TRAP_HARDWARE;
+	return trap;
+}
+
+static struct error *settle_insertion(struct stub *stub, const struct trap *trap,
+				      const struct text *reply)
+{
+	if (!strcmp(text_string(reply), "OK")) {
+		VEC_PUSH(&stub->traps, *trap);
+		return NULL;
+	}
+	if (reply->length && trap->kind == TRAP_SOFTWARE)
+		return error_create(ERROR_MEMORY, "Cannot access memory at address 0x%" PRIx64,
+				    trap->address);
+	const char *what = trap->kind <= TRAP_HARDWARE ? "breakpoint" : "watchpoint";
+	if (reply->length)
+		return error_failed("The target has no hardware %s left for 0x%" PRIx64 ".", what,
+				    trap->address);
+	stub->can.unknown_traps |= 1U << trap->kind;
+	if (trap->kind == TRAP_SOFTWARE)
+		return patches_insert(&stub->patches, &stub->target, trap, stub_raw_memory(stub));
+	return error_create(ERROR_UNSUPPORTED, "This stub has no hardware %ss of that kind.", what);
+}
+
+static bool needs_request(const struct stub *stub, const struct trap *trap)
+{
+	return !(stub->can.unknown_traps & 1U << trap->kind);
+}
+
+static void insert_traps(struct stub *stub, struct trap_change *changes, size_t count)
+{
+	AUTO_BATCH struct batch batch = {0};
+	AUTO_FREE bool *sent = alloc_zeroed(count, sizeof(bool));
+	for (size_t i = 0; i < count; i++) {
+		struct trap trap = suited_to_memory(stub, changes[i].trap);
+		sent[i] = needs_request(stub, &trap);
+		if (sent[i])
+			batch_add(&batch, TRAP_REQUEST, TRAP_FIELDS(&trap, true));
+	}
+	struct error *error = batch.list.count ? link_run(&stub->link, &batch) : NULL;
+	const struct text none = {0};
+	for (size_t i = 0, next = 0; i < count; i++) {
+		struct trap trap = suited_to_memory(stub, changes[i].trap);
+		if (error) { /* it may have gone in */
+			changes[i].error = error_create(error->kind, "%s", error->message);
+			link_defer(&stub->link, TRAP_REQUEST, TRAP_FIELDS(&trap, false));
+		} else {
+			changes[i].error = settle_insertion(
+				stub, &trap, sent[i] ? &batch.list.items[next++].reply : &none);
+		}
+	}
+	error_destroy(error);
+}
+
+void stub_change_traps(struct target *target, struct trap_change *changes, size_t count)
+{
+	struct stub *stub = stub_of(target);
+	for (size_t i = 0, end; i < count; i = end) {
+		end = i + 1;
+		changes[i].error = changes[i].insert ? NULL : remove_trap(stub, &changes[i].trap);
+		if (!changes[i].insert)
+			continue;
+		while (end < count && changes[end].insert)
+			changes[end++].error = NULL;
+		insert_traps(stub, changes + i, end - i);
+	}
+}
