@@ -76,10 +76,11 @@ struct instruction {
 	uint8_t condition;       /* enum condition; it guards effects and control alike */
 	uint8_t next_it;         /* Thumb's IT state for the instruction that follows */
 	bool sets_flags;
-	bool is_return;  /* the architecture's own return instruction */
-	bool is_padding; /* a no-op, of the kinds that fill gaps */
-	bool interworks; /* the low bit of an indirect target selects the instruction set */
-	bool undecoded;  /* only its size and clobbers are known */
+	bool is_return;        /* the architecture's own return instruction */
+	bool is_padding;       /* a no-op, of the kinds that fill gaps */
+	bool interworks;       /* the low bit of an indirect target selects the instruction set */
+	bool has_inline_table; /* a Thumb-1 call to a helper that jumps by the table after it */
+	bool undecoded;        /* only its size and clobbers are known */
 	bool loads_exclusive, stores_exclusive;
 	uint8_t effect_count;
 	struct effect effects[EFFECTS_MAX]; /* applied in order */
@@ -131,4 +132,11 @@ static inline uint64_t effect_bitwise(const struct effect *effect, uint64_t base
 		return base >> effect->shift;
 	return (base & ~(UINT64_C(0xffff) << effect->shift)) | (uint64_t)effect->offset
 								       << effect->shift;
+}
+
+/* Whether it reads the fixed address `offset`. */
+static inline bool loads_literal(const struct effect *effect)
+{
+	return effect->kind == EFFECT_LOAD && effect->base == NO_REGISTER &&
+	       effect->index == NO_REGISTER;
 }

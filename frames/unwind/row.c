@@ -41,4 +41,6 @@ void rule_format(const struct arch *arch, const struct rule *rule, struct text *
 		if (rule->offset)
 			text_printf(text, "%+" PRId64, rule->offset);
 	}
+	if (rule->kind == RULE_AT && rule->addend)
+		text_printf(text, ", plus %" PRId32, rule->addend);
 }

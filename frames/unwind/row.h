@@ -21,7 +21,10 @@ struct rule {
 	uint8_t kind; /* enum rule_kind */
 	int8_t reg;   /* the caller's register that it recovers */
 	int8_t base;  /* one of the callee's registers */
-	uint32_t expression_size;
+	union {
+		uint32_t expression_size;
+		int32_t addend; /* RULE_AT: added to what is stored */
+	};
 	union {
 		int64_t offset;
 		const uint8_t *expression; /* lives as long as the binary */

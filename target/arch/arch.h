@@ -108,6 +108,11 @@ struct arch {
 	int result_register;
 	uint8_t red_zone; /* bytes below SP that a function may use */
 
+	uint8_t stack_alignment; /* of SP at a call */
+
+	int syscall_register; /* holds the number */
+	uint16_t syscall_exit, syscall_exit_group;
+
 	uint16_t general_regset_size; /* of pr_reg */
 };
 

@@ -44,5 +44,9 @@ const struct arch arch_arm = {
 	.argument_registers = arguments,
 	.argument_register_count = COUNT_OF(arguments),
 	.result_register = ARM_R0,
+	.stack_alignment = 8,
+	.syscall_register = ARM_R7,
+	.syscall_exit = 1,
+	.syscall_exit_group = 248,
 	.general_regset_size = 18 * 4,
 };

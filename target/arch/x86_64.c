@@ -51,5 +51,9 @@ const struct arch arch_x86_64 = {
 	.argument_register_count = COUNT_OF(arguments),
 	.result_register = X86_RAX,
 	.red_zone = 128,
+	.stack_alignment = 16,
+	.syscall_register = X86_RAX,
+	.syscall_exit = 60,
+	.syscall_exit_group = 231,
 	.general_regset_size = 27 * 8,
 };

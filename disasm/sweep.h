@@ -1,0 +1,27 @@
+/* Looks backwards from an instruction, by decoding up to it from further back. */
+#pragma once
+
+#include "disasm/code.h"
+#include "support/vec.h"
+
+typedef VEC(const struct instruction *) instruction_list;
+
+/*
+ * Lists the instructions that start in the `reach` bytes before `at`, without the literals that
+ * they load. The first few may be misread, until decoding falls into step.
+ */
+void sweep_before(struct code *code, struct code_point at, uint64_t reach, instruction_list *list);
+
+/*
+ * Calls `try` with each point at or before `at` that looks like the start of a function, nearest
+ * first, until it returns true.
+ */
+bool sweep_starts(struct code *code, struct code_point at,
+		  bool (*try)(void *context, struct code_point start), void *context);
+
+/* Whether an instruction lowers or raises SP, or sets it from another register. */
+bool grows_stack(const struct arch *arch, const struct instruction *instruction);
+bool shrinks_stack(const struct arch *arch, const struct instruction *instruction);
+/* The registers, numbered as in effects, that it stores or loads relative to SP. */
+uint64_t stack_transfers(const struct arch *arch, const struct instruction *instruction,
+			 enum effect_kind kind);
