@@ -8,7 +8,6 @@ enum import {
 	IMPORT_UNKNOWN,
 	IMPORT_FOUND,
 	IMPORT_NORETURN,
-	IMPORT_RESOLVER, /* the loader's lazy binder, which is entered with words pushed */
 };
 
 /* How the analysis reads a program. */
@@ -55,6 +54,12 @@ static inline struct code_point point_of_pointer(const struct arch *arch, uint64
 {
 	return (struct code_point){arch_code_address(arch, pointer),
 				   arch_isa_of_pointer(arch, pointer), 0};
+}
+
+/* Linux's helpers at fixed addresses, which are called like any function. */
+static inline bool is_arm_kernel_helper(const struct arch *arch, uint64_t address)
+{
+	return arch->id == ARCH_ARM && address >> 12 == 0xffff0;
 }
 
 /* Tells points apart in a map. */

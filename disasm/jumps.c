@@ -6,8 +6,6 @@ enum {
 	TABLE_ENTRIES_MAX = 4096,
 	/* How far the cold part of a function may lie from the rest. */
 	FUNCTION_REACH = 1 << 28,
-	/* Linux's helpers at fixed addresses, which are ordinary functions. */
-	ARM_KERNEL_HELPERS = 0xffff,
 };
 
 struct resolver {
@@ -30,7 +28,7 @@ static enum jump_kind go_to(const struct resolver *resolver, uint64_t pointer,
 {
 	const struct arch *arch = resolver->setting->code->arch;
 	struct code_point target = indirect_target(arch, resolver->jump, pointer);
-	if (arch->id == ARCH_ARM && target.address >> 16 == ARM_KERNEL_HELPERS)
+	if (is_arm_kernel_helper(arch, target.address))
 		return JUMP_TAIL_CALL;
 	if (!is_target(resolver, target))
 		return otherwise;

@@ -63,6 +63,8 @@ struct stack;
 
 struct unwinder *unwinder_create(struct space *space);
 void unwinder_destroy(struct unwinder *unwinder);
+/* Forgets code that came from no file. Due when the program has run, once its stacks are gone. */
+void unwinder_invalidate(struct unwinder *unwinder);
 /* Restricts and orders the methods, from names separated by commas or spaces; or "default". */
 struct error *unwinder_set_methods(struct unwinder *unwinder, const char *list) MUST_USE;
 void unwinder_format_methods(const struct unwinder *unwinder, struct text *text);

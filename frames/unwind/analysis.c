@@ -1,0 +1,335 @@
+#include "frames/unwind/analysis.h"
+
+#include "disasm/callees.h"
+#include "disasm/sweep.h"
+#include "frames/unwind/derive.h"
+
+enum {
+	/* The search for an entry ends after this many whole functions that do not reach the PC. */
+	STRANGERS_MAX = 3,
+	QUICK_CANDIDATES_MAX = 24,
+	STACK_WORDS_SEARCHED = 1024,
+	STACK_CANDIDATES_MAX = 24,
+};
+
+/* One attempt to explain one place. */
+struct proof {
+	struct inquiry inquiry;
+	struct code *code;
+	struct finding forward;
+	struct finding best; /* from an entry */
+	struct code_point best_entry;
+	bool proved;
+	int candidates, strangers;
+	bool lost_a_stranger; /* one of them had paths that could not be followed */
+};
+
+static struct inquiry inquiry_at(struct unwinder *unwinder, struct code_point at,
+				 const struct foothold *here)
+{
+	const struct arch *arch = unwinder->space->arch;
+	struct inquiry inquiry = {
+		.unwinder = unwinder, .at = at, .here = here, .known = UINT64_MAX};
+	if (here) {
+		inquiry.at_call = here->spot->call != NULL;
+		inquiry.flags = foothold_flags(unwinder, here);
+		inquiry.known = here->regs.known & ~REG_BIT(arch->pc);
+	}
+	return inquiry;
+}
+
+static void proof_init(struct proof *proof, struct unwinder *unwinder, struct code_point at,
+		       const struct foothold *here)
+{
+	*proof = (struct proof){.inquiry = inquiry_at(unwinder, at, here), .code = &unwinder->code};
+	struct inquiry *inquiry = &proof->inquiry;
+	unwinder_known_function(unwinder, at.address, &inquiry->function,
+				&inquiry->function_has_entry);
+}
+
+static bool is_plausible(const struct finding *finding)
+{
+	return finding->found && finding->result.outcome == OUTCOME_PLAUSIBLE;
+}
+
+static bool findings_agree(const struct finding *left, const struct finding *right)
+{
+	return left->found && right->found && results_agree(&left->result, &right->result);
+}
+
+/* The function that the call before a finding's return address entered. */
+static bool entry_by_caller(struct proof *proof, const struct finding *finding,
+			    struct code_point *entry)
+{
+	const struct instruction *call =
+		is_plausible(finding) ? finding->result.caller.spot->call : NULL;
+	return call && callee_of(proof->code, call, entry) == IMPORT_FOUND;
+}
+
+static struct code_point known_entry(const struct inquiry *inquiry)
+{
+	return (struct code_point){inquiry->function.start, inquiry->at.isa, 0};
+}
+
+static bool agrees_from(struct proof *proof, struct code_point entry, bool is_entry,
+			struct finding *finding)
+{
+	derive_from_entry(&proof->inquiry, entry, EFFORT_QUICK, is_entry, finding);
+	proof->proved = findings_agree(finding, &proof->forward) &&
+			(is_entry || (finding->has_frame && proof->forward.returns));
+	return proof->proved;
+}
+
+static bool has_passed_strangers(struct proof *proof, const struct finding *finding)
+{
+	if (finding->reached || !finding->saw_frame || finding->unbalanced)
+		return false;
+	proof->lost_a_stranger |= !finding->complete;
+	return ++proof->strangers == STRANGERS_MAX;
+}
+
+static bool try_agreement(void *context, struct code_point start)
+{
+	struct proof *proof = context;
+	struct finding finding;
+	return agrees_from(proof, start, false, &finding) || finding.has_frame ||
+	       has_passed_strangers(proof, &finding) || ++proof->candidates == QUICK_CANDIDATES_MAX;
+}
+
+/* One path from an entry to the PC and one from there to a return, which undoes what the first did.
+ */
+static bool prove_by_agreement(struct proof *proof)
+{
+	const struct inquiry *inquiry = &proof->inquiry;
+	struct finding finding;
+	struct code_point entry;
+	if (!proof->forward.found)
+		return false;
+	if (inquiry->function.start &&
+	    agrees_from(proof, known_entry(inquiry), inquiry->function_has_entry, &finding))
+		return true;
+	if (entry_by_caller(proof, &proof->forward, &entry) &&
+	    agrees_from(proof, entry, true, &finding))
+		return true;
+	if (!inquiry->function.start && proof->forward.returns)
+		sweep_starts(proof->code, inquiry->at, try_agreement, proof);
+	return proof->proved;
+}
+
+/* Follows every path from a point that is certainly an entry. */
+static bool try_true_entry(struct proof *proof, struct code_point entry, struct finding *finding)
+{
+	derive_from_entry(&proof->inquiry, entry, EFFORT_FULL, true, finding);
+	if (!finding->found)
+		return finding->reached;
+	proof->best = *finding;
+	proof->best_entry = entry;
+	proof->proved = true;
+	return true;
+}
+
+static bool try_possible_entry(void *context, struct code_point start)
+{
+	struct proof *proof = context;
+	struct finding finding;
+	derive_from_entry(&proof->inquiry, start, EFFORT_FULL, false, &finding);
+	if (!finding.found || (finding.unbalanced && !finding.balanced))
+		return has_passed_strangers(proof, &finding);
+	proof->best = finding;
+	proof->best_entry = start;
+	proof->proved = finding.has_frame || (finding.balanced && !finding.unbalanced &&
+					      (finding.saw_frame || !proof->inquiry.at_call));
+	return proof->proved;
+}
+
+/* Any call's target is an entry, even if the return address that shows the call is stale. */
+static bool try_entries_from_stack(struct proof *proof)
+{
+	const struct foothold *here = proof->inquiry.here;
+	const struct arch *arch = proof->code->arch;
+	struct space *space = proof->inquiry.unwinder->space;
+	struct finding finding;
+	int tried = 0;
+	for (int word = -1; word < STACK_WORDS_SEARCHED && tried < STACK_CANDIDATES_MAX; word++) {
+		uint64_t pointer =
+			regs_has(&here->regs, arch->link) ? here->regs.value[arch->link] : 0;
+		if (word >= 0 && !space_read_uint(space, here->frame.sp + word * arch->word_size,
+						  arch->word_size, &pointer))
+			break;
+		pointer = without_signature(space, pointer);
+		const struct instruction *call =
+			space_is_code(space, pointer)
+				? code_call_before(proof->code, point_of_pointer(arch, pointer))
+				: NULL;
+		struct code_point entry;
+		if (!call || callee_of(proof->code, call, &entry) != IMPORT_FOUND ||
+		    space_module_at(space, entry.address) != here->spot->module)
+			continue;
+		tried++;
+		if (try_true_entry(proof, entry, &finding))
+			return true;
+	}
+	return false;
+}
+
+/* Every path from the function's entry, wherever that can be found. */
+static void prove_from_entry(struct proof *proof)
+{
+	const struct inquiry *inquiry = &proof->inquiry;
+	struct finding finding;
+	struct code_point entry;
+	if (inquiry->function_has_entry && try_true_entry(proof, known_entry(inquiry), &finding))
+		return;
+	if (entry_by_caller(proof, &proof->forward, &entry) &&
+	    try_true_entry(proof, entry, &finding))
+		return;
+	proof->strangers = 0;
+	proof->lost_a_stranger = false;
+	if (inquiry->function.start)
+		try_possible_entry(proof, known_entry(inquiry));
+	if (!proof->proved)
+		sweep_starts(proof->code, inquiry->at, try_possible_entry, proof);
+	/* Code with no frame that no earlier function runs into is a function of its own. */
+	if (!proof->proved && proof->best.found && proof->strangers && !proof->lost_a_stranger &&
+	    !inquiry->at_call && !proof->best.unbalanced)
+		proof->proved = !inquiry->here || is_plausible(&proof->best);
+	if (!inquiry->here)
+		return;
+
+	/* The caller has the last word on where the function starts. */
+	if (entry_by_caller(proof, &proof->best, &entry)) {
+		if (entry.address == proof->best_entry.address)
+			proof->proved = true;
+		else if (!try_true_entry(proof, entry, &finding) && finding.complete)
+			proof->proved = false;
+	}
+	if (!proof->proved || !is_plausible(&proof->best))
+		try_entries_from_stack(proof);
+}
+
+static bool keeps_alignment(const struct proof *proof, const struct finding *finding)
+{
+	const struct rule *cfa = &finding->row.cfa;
+	const struct arch *arch = proof->code->arch;
+	return !proof->inquiry.at_call || arch->link != NO_REGISTER || cfa->kind != RULE_VALUE ||
+	       cfa->base != arch->sp || cfa->offset % arch->stack_alignment == 0;
+}
+
+/* Gives the best finding, or NULL; `doubt` is set unless it is proved. */
+static const struct finding *prove(struct proof *proof, const struct result *opinion,
+				   const char **doubt)
+{
+	struct finding *forward = &proof->forward;
+	*doubt = NULL;
+	derive_forward(&proof->inquiry, EFFORT_QUICK, forward);
+	if (forward->found && ((forward->certain && is_plausible(forward)) ||
+			       (opinion && results_agree(opinion, &forward->result))))
+		return forward;
+	if (prove_by_agreement(proof))
+		return forward;
+
+	prove_from_entry(proof);
+	if (forward->certain && !is_plausible(&proof->best))
+		return forward;
+	if (proof->proved &&
+	    (!is_plausible(forward) || !forward->returns || findings_agree(forward, &proof->best)))
+		return &proof->best;
+	derive_forward(&proof->inquiry, EFFORT_FULL, forward);
+	bool returns = is_plausible(forward) && forward->returns && keeps_alignment(proof, forward);
+	struct code_point entry;
+	if (proof->proved) {
+		bool confirmed = entry_by_caller(proof, &proof->best, &entry) &&
+				 entry.address == proof->best_entry.address;
+		if (returns && !confirmed && !findings_agree(forward, &proof->best))
+			*doubt = "the code before and after its callee's PC disagree";
+		return is_plausible(&proof->best) || !returns ? &proof->best : forward;
+	}
+	if (returns && !forward->guessed &&
+	    call_leads_to(proof->inquiry.unwinder, forward->result.caller.spot->call,
+			  proof->inquiry.here) != LEAD_NO)
+		return forward;
+	*doubt = "code analysis could not prove the step to it";
+	return returns                      ? forward
+	       : is_plausible(&proof->best) ? &proof->best
+	       : is_plausible(forward)      ? forward
+					    : NULL;
+}
+
+static bool can_apply(const struct row *row, const struct regs *regs)
+{
+	const struct rule *back = row->rules;
+	return regs_has(regs, row->cfa.base) && (back->base < 0 || regs_has(regs, back->base));
+}
+
+const struct analysis *analyse(struct unwinder *unwinder, const struct foothold *here,
+			       const struct result *opinion)
+{
+	struct analysis *analysis = &here->spot->analysis;
+	bool settled = analysis->row && !analysis->doubt && can_apply(analysis->row, &here->regs);
+	/* What failed in an interrupted frame may work with other values in the registers. */
+	if (settled || (analysis->done && analysis->known == here->regs.known &&
+			(!here->frame.interrupted || analysis->sp == here->frame.sp)))
+		return analysis;
+	AUTO_FREE struct proof *proof = NEW(struct proof);
+	proof_init(proof, unwinder, foothold_point(here), here);
+	*analysis =
+		(struct analysis){.done = true, .known = here->regs.known, .sp = here->frame.sp};
+	const struct finding *finding = prove(proof, opinion, &analysis->doubt);
+	analysis->row = finding ? unwinder_keep_row(unwinder, &finding->row) : NULL;
+	return analysis;
+}
+
+static enum lead entry_leads_to(struct unwinder *unwinder, struct code_point entry,
+				const struct foothold *here, bool far)
+{
+	struct inquiry inquiry = inquiry_at(unwinder, foothold_point(here), here);
+	struct finding finding;
+	inquiry.here = NULL;
+	derive_from_entry(&inquiry, entry, EFFORT_FULL, far, &finding);
+	return finding.reached ? LEAD_YES : finding.complete ? LEAD_NO : LEAD_MAYBE;
+}
+
+enum lead call_leads_to(struct unwinder *unwinder, const struct instruction *call,
+			const struct foothold *here)
+{
+	struct code_point entry;
+	if (!call || !here->spot->is_readable ||
+	    callee_of(&unwinder->code, call, &entry) != IMPORT_FOUND ||
+	    !code_instruction(&unwinder->code, entry))
+		return LEAD_MAYBE;
+	uint64_t key = entry.address * UINT64_C(0x100000001b3) ^ here->frame.pc;
+	struct known_lead {
+		uint64_t entry, pc;
+		enum lead lead;
+	} *known = map_find(&unwinder->leads, key);
+	if (!known)
+		known = map_add(&unwinder->leads, key, sizeof(*known));
+	if (known->entry != entry.address || known->pc != here->frame.pc)
+		*known = (struct known_lead){entry.address, here->frame.pc,
+					     entry_leads_to(unwinder, entry, here, true)};
+	return known->lead;
+}
+
+bool entry_reaches(struct unwinder *unwinder, struct code_point entry, const struct foothold *here)
+{
+	return entry_leads_to(unwinder, entry, here, false) == LEAD_YES;
+}
+
+bool analysis_function(struct unwinder *unwinder, struct code_point at, struct span *bounds)
+{
+	AUTO_FREE struct proof *proof = NEW(struct proof);
+	proof_init(proof, unwinder, at, NULL);
+	prove_from_entry(proof);
+	*bounds = (struct span){proof->best_entry.address, proof->best.extent};
+	return proof->best.found && at.address >= bounds->start && at.address < bounds->end;
+}
+
+bool unwinder_code_row(struct unwinder *unwinder, uint64_t address, enum isa isa, struct row *row)
+{
+	unwinder_refresh(unwinder);
+	AUTO_FREE struct proof *proof = NEW(struct proof);
+	proof_init(proof, unwinder, (struct code_point){address, isa, 0}, NULL);
+	prove_from_entry(proof);
+	*row = proof->best.row;
+	return proof->proved;
+}

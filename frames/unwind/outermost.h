@@ -1,0 +1,9 @@
+/* Recognises the true end of a stack, with no symbols or tables. */
+#pragma once
+
+#include "frames/unwind/apply.h"
+
+/* Whether a frame runs the code with which a process or thread begins. */
+bool starts_process_or_thread(struct unwinder *unwinder, const struct foothold *here);
+/* Whether a step that found no caller ended where the kernel put the program's arguments. */
+bool ends_at_arguments(struct unwinder *unwinder, const struct result *result);

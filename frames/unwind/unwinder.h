@@ -1,0 +1,79 @@
+/* What the parts of the unwinder share. */
+#pragma once
+
+#include "disasm/code.h"
+#include "frames/unwind/stack.h"
+
+struct unwinder {
+	struct space *space;
+	unsigned generation; /* of the space, when the rest was learnt */
+	struct decoder *decoder;
+	uint8_t methods[METHOD_COUNT]; /* in the order tried */
+	int method_count;
+
+	struct code code;
+	struct map spots[18];    /* of callers; of interrupted frames, by their flags */
+	struct map pads;         /* landing pads, by the address of the call */
+	struct map leads;        /* answers of call_leads_to */
+	struct arena rows;       /* frames point at these */
+	bool read_volatile_code; /* from no file, so it may differ at the next stop */
+	uint8_t fetched[INSTRUCTION_BYTES_MAX];
+};
+
+/* What code analysis made of a place. */
+struct analysis {
+	const struct row *row; /* NULL if nothing */
+	const char *doubt;     /* NULL if proved */
+	bool done;
+	uint64_t sp;    /* of the frame that it was made for */
+	uint64_t known; /* the registers that it could draw on */
+};
+
+/* What holds for every frame at one PC. */
+struct spot {
+	struct module *module; /* may be NULL */
+	bool is_code;
+	bool is_readable; /* its instructions are */
+	bool is_trampoline;
+	const struct instruction *call; /* that returns here; NULL for an interrupted frame */
+
+	enum {
+		START_UNASKED,
+		START_YES,
+		START_NO
+	} starts_thread;
+	struct table_entry {
+		bool asked;
+		bool checked; /* against the code */
+		const struct row *row;
+		const char *why_not;
+	} cfi, exidx, breakpad;
+	struct analysis analysis;
+};
+
+/* A frame with its registers, as the walk holds it. */
+struct foothold {
+	struct frame frame;
+	struct regs regs;
+	struct spot *spot;
+};
+
+/* Drops what was learnt about modules that are gone. */
+void unwinder_refresh(struct unwinder *unwinder);
+struct code_source unwinder_code_source(struct unwinder *unwinder);
+bool unwinder_uses(const struct unwinder *unwinder, enum method method);
+const struct row *unwinder_keep_row(struct unwinder *unwinder, const struct row *row);
+/* The extent of the symbol or unwind entry that covers an address. */
+bool unwinder_known_function(struct unwinder *unwinder, uint64_t address, struct span *bounds,
+			     bool *is_entry);
+
+/* A return address without its pointer-authentication bits. */
+uint64_t without_signature(const struct space *space, uint64_t pointer);
+/* Completes a foothold whose registers, `isa` and `interrupted` are set. */
+void foothold_settle(struct unwinder *unwinder, struct foothold *here);
+/* The instruction that a frame is in the middle of: its call, or the next to run. */
+struct code_point foothold_point(const struct foothold *here);
+/* The flags of an interrupted frame, in the form of condition_holds; 0 if unknown. */
+uint16_t foothold_flags(const struct unwinder *unwinder, const struct foothold *here);
+/* Reads target memory, for instruction_execute. */
+bool unwinder_read(void *unwinder, uint64_t address, size_t size, uint64_t *value);
