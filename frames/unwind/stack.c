@@ -74,6 +74,11 @@ void stack_destroy(struct stack *stack)
 	free(stack);
 }
 
+struct unwinder *stack_unwinder(struct stack *stack)
+{
+	return stack->unwinder;
+}
+
 static void finish(struct stack *stack, enum stack_end end, const char *detail)
 {
 	stack->ended = true;

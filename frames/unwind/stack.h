@@ -83,6 +83,7 @@ struct error *stack_create(struct unwinder *unwinder, struct thread *thread,
 			   struct stack **stack) MUST_USE;
 /* Accepts NULL. */
 void stack_destroy(struct stack *stack);
+struct unwinder *stack_unwinder(struct stack *stack);
 /* Index 0 is innermost; NULL beyond the last. It goes on past `main`. Frames never move. */
 const struct frame *stack_frame(struct stack *stack, size_t index);
 /* Unwinds to the end and says why that is the end; `detail` is a clause, NULL if outermost. */
