@@ -113,6 +113,7 @@ bool row_apply(struct unwinder *unwinder, const struct row *row, const struct fo
 				 : arch_isa_of_pointer(space->arch,
 						       caller->regs.value[space->arch->pc]),
 	};
+	caller->thread = here->thread;
 	foothold_settle(unwinder, caller);
 	result->outcome = judge(space->arch, row, here, caller);
 	return result->outcome == OUTCOME_PLAUSIBLE;

@@ -3,6 +3,7 @@
 #include "disasm/callees.h"
 #include "disasm/successors.h"
 #include "frames/unwind/analysis.h"
+#include "frames/unwind/cortex_m.h"
 #include "frames/unwind/outermost.h"
 #include "frames/unwind/scan.h"
 #include "frames/unwind/tables.h"
@@ -38,7 +39,7 @@ static const char *note_failure(struct choice *choice, enum method method, const
 {
 	struct step *step = choice->step;
 	const struct result *result = &step->result;
-	if (ends_at_arguments(choice->unwinder, result)) {
+	if (ends_at_base(choice->unwinder, result)) {
 		step->end = END_OUTERMOST;
 	} else if (result->outcome == OUTCOME_NO_MEMORY) {
 		bool from_sp = row->cfa.kind == RULE_VALUE && row->cfa.base == choice->arch->sp;
@@ -250,15 +251,20 @@ static const char *try_code(struct choice *choice)
 static void cross_trampoline(struct choice *choice)
 {
 	const struct foothold *here = choice->here;
+	struct space *space = choice->unwinder->space;
 	struct step *step = choice->step;
-	if (!signal_row(choice->unwinder->space, here->frame.pc, here->frame.isa, &here->regs,
-			&step->scratch))
-		step->passed_over[METHOD_SIGNAL] = "the signal frame cannot be read";
+	enum method method = space->target->cortex_m ? METHOD_EXCEPTION : METHOD_SIGNAL;
+	if (method == METHOD_EXCEPTION)
+		step->end_reason = cortex_m_row(space, here->thread, here->pointer, &here->regs,
+						&step->scratch);
+	else if (!signal_row(space, here->frame.pc, here->frame.isa, &here->regs, &step->scratch))
+		step->end_reason = "the signal frame cannot be read";
+	if (step->end_reason)
+		step->passed_over[method] = step->end_reason;
 	else if (row_apply(choice->unwinder, &step->scratch, here, &step->result))
-		accept(choice, METHOD_SIGNAL, NULL);
+		accept(choice, method, NULL);
 	else
-		step->passed_over[METHOD_SIGNAL] =
-			note_failure(choice, METHOD_SIGNAL, &step->scratch);
+		step->passed_over[method] = note_failure(choice, method, &step->scratch);
 }
 
 static bool take_odd_caller(struct choice *choice)
@@ -294,6 +300,7 @@ void choose_step(struct unwinder *unwinder, const struct foothold *here, bool ma
 				NULL,     METHOD_REGISTERS};
 	struct module *module = here->spot->module;
 	step->found = false;
+	step->end_reason = NULL;
 	step->end = module && !here->spot->is_readable && !module_binary(module) ? END_NO_FILE
 										 : END_UNKNOWN;
 	memset(step->passed_over, 0, sizeof(step->passed_over));

@@ -11,7 +11,8 @@ struct step {
 
 	/* If nothing was found. */
 	enum stack_end end;
-	uint64_t end_address; /* the missing memory, or the bad return address */
+	const char *end_reason; /* where there is more to say than `end` does; or NULL */
+	uint64_t end_address;   /* the missing memory, or the bad return address */
 };
 
 /* Without `may_guess`, leaves out the frame pointer and the scan. */

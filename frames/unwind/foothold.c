@@ -1,3 +1,4 @@
+#include "frames/unwind/cortex_m.h"
 #include "frames/unwind/tables.h"
 #include "frames/unwind/unwinder.h"
 
@@ -41,6 +42,10 @@ static void survey(struct unwinder *unwinder, const struct foothold *here, struc
 	struct space *space = unwinder->space;
 	uint64_t inside = frame->pc - !frame->interrupted;
 	struct row row;
+	if (cortex_m_is_return(space->target, here->pointer)) {
+		spot->is_trampoline = true;
+		return;
+	}
 	spot->is_code = space_is_code(space, inside) || space_is_code(space, frame->pc);
 	unwinder->read_volatile_code |= !spot->is_code && frame->interrupted;
 	spot->is_readable = unwinder->code.source.fetch(unwinder, inside, 1).size;
@@ -67,6 +72,7 @@ void foothold_settle(struct unwinder *unwinder, struct foothold *here)
 	const struct arch *arch = unwinder->space->arch;
 	struct frame *frame = &here->frame;
 	uint64_t *pc = &here->regs.value[arch->pc];
+	here->pointer = *pc;
 	*pc = arch_code_address(arch,
 				frame->interrupted ? *pc : without_signature(unwinder->space, *pc));
 	frame->pc = *pc;

@@ -83,9 +83,11 @@ static bool holds_arguments(struct space *space, uint64_t address)
 	       space_read_uint(space, address + (count + 1) * word, word, &end) && !end;
 }
 
-bool ends_at_arguments(struct unwinder *unwinder, const struct result *result)
+bool ends_at_base(struct unwinder *unwinder, const struct result *result)
 {
 	const struct arch *arch = unwinder->space->arch;
+	if (result_has_caller(result) && unwinder->space->target->cortex_m)
+		return result->caller.pointer == UINT32_MAX;
 	if (!result_has_caller(result) || result->caller.frame.pc)
 		return false;
 	/* Start-up code may first round SP down, or drop the loader's own arguments. */

@@ -5,5 +5,5 @@
 
 /* Whether a frame runs the code with which a process or thread begins. */
 bool starts_process_or_thread(struct unwinder *unwinder, const struct foothold *here);
-/* Whether a step that found no caller ended where the kernel put the program's arguments. */
-bool ends_at_arguments(struct unwinder *unwinder, const struct result *result);
+/* Whether a step that found no caller came to what the kernel or a reset leaves in place of one. */
+bool ends_at_base(struct unwinder *unwinder, const struct result *result);

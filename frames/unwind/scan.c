@@ -4,6 +4,7 @@
 
 enum {
 	SCAN_BYTES_MAX = 1 << 20,
+	FIRMWARE_SCAN_BYTES_MAX = 2048, /* devices may lie beyond its stack */
 	CANDIDATES_MAX = 256,
 	/* A candidate is believed once this many callers follow from it without contradiction. */
 	WITNESSES = 8,
@@ -121,7 +122,10 @@ static bool scan_below(struct unwinder *unwinder, const struct foothold *here, b
 	    try_candidate(&guess, here->frame.sp, false, &candidates))
 		return true;
 	const struct mapping *stack = target_mapping_at(space->target, here->frame.sp);
-	limit = MIN(limit, stack ? stack->end : UINT64_MAX);
+	if (stack)
+		limit = MIN(limit, stack->end);
+	else if (space->target->bare_metal)
+		limit = MIN(limit, here->frame.sp + FIRMWARE_SCAN_BYTES_MAX);
 	for (uint64_t slot = here->frame.sp, word;
 	     slot < limit && slot - here->frame.sp < SCAN_BYTES_MAX && candidates < CANDIDATES_MAX;
 	     slot += arch->word_size) {

@@ -58,8 +58,10 @@ struct error *stack_create(struct unwinder *unwinder, struct thread *thread, str
 	unwinder_refresh(unwinder);
 	struct stack *stack = *created = NEW(struct stack);
 	stack->unwinder = unwinder;
-	stack->replayed = (struct foothold){
-		.frame = {.interrupted = true, .isa = target_isa(target, regs)}, .regs = *regs};
+	stack->replayed =
+		(struct foothold){.frame = {.interrupted = true, .isa = target_isa(target, regs)},
+				  .regs = *regs,
+				  .thread = thread};
 	foothold_settle(unwinder, &stack->replayed);
 	append(stack, &stack->replayed);
 	return NULL;
@@ -109,6 +111,8 @@ static const char *describe_end(struct stack *stack, const struct step *step)
 				    ", where no caller can be",
 				    step->end_address);
 	default:
+		if (step->end_reason)
+			return step->end_reason;
 		if (!spot->is_code)
 			return "the PC is not in executable memory, and nothing on the stack shows "
 			       "a caller";

@@ -56,6 +56,8 @@ struct foothold {
 	struct frame frame;
 	struct regs regs;
 	struct spot *spot;
+	struct thread *thread;
+	uint64_t pointer; /* the PC as it was found, with its low and high bits */
 };
 
 /* Drops what was learnt about modules that are gone. */
