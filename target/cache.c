@@ -183,10 +183,8 @@ static void fill(struct target *target, struct span wanted)
 	fetch(target, &requests);
 }
 
-size_t cache_read(struct target *target, uint64_t address, uint8_t *buffer, size_t size)
+static size_t read_cached(struct target *target, uint64_t address, uint8_t *buffer, size_t size)
 {
-	if (size > CACHED_READ_MAX || is_volatile(target, address))
-		return target->ops->read(target, address, buffer, size);
 	cache_with_room(target);
 	size_t done = 0;
 	for (bool filled = false; done < size;) {
@@ -207,6 +205,20 @@ size_t cache_read(struct target *target, uint64_t address, uint8_t *buffer, size
 			return done + target->ops->read(target, at, buffer + done, size - done);
 		}
 	}
+	return done;
+}
+
+size_t cache_read(struct target *target, uint64_t address, uint8_t *buffer, size_t size)
+{
+	size_t steady = size;
+	if (size > CACHED_READ_MAX || is_volatile(target, address))
+		steady = 0;
+	else if (is_volatile(target, address + size - 1))
+		steady = (size_t)MIN(size,
+				     MAX(ordinary_memory(target, address).end, address) - address);
+	size_t done = read_cached(target, address, buffer, steady);
+	if (done == steady && done < size)
+		done += target->ops->read(target, address + done, buffer + done, size - done);
 	return done;
 }
 
