@@ -101,10 +101,10 @@ static bool note_return(void *context, enum exit_kind kind, const struct state *
 	return search->found;
 }
 
-static bool function_may_return(struct code *code, struct code_point entry)
+static enum fate function_fate(struct code *code, struct code_point entry)
 {
 	if (!code_instruction(code, entry))
-		return true;
+		return FATE_UNKNOWN;
 	struct return_search search = {code->arch, false};
 	struct flow_request request = {
 		.start = entry,
@@ -113,20 +113,21 @@ static bool function_may_return(struct code *code, struct code_point entry)
 		.on_exit = note_return,
 		.context = &search,
 	};
-	return !flow_run(code, &request) || search.found;
+	if (!flow_run(code, &request))
+		return FATE_UNKNOWN;
+	return search.found ? FATE_RETURNS : FATE_NEVER_RETURNS;
 }
 
-bool call_may_return(struct code *code, const struct instruction *call)
+enum fate call_fate(struct code *code, const struct instruction *call)
 {
-	uint64_t key =
-		point_key(call->control == CONTROL_CALL ? point_of_target(call) : point_of(call));
-	const bool *known = map_find(&code->callees, key);
-	if (known)
-		return *known;
+	uint64_t key = point_key(call->control == CONTROL_CALL ? point_of_target(call) : point_of(call));
+	enum fate *fate = map_find(&code->callees, key);
+	if (fate)
+		return *fate;
+	fate = map_add(&code->callees, key, sizeof(*fate));
 	struct code_point callee;
 	enum import found = callee_of(code, call, &callee);
-	bool returns = found == IMPORT_FOUND ? function_may_return(code, callee)
-					     : found != IMPORT_NORETURN;
-	*(bool *)map_add(&code->callees, key, sizeof(bool)) = returns;
-	return returns;
+	if (found != IMPORT_UNKNOWN)
+		*fate = found == IMPORT_FOUND ? function_fate(code, callee) : FATE_NEVER_RETURNS;
+	return *fate;
 }

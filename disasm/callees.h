@@ -8,7 +8,13 @@
  * program can tell.
  */
 enum import callee_of(struct code *code, const struct instruction *call, struct code_point *callee);
-/* False if the callee is known to have no path that returns. */
-bool call_may_return(struct code *code, const struct instruction *call);
+
+enum fate {
+FATE_UNKNOWN,
+FATE_RETURNS, /* on some path */
+FATE_NEVER_RETURNS,
+};
+
+enum fate call_fate(struct code *code, const struct instruction *call);
 /* Whether a state in which PC and SP are as after a return has undone all since the entry. */
 bool is_balanced(const struct arch *arch, const struct state *state);

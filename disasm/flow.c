@@ -162,11 +162,11 @@ static void pass_call(struct flow *flow, const struct instruction *call)
 		request->landing_pads ? source->landing_pad(source->context, call->address) : 0;
 	if (pad)
 		reach(flow, (struct code_point){pad, call->isa, 0}, state, CALL_COST);
-	if (instruction_end(call) == request->function_end ||
-	    (request->careful && !call_may_return(flow->setting.code, call)))
-		return;
-	if (!request->careful && state->calls < UINT8_MAX)
-		state->calls++;
+	enum fate fate = request->careful ? call_fate(flow->setting.code, call) : FATE_UNKNOWN;
+if (fate == FATE_NEVER_RETURNS || instruction_end(call) == request->function_end)
+return;
+if (fate == FATE_UNKNOWN && state->calls < UINT8_MAX)
+state->calls++;
 	reach(flow, point_after(call), state, CALL_COST);
 }
 

@@ -41,7 +41,7 @@ static bool table_target(const struct resolver *resolver, const struct term *tab
 {
 	const struct code_source *source = &resolver->setting->code->source;
 	if (table->kind == TERM_INDEXED) {
-		*pointer = table->offset + (index << table->shift);
+		*pointer = (table->offset + (index << table->shift)) | table->odd;
 		return true;
 	}
 	if (!source->read(source->context, table->address + (index << table->stride), table->size,
@@ -49,7 +49,7 @@ static bool table_target(const struct resolver *resolver, const struct term *tab
 		return false;
 	if (table->is_signed)
 		*pointer = sign_extend(*pointer, table->size * 8);
-	*pointer = (*pointer << table->shift) + table->offset;
+	*pointer = ((*pointer << table->shift) + table->offset) | table->odd;
 	return true;
 }
 
@@ -59,8 +59,8 @@ static enum jump_kind through_table(const struct resolver *resolver, struct term
 {
 	const struct state *state = resolver->state;
 	const struct instruction *jump = resolver->jump;
-	bool exact = state->bound && state->bound_is_exact;
-	uint64_t count = MIN(state->bound ? state->bound : UINT16_MAX, TABLE_ENTRIES_MAX);
+	bool bounded = state->bound && !table.depth, exact = bounded && state->bound_is_exact;
+	uint64_t count = MIN(bounded ? state->bound : UINT16_MAX, TABLE_ENTRIES_MAX);
 	uint64_t table_end = UINT64_MAX, previous = 0, index = 0;
 	if (table.kind == TERM_INDEXED) {
 		/* A jump into a row of branches, or into an unrolled loop. */
@@ -97,7 +97,7 @@ static enum jump_kind through_cell(const struct resolver *resolver, const struct
 {
 	const struct code_source *source = &resolver->setting->code->source;
 	uint64_t pointer;
-	if (cell->offset ||
+	if (cell->offset || cell->odd ||
 	    source->read(source->context, cell->address, cell->size, true, &pointer) ||
 	    source->is_resolver_slot(source->context, cell->address))
 		return term_evaluate(resolver->setting, cell, &pointer)
@@ -110,25 +110,17 @@ static enum jump_kind through_cell(const struct resolver *resolver, const struct
 	return found == IMPORT_NORETURN ? JUMP_NOWHERE : JUMP_TAIL_CALL;
 }
 
-/* Whether a value came from a stack slot that has since been given up. */
+static bool is_given_up(const struct arch *arch, const struct state *state, const struct term *slot)
+{
+	return term_related(slot, &state->regs[arch->sp]) && slot->offset < state->regs[arch->sp].offset;
+}
+
 static bool was_popped(const struct arch *arch, const struct state *state, const struct term *value)
 {
 	if (value->kind != TERM_INITIAL || !value->depth || value->offset)
 		return false;
 	struct term slot = term_source(value);
-	bool in_red_zone = slot.base == arch->sp && !slot.depth && slot.offset < 0;
-	return term_related(&slot, &state->regs[arch->sp]) &&
-	       slot.offset < state->regs[arch->sp].offset && !in_red_zone;
-}
-
-static bool follows_epilogue(const struct arch *arch, const struct state *state)
-{
-	if (arch->link != NO_REGISTER)
-		return was_popped(arch, state, &state->regs[arch->link]);
-	for (int reg = 0; reg < arch->pc; reg++)
-		if (arch_is_callee_saved(arch, reg) && was_popped(arch, state, &state->regs[reg]))
-			return true;
-	return false;
+	return is_given_up(arch, state, &slot);
 }
 
 enum jump_kind jump_resolve(const struct setting *setting, const struct instruction *jump,
@@ -144,8 +136,9 @@ enum jump_kind jump_resolve(const struct setting *setting, const struct instruct
 		return go_to(&resolver, pointer->offset, JUMP_UNKNOWN);
 	if (jump->is_return && (pointer->kind != TERM_ENTRY || jump->isa != ISA_THUMB))
 		return JUMP_RETURN;
-	if (follows_epilogue(arch, state))
-		return JUMP_TAIL_CALL;
+	/* x86 may pop a call's arguments into saved registers, and then switch. */
+if (is_given_up(arch, state, &state->restored_from) && (arch->link != NO_REGISTER || pointer->kind != TERM_ENTRY || !state->bound))
+return JUMP_TAIL_CALL;
 	/* Thumb-1 cannot pop into LR, so it returns through a low register. */
 	if (is_own_link || (jump->isa == ISA_THUMB && was_popped(arch, state, pointer)))
 		return JUMP_RETURN;

@@ -178,7 +178,9 @@ static bool lift_arithmetic(const struct lifter *lifter, unsigned id)
 	if (id == ARM_INS_AND || id == ARM_INS_BIC) {
 		address.offset = id == ARM_INS_BIC ? ~address.offset : address.offset;
 		emit(lifter->out, EFFECT_AND, reg, address);
-	} else if (id == ARM_INS_MOVT) {
+	} else if (id == ARM_INS_ORR) {
+emit(lifter->out, EFFECT_OR, reg, address);
+} else if (id == ARM_INS_MOVT) {
 		emit(lifter->out, EFFECT_INSERT, reg, address)->shift = 16;
 	} else {
 		return false;
@@ -346,7 +348,7 @@ static bool lift_decoded(const struct lifter *lifter, unsigned id)
 	case ARM_INS_PUSH: case ARM_INS_VPUSH: case ARM_INS_STMDB: case ARM_INS_VSTMDB:
 		return lift_multiple(lifter, EFFECT_STORE, DECREMENT_BEFORE);
 	case ARM_INS_ADD: case ARM_INS_ADDW: case ARM_INS_SUB: case ARM_INS_SUBW:
-	case ARM_INS_AND: case ARM_INS_BIC: case ARM_INS_MOVT: case ARM_INS_CMP:
+	case ARM_INS_AND: case ARM_INS_BIC: case ARM_INS_ORR: case ARM_INS_MOVT: case ARM_INS_CMP:
 		return lift_arithmetic(lifter, id);
 	case ARM_INS_LSL: case ARM_INS_LSR:
 		return lift_shift(lifter, id == ARM_INS_LSL);

@@ -10,7 +10,7 @@ enum term_kind {
 	TERM_DYNAMIC,  /* the stack pointer that the instruction at `address` computed, + offset */
 	TERM_INDEXED,  /* offset + (some index << shift) */
 	TERM_CELL,     /* offset + the `size` bytes at `address` */
-	TERM_ENTRY,    /* offset + (some entry of the table at `address` << shift) */
+	TERM_ENTRY, /* offset + (some entry of the table at `address` << shift); `depth` is 1 if another table gave the index */
 	TERM_SPENT,    /* the link register after a call */
 };
 
@@ -21,7 +21,7 @@ struct term {
 	uint8_t depth, shift, size;
 	uint8_t stride; /* of a table, as a shift */
 	bool is_signed;
-	uint8_t unused;
+	bool odd; /* the low bit is then set, as for a jump to Thumb code */
 	union {
 		int32_t at[2]; /* the offset of each load */
 		uint64_t address;
@@ -41,7 +41,8 @@ enum {
 struct state {
 	struct term regs[EFFECT_REGS];
 	struct effect comparison; /* the one in the flags, if `compared` */
-	bool compared;
+	struct term restored_from; /* the slot from which the link, or on x86 a saved register, was last loaded */
+bool compared;
 	bool bound_is_exact;
 	uint16_t bound;  /* the last index that was checked or masked is below it; or 0 */
 	uint16_t flags;  /* the values that they may have; see condition_holds */

@@ -12,12 +12,13 @@ typedef VEC(const struct instruction *) instruction_list;
  */
 void sweep_before(struct code *code, struct code_point at, uint64_t reach, instruction_list *list);
 
-/*
- * Calls `try` with each point at or before `at` that looks like the start of a function, nearest
- * first, until it returns true.
- */
-bool sweep_starts(struct code *code, struct code_point at,
-		  bool (*try)(void *context, struct code_point start), void *context);
+enum start_kind {
+	START_OF_FRAME, /* where a frame begins to be built: as good as an entry for what follows */
+	START_OF_CODE,  /* where nothing falls in from before */
+};
+
+/* Calls `try` with each such point from `at` down to `lowest`, until it returns true. */
+bool sweep_starts(struct code *code, struct code_point at, enum start_kind kind, uint64_t lowest, bool (*try)(void *context, struct code_point start), void *context);
 
 /* Whether an instruction lowers or raises SP, or sets it from another register. */
 bool grows_stack(const struct arch *arch, const struct instruction *instruction);

@@ -26,7 +26,7 @@ static struct rule unknown_rule(int reg)
 
 static struct rule rule_for_term(int reg, const struct term *term, const struct term *cfa)
 {
-	if (term->kind != TERM_INITIAL || term->base >= REG_SAVED_FLOAT)
+	if (term->kind != TERM_INITIAL || term->odd || term->base >= REG_SAVED_FLOAT)
 		return unknown_rule(reg);
 	if (!term->depth)
 		return rule_value(reg, term->base, term->offset);

@@ -72,7 +72,7 @@ void derive_forward(const struct inquiry *inquiry, enum effort effort, struct fi
 	};
 	*finding = (struct finding){0};
 	flow_run(code, &request);
-	finding->certain &= effort == EFFORT_QUICK;
+	
 }
 
 struct descent {
@@ -142,6 +142,12 @@ static enum verdict note_instruction(void *context, const struct instruction *in
 				  ? is_aligned_for_call(arch, state)
 				  : state_has_saves(arch, state));
 	finding->saw_frame |= has_frame;
+	/* A true entry's first call comes after the return address is safe. */
+	if (calls && !finding->saw_frame && !instruction->has_inline_table) {
+		finding->calls_unprepared = true;
+		if (arch->link != NO_REGISTER && !descent->far && !at_goal && descent->inquiry->known)
+			return FLOW_END_PATH;
+	}
 	if (instruction->address >= finding->extent &&
 	    instruction->address - finding->extent < EXTENT_GAP)
 		finding->extent = instruction_end(instruction);
