@@ -120,7 +120,8 @@ static enum fate function_fate(struct code *code, struct code_point entry)
 
 enum fate call_fate(struct code *code, const struct instruction *call)
 {
-	uint64_t key = point_key(call->control == CONTROL_CALL ? point_of_target(call) : point_of(call));
+	uint64_t key =
+		point_key(call->control == CONTROL_CALL ? point_of_target(call) : point_of(call));
 	enum fate *fate = map_find(&code->callees, key);
 	if (fate)
 		return *fate;

@@ -10,9 +10,9 @@
 enum import callee_of(struct code *code, const struct instruction *call, struct code_point *callee);
 
 enum fate {
-FATE_UNKNOWN,
-FATE_RETURNS, /* on some path */
-FATE_NEVER_RETURNS,
+	FATE_UNKNOWN,
+	FATE_RETURNS, /* on some path */
+	FATE_NEVER_RETURNS,
 };
 
 enum fate call_fate(struct code *code, const struct instruction *call);

@@ -6,8 +6,8 @@
 enum effect_kind {
 	EFFECT_ADD,         /* reg = address; covers moves and constants */
 	EFFECT_AND,         /* reg = base & offset */
-	EFFECT_OR, /* reg = base | offset */
-EFFECT_SHIFT_RIGHT, /* reg = base >> shift, unsigned */
+	EFFECT_OR,          /* reg = base | offset */
+	EFFECT_SHIFT_RIGHT, /* reg = base >> shift, unsigned */
 	EFFECT_INSERT,      /* reg = base, with `offset` in the 16 bits from `shift` up */
 	EFFECT_LOAD,        /* reg = `size` bytes at address */
 	EFFECT_STORE,       /* `size` bytes at address = reg, or something unknown if NO_REGISTER */
@@ -130,8 +130,8 @@ static inline uint64_t effect_bitwise(const struct effect *effect, uint64_t base
 	if (effect->kind == EFFECT_AND)
 		return base & effect->offset;
 	if (effect->kind == EFFECT_OR)
-return base | effect->offset;
-if (effect->kind == EFFECT_SHIFT_RIGHT)
+		return base | effect->offset;
+	if (effect->kind == EFFECT_SHIFT_RIGHT)
 		return base >> effect->shift;
 	return (base & ~(UINT64_C(0xffff) << effect->shift)) | (uint64_t)effect->offset
 								       << effect->shift;

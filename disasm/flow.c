@@ -163,10 +163,10 @@ static void pass_call(struct flow *flow, const struct instruction *call)
 	if (pad)
 		reach(flow, (struct code_point){pad, call->isa, 0}, state, CALL_COST);
 	enum fate fate = request->careful ? call_fate(flow->setting.code, call) : FATE_UNKNOWN;
-if (fate == FATE_NEVER_RETURNS || instruction_end(call) == request->function_end)
-return;
-if (fate == FATE_UNKNOWN && state->calls < UINT8_MAX)
-state->calls++;
+	if (fate == FATE_NEVER_RETURNS || instruction_end(call) == request->function_end)
+		return;
+	if (fate == FATE_UNKNOWN && state->calls < UINT8_MAX)
+		state->calls++;
 	reach(flow, point_after(call), state, CALL_COST);
 }
 

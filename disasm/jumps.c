@@ -112,7 +112,8 @@ static enum jump_kind through_cell(const struct resolver *resolver, const struct
 
 static bool is_given_up(const struct arch *arch, const struct state *state, const struct term *slot)
 {
-	return term_related(slot, &state->regs[arch->sp]) && slot->offset < state->regs[arch->sp].offset;
+	return term_related(slot, &state->regs[arch->sp]) &&
+	       slot->offset < state->regs[arch->sp].offset;
 }
 
 static bool was_popped(const struct arch *arch, const struct state *state, const struct term *value)
@@ -137,8 +138,9 @@ enum jump_kind jump_resolve(const struct setting *setting, const struct instruct
 	if (jump->is_return && (pointer->kind != TERM_ENTRY || jump->isa != ISA_THUMB))
 		return JUMP_RETURN;
 	/* x86 may pop a call's arguments into saved registers, and then switch. */
-if (is_given_up(arch, state, &state->restored_from) && (arch->link != NO_REGISTER || pointer->kind != TERM_ENTRY || !state->bound))
-return JUMP_TAIL_CALL;
+	if (is_given_up(arch, state, &state->restored_from) &&
+	    (arch->link != NO_REGISTER || pointer->kind != TERM_ENTRY || !state->bound))
+		return JUMP_TAIL_CALL;
 	/* Thumb-1 cannot pop into LR, so it returns through a low register. */
 	if (is_own_link || (jump->isa == ISA_THUMB && was_popped(arch, state, pointer)))
 		return JUMP_RETURN;

@@ -179,8 +179,8 @@ static bool lift_arithmetic(const struct lifter *lifter, unsigned id)
 		address.offset = id == ARM_INS_BIC ? ~address.offset : address.offset;
 		emit(lifter->out, EFFECT_AND, reg, address);
 	} else if (id == ARM_INS_ORR) {
-emit(lifter->out, EFFECT_OR, reg, address);
-} else if (id == ARM_INS_MOVT) {
+		emit(lifter->out, EFFECT_OR, reg, address);
+	} else if (id == ARM_INS_MOVT) {
 		emit(lifter->out, EFFECT_INSERT, reg, address)->shift = 16;
 	} else {
 		return false;

@@ -130,7 +130,7 @@ bool state_join(struct state *state, const struct state *other)
 	}
 	state->compared &= other->compared && state->comparison.offset == other->comparison.offset;
 	changed |= join_term(&state->restored_from, &other->restored_from);
-state->calls = MIN(state->calls, other->calls);
+	state->calls = MIN(state->calls, other->calls);
 	state->guesses = MIN(state->guesses, other->guesses);
 	return changed;
 }
@@ -234,7 +234,7 @@ static struct term load(const struct state *state, const struct setting *setting
 		loaded.kind = address.kind == TERM_CONSTANT ? TERM_CELL : TERM_ENTRY;
 		loaded.address = address.offset & arch_word_mask(arch);
 		loaded.stride = address.shift;
-loaded.depth = address.kind == TERM_ENTRY;
+		loaded.depth = address.kind == TERM_ENTRY;
 		return loaded;
 	}
 	if (effect->size != arch->word_size && effect->reg < REG_SAVED_FLOAT)
@@ -290,11 +290,12 @@ static struct term bitwise(struct state *state, const struct setting *setting,
 	if (base.kind == TERM_CONSTANT)
 		return constant(
 			effect_bitwise(effect, base.offset & arch_word_mask(setting->code->arch)));
-	if (effect->kind == EFFECT_OR && effect->offset == 1 && base.kind != TERM_UNKNOWN && base.kind != TERM_SPENT) {
-base.odd = true;
-return base;
-}
-if (effect->kind == EFFECT_AND && !state->bound && effect->offset > 0 &&
+	if (effect->kind == EFFECT_OR && effect->offset == 1 && base.kind != TERM_UNKNOWN &&
+	    base.kind != TERM_SPENT) {
+		base.odd = true;
+		return base;
+	}
+	if (effect->kind == EFFECT_AND && !state->bound && effect->offset > 0 &&
 	    effect->offset < UINT16_MAX) {
 		state->bound = effect->offset + 1;
 		state->bound_is_exact = false;
@@ -326,13 +327,17 @@ static void apply_effect(struct state *state, const struct setting *setting,
 		if (effect->base != NO_REGISTER && is_on_stack(arch, &state->regs[effect->base]))
 			store(state, arch, address_in(state, setting, instruction, effect), effect);
 	} else if (effect->reg != NO_REGISTER) {
-		bool is_owed = arch->link == NO_REGISTER ? arch_is_callee_saved(arch, effect->reg) : effect->reg == arch->link;
-if (is_owed && effect->kind == EFFECT_LOAD && effect->base == arch->sp && effect->offset >= 0)
-state->restored_from = address_in(state, setting, instruction, effect);
-else if (is_owed)
-state->restored_from = unknown;
-if (effect->kind == EFFECT_LOAD) result = load(state, setting, address_in(state, setting, instruction, effect), effect);
-else if (effect->kind == EFFECT_ADD)
+		bool is_owed = arch->link == NO_REGISTER ? arch_is_callee_saved(arch, effect->reg)
+							 : effect->reg == arch->link;
+		if (is_owed && effect->kind == EFFECT_LOAD && effect->base == arch->sp &&
+		    effect->offset >= 0)
+			state->restored_from = address_in(state, setting, instruction, effect);
+		else if (is_owed)
+			state->restored_from = unknown;
+		if (effect->kind == EFFECT_LOAD)
+			result = load(state, setting,
+				      address_in(state, setting, instruction, effect), effect);
+		else if (effect->kind == EFFECT_ADD)
 			result = address_in(state, setting, instruction, effect);
 		else
 			result = bitwise(state, setting, effect);
@@ -400,8 +405,8 @@ void state_call(struct state *state, const struct arch *arch)
 		state->regs[arch->link].kind = TERM_SPENT;
 	forget_flags(state);
 	state->bound = 0;
-state->restored_from = unknown;
-const struct term *sp = &state->regs[arch->sp];
+	state->restored_from = unknown;
+	const struct term *sp = &state->regs[arch->sp];
 	int kept = 0;
 	for (int i = 0; i < state->slot_count; i++)
 		if (!term_related(&state->slots[i].address, sp) ||

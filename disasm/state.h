@@ -10,7 +10,8 @@ enum term_kind {
 	TERM_DYNAMIC,  /* the stack pointer that the instruction at `address` computed, + offset */
 	TERM_INDEXED,  /* offset + (some index << shift) */
 	TERM_CELL,     /* offset + the `size` bytes at `address` */
-	TERM_ENTRY, /* offset + (some entry of the table at `address` << shift); `depth` is 1 if another table gave the index */
+	TERM_ENTRY,    /* offset + (some entry of the table at `address` << shift); `depth` is 1 if
+			  another table gave the index */
 	TERM_SPENT,    /* the link register after a call */
 };
 
@@ -40,9 +41,10 @@ enum {
 
 struct state {
 	struct term regs[EFFECT_REGS];
-	struct effect comparison; /* the one in the flags, if `compared` */
-	struct term restored_from; /* the slot from which the link, or on x86 a saved register, was last loaded */
-bool compared;
+	struct effect comparison;  /* the one in the flags, if `compared` */
+	struct term restored_from; /* the slot from which the link, or on x86 a saved register, was
+				      last loaded */
+	bool compared;
 	bool bound_is_exact;
 	uint16_t bound;  /* the last index that was checked or masked is below it; or 0 */
 	uint16_t flags;  /* the values that they may have; see condition_holds */

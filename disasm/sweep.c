@@ -84,12 +84,17 @@ static bool begins_frame(const struct arch *arch, const instruction_list *list, 
 	const struct instruction *const *items = list->items;
 	if (!grows_stack(arch, items[index]))
 		return false;
-	for (size_t i = index; i && index - i < EARLY_PROLOGUE && follows_directly(items[i - 1], items[i]) && !shrinks_stack(arch, items[i - 1]); i--)
+	for (size_t i = index;
+	     i && index - i < EARLY_PROLOGUE && follows_directly(items[i - 1], items[i]) &&
+	     !shrinks_stack(arch, items[i - 1]);
+	     i--)
 		if (grows_stack(arch, items[i - 1]))
 			return false;
 	/* x86 pushes arguments too, but a prologue never pushes a scratch register first. */
 	if (arch->link == NO_REGISTER)
-		return items[index]->effect_count == 1 || (stack_transfers(arch, items[index], EFFECT_STORE) & (arch->callee_saved | REG_BIT(arch->result_register)));
+		return items[index]->effect_count == 1 ||
+		       (stack_transfers(arch, items[index], EFFECT_STORE) &
+			(arch->callee_saved | REG_BIT(arch->result_register)));
 	for (size_t i = index; i < list->count && i - index < EARLY_PROLOGUE; i++)
 		if (stack_transfers(arch, items[i], EFFECT_STORE) & REG_BIT(arch->link))
 			return true;
@@ -102,28 +107,35 @@ static bool begins_code(struct code *code, const instruction_list *list, size_t 
 	if (items[index]->is_padding)
 		return false;
 	size_t first = index;
-	while (first && items[first - 1]->is_padding && follows_directly(items[first - 1], items[first]))
+	while (first && items[first - 1]->is_padding &&
+	       follows_directly(items[first - 1], items[first]))
 		first--;
 	if (!first)
 		return true;
 	const struct instruction *before = items[first - 1];
 	if (instruction_calls(before) && instruction_end(before) == items[first]->address)
-		return call_fate(code, before) == FATE_NEVER_RETURNS || (first < index && call_fate(code, before) == FATE_UNKNOWN);
+		return call_fate(code, before) == FATE_NEVER_RETURNS ||
+		       (first < index && call_fate(code, before) == FATE_UNKNOWN);
 	return !follows_directly(before, items[first]);
 }
 
-bool sweep_starts(struct code *code, struct code_point at, enum start_kind kind, uint64_t lowest, bool (*try)(void *context, struct code_point start), void *context)
+bool sweep_starts(struct code *code, struct code_point at, enum start_kind kind, uint64_t lowest,
+		  bool (*try)(void *context, struct code_point start), void *context)
 {
 	const struct instruction *own = code_instruction(code, at);
-	uint64_t tried_from = at.address + 1, limit = MIN(at.address - MIN(lowest, at.address), LAST_REACH);
+	uint64_t tried_from = at.address + 1,
+		 limit = MIN(at.address - MIN(lowest, at.address), LAST_REACH);
 	int candidates = 0;
-	for (uint64_t window = FIRST_REACH, reach = 0; own && (reach < limit || !reach); window *= 3) {
+	for (uint64_t window = FIRST_REACH, reach = 0; own && (reach < limit || !reach);
+	     window *= 3) {
 		AUTO_VEC instruction_list list = {0};
 		reach = MIN(window, (limit | 3) + 1);
 		sweep_before(code, at, reach + LEAD_IN, &list);
 		VEC_PUSH(&list, own);
 		for (size_t i = list.count; i-- && at.address - list.items[i]->address <= reach;) {
-			if (list.items[i]->address >= tried_from || !(kind == START_OF_FRAME ? begins_frame(code->arch, &list, i) : begins_code(code, &list, i)))
+			if (list.items[i]->address >= tried_from ||
+			    !(kind == START_OF_FRAME ? begins_frame(code->arch, &list, i)
+						     : begins_code(code, &list, i)))
 				continue;
 			tried_from = list.items[i]->address;
 			if (try(context, point_of(list.items[i])))

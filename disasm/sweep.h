@@ -18,7 +18,8 @@ enum start_kind {
 };
 
 /* Calls `try` with each such point from `at` down to `lowest`, until it returns true. */
-bool sweep_starts(struct code *code, struct code_point at, enum start_kind kind, uint64_t lowest, bool (*try)(void *context, struct code_point start), void *context);
+bool sweep_starts(struct code *code, struct code_point at, enum start_kind kind, uint64_t lowest,
+		  bool (*try)(void *context, struct code_point start), void *context);
 
 /* Whether an instruction lowers or raises SP, or sets it from another register. */
 bool grows_stack(const struct arch *arch, const struct instruction *instruction);

@@ -7,9 +7,9 @@
 enum {
 	/* The search for an entry ends after this many whole functions that do not reach the PC. */
 	STRANGERS_MAX = 3,
-	
+
 	STUB_SIZE_MAX = 24,
-STACK_WORDS_SEARCHED = 1024,
+	STACK_WORDS_SEARCHED = 1024,
 	STACK_CANDIDATES_MAX = 24,
 };
 
@@ -22,7 +22,7 @@ struct proof {
 	struct code_point best_entry;
 	bool proved;
 	int strangers;
-uint64_t last_stranger;
+	uint64_t last_stranger;
 	bool lost_a_stranger; /* one of them had paths that could not be followed */
 };
 
@@ -64,10 +64,12 @@ static bool is_on_the_way(const struct instruction *call, const struct foothold 
 {
 	struct module *module = here->spot->module;
 	struct binary *binary = module ? module_binary(module) : NULL;
-	const struct section *section = binary ? binary_section_at(binary, here->frame.pc - module->bias) : NULL;
+	const struct section *section =
+		binary ? binary_section_at(binary, here->frame.pc - module->bias) : NULL;
 	if (section && strstr(section->name, "plt"))
 		return true;
-	return module && module->is_loader && call->address - module->start >= module->end - module->start;
+	return module && module->is_loader &&
+	       call->address - module->start >= module->end - module->start;
 }
 
 /* The function that the call before a finding's return address entered. */
@@ -76,7 +78,8 @@ static bool entry_by_caller(struct proof *proof, const struct finding *finding,
 {
 	const struct instruction *call =
 		is_plausible(finding) ? finding->result.caller.spot->call : NULL;
-	return call && callee_of(proof->code, call, entry) == IMPORT_FOUND && !is_on_the_way(call, proof->inquiry.here);
+	return call && callee_of(proof->code, call, entry) == IMPORT_FOUND &&
+	       !is_on_the_way(call, proof->inquiry.here);
 }
 
 static struct code_point known_entry(const struct inquiry *inquiry)
@@ -93,14 +96,15 @@ static bool agrees_from(struct proof *proof, struct code_point entry, bool is_en
 	return proof->proved;
 }
 
-static bool has_passed_strangers(struct proof *proof, struct code_point start, const struct finding *finding)
+static bool has_passed_strangers(struct proof *proof, struct code_point start,
+				 const struct finding *finding)
 {
 	if (finding->reached || !finding->saw_frame || finding->unbalanced)
 		return false;
 	proof->lost_a_stranger |= !finding->complete;
 	if (proof->strangers < STRANGERS_MAX)
-proof->last_stranger = start.address;
-return ++proof->strangers == STRANGERS_MAX;
+		proof->last_stranger = start.address;
+	return ++proof->strangers == STRANGERS_MAX;
 }
 
 static bool try_agreement(void *context, struct code_point start)
@@ -123,7 +127,8 @@ static bool prove_by_agreement(struct proof *proof)
 	if (inquiry->function.start &&
 	    agrees_from(proof, known_entry(inquiry), inquiry->function_has_entry, &finding))
 		return true;
-	return entry_by_caller(proof, &proof->forward, &entry) && agrees_from(proof, entry, true, &finding);
+	return entry_by_caller(proof, &proof->forward, &entry) &&
+	       agrees_from(proof, entry, true, &finding);
 }
 
 /* Follows every path from a point that is certainly an entry. */
@@ -143,7 +148,9 @@ static bool try_possible_entry(void *context, struct code_point start)
 	struct proof *proof = context;
 	struct finding finding;
 	derive_from_entry(&proof->inquiry, start, EFFORT_FULL, false, &finding);
-	if (!finding.found || (!finding.balanced && (finding.unbalanced || (finding.calls_unprepared && !finding.has_frame))))
+	if (!finding.found ||
+	    (!finding.balanced &&
+	     (finding.unbalanced || (finding.calls_unprepared && !finding.has_frame))))
 		return has_passed_strangers(proof, start, &finding);
 	proof->best = finding;
 	proof->best_entry = start;
@@ -194,20 +201,22 @@ static void prove_from_entry(struct proof *proof)
 	    try_true_entry(proof, entry, &finding))
 		return;
 	proof->strangers = 0;
-proof->last_stranger = 0;
+	proof->last_stranger = 0;
 	proof->lost_a_stranger = false;
 	if (inquiry->function.start)
 		try_possible_entry(proof, known_entry(inquiry));
 	if (!proof->proved)
-sweep_starts(proof->code, inquiry->at, START_OF_FRAME, inquiry->function.start, try_possible_entry, proof);
-if (!proof->proved && !(inquiry->at_call && proof->code->arch->link != NO_REGISTER)) {
-uint64_t lowest = MAX(proof->last_stranger, inquiry->function.start);
-proof->strangers = STRANGERS_MAX;
-sweep_starts(proof->code, inquiry->at, START_OF_CODE, lowest, try_possible_entry, proof);
-}
-/* Code with no frame that no earlier function runs into is a function of its own. */
-	if (!proof->proved && proof->best.found && !proof->lost_a_stranger &&
-	    !inquiry->at_call && !proof->best.unbalanced)
+		sweep_starts(proof->code, inquiry->at, START_OF_FRAME, inquiry->function.start,
+			     try_possible_entry, proof);
+	if (!proof->proved && !(inquiry->at_call && proof->code->arch->link != NO_REGISTER)) {
+		uint64_t lowest = MAX(proof->last_stranger, inquiry->function.start);
+		proof->strangers = STRANGERS_MAX;
+		sweep_starts(proof->code, inquiry->at, START_OF_CODE, lowest, try_possible_entry,
+			     proof);
+	}
+	/* Code with no frame that no earlier function runs into is a function of its own. */
+	if (!proof->proved && proof->best.found && !proof->lost_a_stranger && !inquiry->at_call &&
+	    !proof->best.unbalanced)
 		proof->proved = !inquiry->here || is_plausible(&proof->best);
 	if (!inquiry->here)
 		return;
@@ -242,24 +251,26 @@ static const struct finding *prove(struct proof *proof, const struct result *opi
 			       (opinion && results_agree(opinion, &forward->result))))
 		return forward;
 	if (prove_by_agreement(proof))
-return forward;
-if (forward->found && !forward->certain) {
-	derive_forward(&proof->inquiry, EFFORT_FULL, forward);
-	if (forward->certain && is_plausible(forward) && keeps_alignment(proof, forward))
 		return forward;
-}
-if (forward->returns)
-	sweep_starts(proof->code, proof->inquiry.at, START_OF_FRAME, proof->inquiry.function.start, try_agreement, proof);
-if (proof->proved)
-	return forward;
+	if (forward->found && !forward->certain) {
+		derive_forward(&proof->inquiry, EFFORT_FULL, forward);
+		if (forward->certain && is_plausible(forward) && keeps_alignment(proof, forward))
+			return forward;
+	}
+	if (forward->returns)
+		sweep_starts(proof->code, proof->inquiry.at, START_OF_FRAME,
+			     proof->inquiry.function.start, try_agreement, proof);
+	if (proof->proved)
+		return forward;
 
-prove_from_entry(proof);
-if (forward->certain && !is_plausible(&proof->best) && (!proof->proved || !proof->inquiry.at_call))
-	return forward;
-if (!proof->proved && !forward->found)
-	derive_forward(&proof->inquiry, EFFORT_FULL, forward);
-bool returns = is_plausible(forward) && forward->returns && keeps_alignment(proof, forward);
-struct code_point entry;
+	prove_from_entry(proof);
+	if (forward->certain && !is_plausible(&proof->best) &&
+	    (!proof->proved || !proof->inquiry.at_call))
+		return forward;
+	if (!proof->proved && !forward->found)
+		derive_forward(&proof->inquiry, EFFORT_FULL, forward);
+	bool returns = is_plausible(forward) && forward->returns && keeps_alignment(proof, forward);
+	struct code_point entry;
 	if (proof->proved) {
 		bool confirmed = entry_by_caller(proof, &proof->best, &entry) &&
 				 entry.address == proof->best_entry.address;
@@ -308,7 +319,7 @@ static enum lead entry_leads_to(struct unwinder *unwinder, struct code_point ent
 	struct inquiry inquiry = inquiry_at(unwinder, foothold_point(here), here);
 	struct finding finding;
 	inquiry.here = NULL;
-inquiry.known = 0;
+	inquiry.known = 0;
 	derive_from_entry(&inquiry, entry, EFFORT_FULL, far, &finding);
 	return finding.reached ? LEAD_YES : finding.complete ? LEAD_NO : LEAD_MAYBE;
 }
@@ -317,13 +328,14 @@ enum lead call_leads_to(struct unwinder *unwinder, const struct instruction *cal
 			const struct foothold *here)
 {
 	struct code_point entry;
-	if (!here->spot->is_readable || !call || is_on_the_way(call, here) || callee_of(&unwinder->code, call, &entry) != IMPORT_FOUND ||
+	if (!here->spot->is_readable || !call || is_on_the_way(call, here) ||
+	    callee_of(&unwinder->code, call, &entry) != IMPORT_FOUND ||
 	    !code_instruction(&unwinder->code, entry))
 		return LEAD_MAYBE;
 	/* A veneer is followed from its start. */
-if (here->frame.pc - call->target < STUB_SIZE_MAX)
-entry = point_of_target(call);
-uint64_t key = entry.address * UINT64_C(0x100000001b3) ^ here->frame.pc;
+	if (here->frame.pc - call->target < STUB_SIZE_MAX)
+		entry = point_of_target(call);
+	uint64_t key = entry.address * UINT64_C(0x100000001b3) ^ here->frame.pc;
 	struct known_lead {
 		uint64_t entry, pc;
 		enum lead lead;

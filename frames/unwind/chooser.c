@@ -105,7 +105,9 @@ static bool needs_check(struct choice *choice, const struct row *row)
 		return true;
 	const struct instruction *call = result->caller.spot->call;
 	struct code_point callee;
-	return call && call->target != row->function.start && (callee_of(&choice->unwinder->code, call, &callee) != IMPORT_FOUND || callee.address != row->function.start);
+	return call && call->target != row->function.start &&
+	       (callee_of(&choice->unwinder->code, call, &callee) != IMPORT_FOUND ||
+		callee.address != row->function.start);
 }
 
 static bool saved_values_agree(const struct arch *arch, const struct regs *left,

@@ -72,7 +72,6 @@ void derive_forward(const struct inquiry *inquiry, enum effort effort, struct fi
 	};
 	*finding = (struct finding){0};
 	flow_run(code, &request);
-	
 }
 
 struct descent {
@@ -145,7 +144,8 @@ static enum verdict note_instruction(void *context, const struct instruction *in
 	/* A true entry's first call comes after the return address is safe. */
 	if (calls && !finding->saw_frame && !instruction->has_inline_table) {
 		finding->calls_unprepared = true;
-		if (arch->link != NO_REGISTER && !descent->far && !at_goal && descent->inquiry->known)
+		if (arch->link != NO_REGISTER && !descent->far && !at_goal &&
+		    descent->inquiry->known)
 			return FLOW_END_PATH;
 	}
 	if (instruction->address >= finding->extent &&

@@ -9,7 +9,7 @@ struct inquiry {
 	struct code_point at; /* a call, for a caller's frame */
 	bool at_call;
 	uint16_t flags;
-	uint64_t known;              /* the registers that a row may use; 0 asks only for a way there */
+	uint64_t known; /* the registers that a row may use; 0 asks only for a way there */
 	const struct foothold *here; /* NULL if there is no frame, only code */
 	struct span function;        /* by symbols or tables; or zeroes */
 	bool function_has_entry;     /* its start is where it is called */
@@ -27,13 +27,13 @@ struct finding {
 
 	/* From an entry. */
 	bool reached;
-	bool complete;   /* every path was followed to its end */
-	bool has_frame;  /* at the PC, it has saved what only a true entry would */
-	bool saw_frame;  /* the same, anywhere */
+	bool complete;         /* every path was followed to its end */
+	bool has_frame;        /* at the PC, it has saved what only a true entry would */
+	bool saw_frame;        /* the same, anywhere */
 	bool calls_unprepared; /* it calls with no frame, as the middle of a function seems to */
-bool balanced;   /* some return undoes just what was done since the entry */
-	bool unbalanced; /* something contradicts that it is an entry */
-	uint64_t extent; /* the end of the last instruction that was seen near it */
+	bool balanced;         /* some return undoes just what was done since the entry */
+	bool unbalanced;       /* something contradicts that it is an entry */
+	uint64_t extent;       /* the end of the last instruction that was seen near it */
 };
 
 enum effort {
