@@ -24,3 +24,6 @@ struct places {
 struct places binary_places(struct binary *binary, uint64_t address);
 /* For a target address. For a caller's frame, pass one inside the call. */
 struct places space_places(struct space *space, uint64_t address);
+
+/* What a place calls a subprogram or an inlined copy; NULL if it has no name. */
+const char *function_name(struct die *function);

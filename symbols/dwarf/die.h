@@ -5,18 +5,18 @@
  */
 #pragma once
 
-#include <libdwarf/dwarf.h> /* only the DW_ constants */
-
 #include "symbols/binary.h"
+#include "symbols/dwarf/constants.h"
 
 /* The DWARF of one binary. */
 struct dwarf;
 struct die;
 
-/* Names an entry without loading it. A zeroed one names none. `offset` is opaque. */
+/* Names an entry without loading it. A zeroed one names none. */
 struct die_ref {
 	struct dwarf *dwarf;
-	uint64_t offset;
+	uint64_t offset; /* opaque, and unique within `dwarf` */
+	uint32_t offset_in_unit;
 };
 
 struct die *die_load(struct die_ref ref);
@@ -99,6 +99,7 @@ struct unit_facts {
 struct unit_facts die_unit_facts(struct die *die);
 struct die *die_unit_root(struct die *die);
 bool language_is_cplusplus(unsigned language);
+bool language_is_c(unsigned language);
 
 struct address_range {
 	uint64_t start, end;

@@ -16,6 +16,8 @@ typedef VEC(struct line_row) line_rows;
 
 /* The row that covers `address`, as GDB picks it: of those at one address, the last statement. */
 bool lines_at(struct binary *binary, uint64_t address, struct line_row *row);
+/* The last row at that address: the line that the instruction itself was compiled from. */
+bool lines_of_instruction(struct binary *binary, uint64_t address, struct line_row *row);
 /* Appends every row that starts in a range of one function, by address; several may share one. */
 void lines_in_range(struct binary *binary, uint64_t start, uint64_t end, line_rows *rows);
 /*
@@ -33,3 +35,6 @@ bool source_file_matches(const struct source_file *file, const char *wanted);
 typedef bool source_visitor(void *context, const struct source_file *file);
 /* Visits the files of every line table, so some repeatedly; false if stopped or interrupted. */
 bool lines_each_file(struct binary *binary, source_visitor *visit, void *context);
+/* The same, for those that match `file`. */
+bool lines_each_match(struct binary *binary, const char *file, source_visitor *visit,
+		      void *context);

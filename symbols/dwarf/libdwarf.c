@@ -1,0 +1,413 @@
+#include "symbols/dwarf/libdwarf.h"
+
+#include "symbols/dwarf/constants.h"
+
+#ifdef HAVE_LIBDWARF_H
+#include <libdwarf.h>
+#else
+#include <libdwarf/libdwarf.h>
+#endif
+
+/* Releases after 20210528 have a version macro, and another object-access interface. */
+#ifdef DW_LIBDWARF_VERSION
+typedef Dwarf_Obj_Access_Interface_a object_interface;
+#if DW_LIBDWARF_VERSION_MAJOR > 0 || DW_LIBDWARF_VERSION_MINOR >= 9
+typedef Dwarf_Unsigned section_index;
+#else
+typedef Dwarf_Half section_index;
+#endif
+#else
+typedef Dwarf_Obj_Access_Interface object_interface;
+typedef Dwarf_Half section_index;
+#endif
+
+enum {
+	SHOWN_SECTIONS = 4,
+};
+
+struct reader {
+	struct reader_input input;
+	object_interface interface;
+	Dwarf_Debug debug;
+	Dwarf_Error error;
+	Dwarf_Die visited;
+	VEC(struct raw_attribute) attributes;
+};
+
+static struct bytes shown_section(const struct reader *reader, section_index index,
+				  const char **name)
+{
+	switch (index) {
+	case 1:
+		*name = reader->input.in_types_section ? ".debug_types" : ".debug_info";
+		return reader->input.unit;
+	case 2:
+		*name = ".debug_abbrev";
+		return reader->input.abbreviations;
+	case 3: /* libdwarf refuses a unit whose base address it cannot look up */
+		*name = ".debug_addr";
+		return reader->input.addresses;
+	default:
+		*name = "";
+		return (struct bytes){0};
+	}
+}
+
+static Dwarf_Small get_length_size(void *reader)
+{
+	return ((const struct reader *)reader)->input.offset_size;
+}
+
+static Dwarf_Small get_pointer_size(void *reader)
+{
+	return ((const struct reader *)reader)->input.address_size;
+}
+
+static Dwarf_Unsigned get_section_count(void *reader UNUSED)
+{
+	return SHOWN_SECTIONS;
+}
+
+static int load_section(void *reader, section_index index, Dwarf_Small **data, int *error UNUSED)
+{
+	const char *name;
+	*data = (Dwarf_Small *)shown_section(reader, index, &name).data;
+	return *data ? DW_DLV_OK : DW_DLV_NO_ENTRY;
+}
+
+#ifdef DW_LIBDWARF_VERSION
+
+static int get_section_info(void *reader, section_index index, Dwarf_Obj_Access_Section_a *section,
+			    int *error UNUSED)
+{
+	*section = (Dwarf_Obj_Access_Section_a){0};
+	section->as_size = shown_section(reader, index, &section->as_name).size;
+	return DW_DLV_OK;
+}
+
+static Dwarf_Small get_byte_order(void *reader UNUSED)
+{
+	return DW_END_little;
+}
+
+static Dwarf_Unsigned get_file_size(void *reader UNUSED)
+{
+	return INT64_MAX;
+}
+
+static const Dwarf_Obj_Access_Methods_a methods = {
+	.om_get_section_info = get_section_info,
+	.om_get_byte_order = get_byte_order,
+	.om_get_length_size = get_length_size,
+	.om_get_pointer_size = get_pointer_size,
+	.om_get_filesize = get_file_size,
+	.om_get_section_count = get_section_count,
+	.om_load_section = load_section,
+};
+
+static void finish(Dwarf_Debug debug)
+{
+	dwarf_object_finish(debug);
+}
+
+#else
+
+static int get_section_info(void *reader, section_index index, Dwarf_Obj_Access_Section *section,
+			    int *error UNUSED)
+{
+	*section = (Dwarf_Obj_Access_Section){0};
+	section->size = shown_section(reader, index, &section->name).size;
+	return DW_DLV_OK;
+}
+
+static Dwarf_Endianness get_byte_order(void *reader UNUSED)
+{
+	return DW_OBJECT_LSB;
+}
+
+static const Dwarf_Obj_Access_Methods methods = {
+	.get_section_info = get_section_info,
+	.get_byte_order = get_byte_order,
+	.get_length_size = get_length_size,
+	.get_pointer_size = get_pointer_size,
+	.get_section_count = get_section_count,
+	.load_section = load_section,
+};
+
+static void finish(Dwarf_Debug debug)
+{
+	Dwarf_Error error = NULL;
+	dwarf_object_finish(debug, &error);
+}
+
+#endif
+
+/* Judges a call that was given `reader->error`. */
+static bool ok(struct reader *reader, int status)
+{
+	if (status == DW_DLV_ERROR && reader->error)
+		dwarf_dealloc_error(reader->debug, reader->error);
+	reader->error = NULL;
+	return status == DW_DLV_OK;
+}
+
+struct reader *reader_open(const struct reader_input *input)
+{
+	/* Tracking allocations would double the time, so all that it returns must be freed here. */
+	dwarf_set_de_alloc_flag(0);
+	struct reader *reader = NEW(struct reader);
+	reader->input = *input;
+	reader->interface = (object_interface){reader, &methods};
+	if (ok(reader, dwarf_object_init_b(&reader->interface, NULL, NULL, DW_GROUPNUMBER_ANY,
+					   &reader->debug, &reader->error)))
+		return reader;
+	free(reader);
+	return NULL;
+}
+
+void reader_close(struct reader *reader)
+{
+	if (!reader)
+		return;
+	finish(reader->debug);
+	VEC_FREE(&reader->attributes);
+	free(reader);
+}
+
+/* The width of a form that libdwarf would follow out of the unit; 0 for ULEB128; else -1. */
+static int outward_size(const struct reader_input *input, unsigned form)
+{
+	switch (form) {
+	case DW_FORM_strx1:
+	case DW_FORM_addrx1:
+		return 1;
+	case DW_FORM_strx2:
+	case DW_FORM_addrx2:
+		return 2;
+	case DW_FORM_strx3:
+	case DW_FORM_addrx3:
+		return 3;
+	case DW_FORM_strx4:
+	case DW_FORM_addrx4:
+	case DW_FORM_ref_sup4:
+		return 4;
+	case DW_FORM_ref_sig8:
+	case DW_FORM_ref_sup8:
+		return 8;
+	case DW_FORM_ref_addr:
+		return input->version == 2 ? input->address_size : input->offset_size;
+	case DW_FORM_strp:
+	case DW_FORM_line_strp:
+	case DW_FORM_strp_sup:
+	case DW_FORM_sec_offset:
+	case DW_FORM_GNU_strp_alt:
+	case DW_FORM_GNU_ref_alt:
+		return input->offset_size;
+	case DW_FORM_strx:
+	case DW_FORM_addrx:
+	case DW_FORM_loclistx:
+	case DW_FORM_rnglistx:
+	case DW_FORM_GNU_str_index:
+	case DW_FORM_GNU_addr_index:
+		return 0;
+	default:
+		return -1;
+	}
+}
+
+/* For values that are wanted as they are stored. */
+static bool read_in_place(struct reader *reader, Dwarf_Die die, Dwarf_Attribute attribute,
+			  struct raw_attribute *raw)
+{
+	Dwarf_Off offset;
+	if (!ok(reader, dwarf_attr_offset(die, attribute, &offset, &reader->error)))
+		return false;
+	struct cursor cursor = cursor_over(reader->input.unit);
+	cursor_seek(&cursor, offset);
+	if (raw->form == DW_FORM_string) {
+		raw->data = (const uint8_t *)cursor_string(&cursor);
+	} else if (raw->form == DW_FORM_data16) {
+		raw->size = 16;
+		raw->data = cursor_take(&cursor, raw->size);
+	} else {
+		int size = outward_size(&reader->input, raw->form);
+		if (size < 0)
+			return false;
+		raw->number = size ? cursor_uint(&cursor, size) : cursor_uleb(&cursor);
+	}
+	return !cursor.failed;
+}
+
+/* Checks the bounds again, since lengths can overflow in libdwarf's own check. */
+static bool accept_block(const struct reader *reader, const uint8_t *data, Dwarf_Unsigned size,
+			 struct raw_attribute *raw)
+{
+	struct bytes unit = reader->input.unit;
+	uintptr_t offset = (uintptr_t)data - (uintptr_t)unit.data;
+	raw->data = data;
+	raw->size = size;
+	return offset <= unit.size && size <= unit.size - offset;
+}
+
+static bool read_block(struct reader *reader, Dwarf_Attribute attribute, struct raw_attribute *raw)
+{
+	if (raw->form == DW_FORM_exprloc) {
+		Dwarf_Unsigned size;
+		Dwarf_Ptr data;
+		return ok(reader, dwarf_formexprloc(attribute, &size, &data, &reader->error)) &&
+		       accept_block(reader, data, size, raw);
+	}
+	Dwarf_Block *block;
+	if (!ok(reader, dwarf_formblock(attribute, &block, &reader->error)))
+		return false;
+	bool accepted = accept_block(reader, block->bl_data, block->bl_len, raw);
+	dwarf_dealloc(reader->debug, block, DW_DLA_BLOCK);
+	return accepted;
+}
+
+static bool read_value(struct reader *reader, Dwarf_Die die, Dwarf_Attribute attribute,
+		       struct raw_attribute *raw)
+{
+	Dwarf_Unsigned number = 0;
+	Dwarf_Signed signed_number = 0;
+	Dwarf_Bool flag = 0;
+	int status;
+	switch (raw->form) {
+	case DW_FORM_addr:
+		status = dwarf_formaddr(attribute, &number, &reader->error);
+		break;
+	case DW_FORM_data1:
+	case DW_FORM_data2:
+	case DW_FORM_data4:
+	case DW_FORM_data8:
+	case DW_FORM_udata:
+		status = dwarf_formudata(attribute, &number, &reader->error);
+		break;
+	case DW_FORM_sdata:
+	case DW_FORM_implicit_const:
+		status = dwarf_formsdata(attribute, &signed_number, &reader->error);
+		number = signed_number;
+		break;
+	case DW_FORM_flag:
+	case DW_FORM_flag_present:
+		status = dwarf_formflag(attribute, &flag, &reader->error);
+		number = flag != 0;
+		break;
+	case DW_FORM_ref1:
+	case DW_FORM_ref2:
+	case DW_FORM_ref4:
+	case DW_FORM_ref8:
+	case DW_FORM_ref_udata: /* the unit is all of its section, so "global" is from its start */
+		status = dwarf_global_formref(attribute, &number, &reader->error);
+		break;
+	case DW_FORM_exprloc:
+	case DW_FORM_block:
+	case DW_FORM_block1:
+	case DW_FORM_block2:
+	case DW_FORM_block4:
+		return read_block(reader, attribute, raw);
+	default:
+		return read_in_place(reader, die, attribute, raw);
+	}
+	raw->number = number;
+	return ok(reader, status);
+}
+
+static struct raw_attributes read_attributes(struct reader *reader, Dwarf_Die die)
+{
+	Dwarf_Attribute *list;
+	Dwarf_Signed count;
+	reader->attributes.count = 0;
+	if (!ok(reader, dwarf_attrlist(die, &list, &count, &reader->error)))
+		return (struct raw_attributes){0};
+	for (Dwarf_Signed i = 0; i < count; i++) {
+		struct raw_attribute raw = {0};
+		if (ok(reader, dwarf_whatattr(list[i], &raw.name, &reader->error)) &&
+		    ok(reader, dwarf_whatform(list[i], &raw.form, &reader->error)) &&
+		    read_value(reader, die, list[i], &raw))
+			VEC_PUSH(&reader->attributes, raw);
+		dwarf_dealloc_attribute(list[i]);
+	}
+	dwarf_dealloc(reader->debug, list, DW_DLA_LIST);
+	return (struct raw_attributes){reader->attributes.items, reader->attributes.count};
+}
+
+struct raw_attributes reader_attributes(struct reader *reader)
+{
+	return read_attributes(reader, reader->visited);
+}
+
+static bool describe(struct reader *reader, Dwarf_Die die, struct raw_entry *entry)
+{
+	Dwarf_Off offset;
+	Dwarf_Half has_children;
+	if (!ok(reader, dwarf_dieoffset(die, &offset, &reader->error)) ||
+	    !ok(reader, dwarf_tag(die, &entry->tag, &reader->error)) ||
+	    dwarf_die_abbrev_children_flag(die, &has_children) != DW_DLV_OK)
+		return false;
+	entry->offset = offset;
+	entry->has_children = has_children;
+	return true;
+}
+
+static Dwarf_Die seek(struct reader *reader, uint32_t offset)
+{
+	Dwarf_Die die;
+	return reader && offset < reader->input.unit.size &&
+			       ok(reader, dwarf_offdie_b(reader->debug, offset,
+							 !reader->input.in_types_section, &die,
+							 &reader->error))
+		       ? die
+		       : NULL;
+}
+
+bool reader_entry(struct reader *reader, uint32_t offset, struct raw_entry *entry,
+		  struct raw_attributes *attributes)
+{
+	Dwarf_Die die = seek(reader, offset);
+	if (!die)
+		return false;
+	bool described = describe(reader, die, entry);
+	*attributes = read_attributes(reader, die);
+	dwarf_dealloc_die(die);
+	return described;
+}
+
+struct walk {
+	entry_visitor *visit;
+	void *context;
+	uint32_t reached; /* a false DW_AT_sibling must not lead back over what was seen */
+};
+
+static void walk_children(struct reader *reader, Dwarf_Die parent, unsigned depth,
+			  struct walk *walk)
+{
+	Dwarf_Die die;
+	bool more =
+		depth < MAX_ENTRY_DEPTH && ok(reader, dwarf_child(parent, &die, &reader->error));
+	while (more) {
+		struct raw_entry entry = {.depth = depth};
+		Dwarf_Die next = NULL;
+		more = describe(reader, die, &entry) && entry.offset > walk->reached;
+		if (more) {
+			walk->reached = entry.offset;
+			reader->visited = die;
+			if (walk->visit(walk->context, &entry, reader) && entry.has_children)
+				walk_children(reader, die, depth + 1, walk);
+			more = ok(reader, dwarf_siblingof_b(reader->debug, die,
+							    !reader->input.in_types_section, &next,
+							    &reader->error));
+		}
+		dwarf_dealloc_die(die);
+		die = next;
+	}
+}
+
+void reader_walk(struct reader *reader, uint32_t offset, entry_visitor *visit, void *context)
+{
+	Dwarf_Die die = seek(reader, offset);
+	if (!die)
+		return;
+	walk_children(reader, die, 0, &(struct walk){visit, context, offset});
+	dwarf_dealloc_die(die);
+}

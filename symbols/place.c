@@ -1,0 +1,178 @@
+#include "symbols/place.h"
+
+#include "support/text.h"
+#include "symbols/dwarf/lines.h"
+#include "symbols/dwarf/records.h"
+#include "symbols/dwarf/unit.h"
+#include "symbols/symtab.h"
+
+struct known_places {
+	uint64_t address;
+	struct places places;
+	UT_hash_handle hh;
+};
+
+typedef VEC(struct place) place_list;
+
+static const struct place nowhere;
+
+void places_forget(struct dwarf *dwarf)
+{
+	HASH_CLEAR(hh, dwarf->places);
+}
+
+const char *function_name(struct die *function)
+{
+	if (!function)
+		return NULL;
+	/* Demangling needs no other entry. In C, a linkage name is only an alias like __GI_abort.
+	 */
+	const char *linkage = die_linkage_name(function);
+	if (linkage) {
+		const char *readable =
+			symbol_demangle(&function->unit->file->dwarf->arena, linkage, false);
+		if (readable != linkage)
+			return readable;
+	}
+	const char *name = die_qualified_name(function);
+	return name ? name : linkage;
+}
+
+static void set_source(struct place *place, const struct source_file *file, uint64_t line)
+{
+	if (!file || !line)
+		return;
+	place->file = file->name;
+	place->path = file->path;
+	place->line = line;
+}
+
+/*
+ * A stop at the start of a row is about to run the statement that begins there. Any other address,
+ * such as one inside a call, belongs to the line that its instruction came from.
+ */
+static struct place place_from_lines(struct binary *binary, uint64_t address)
+{
+	struct place place = {0};
+	struct line_row row;
+	if (lines_of_instruction(binary, address, &row)) {
+		place.at_line_start = row.address == address && lines_at(binary, address, &row);
+		set_source(&place, row.file, row.line);
+	}
+	return place;
+}
+
+static void name_from_symbol(struct dwarf *dwarf, uint64_t address, struct place *place)
+{
+	struct symbol symbol;
+	if (!symtab_at(dwarf->binary, address, &symbol))
+		return;
+	place->function = symbol_demangle(&dwarf->arena, symbol.name, false);
+	if (!place->die.dwarf)
+		place->entry = symbol.address;
+}
+
+static void work_out(struct dwarf *dwarf, uint64_t address, place_list *list)
+{
+	struct place place = place_from_lines(dwarf->binary, address);
+	for (struct die *scope = dwarf_scope_at(dwarf->binary, address); scope;
+	     scope = die_parent(scope)) {
+		if (scope->tag != DW_TAG_subprogram && scope->tag != DW_TAG_inlined_subroutine)
+			continue;
+		place.function = function_name(scope);
+		place.die = die_ref_of(scope);
+		die_entry_address(scope, &place.entry);
+		if (scope->tag == DW_TAG_subprogram)
+			break;
+		VEC_PUSH(list, place);
+		uint64_t line = 0;
+		die_number(scope, DW_AT_call_line, &line);
+		place = (struct place){0};
+		set_source(&place, die_file(scope, DW_AT_call_file), line);
+	}
+	if (!place.function)
+		name_from_symbol(dwarf, address, &place);
+	VEC_PUSH(list, place);
+}
+
+/* In the cache, each place is this and then its three strings, of which an empty one is absent. */
+struct stored_place {
+	uint64_t entry, die_offset;
+	uint32_t die_offset_in_unit, line;
+	uint64_t at_line_start;
+};
+
+static void store(struct dwarf *dwarf, uint64_t address, place_list *list)
+{
+	struct text record = {0};
+	VEC_EACH(place, list) {
+		struct stored_place stored = {place->entry, place->die.offset,
+					      place->die.offset_in_unit, place->line,
+					      place->at_line_start};
+		text_append(&record, &stored, sizeof(stored));
+		const char *strings[] = {place->function, place->file, place->path};
+		for (size_t i = 0; i < COUNT_OF(strings); i++) {
+			text_add(&record, strings[i] ? strings[i] : "");
+			text_add_char(&record, '\0');
+		}
+	}
+	records_put(dwarf->records, address, (struct bytes){(uint8_t *)record.data, record.length});
+}
+
+static const char *optional_string(struct cursor *cursor)
+{
+	const char *string = cursor_string(cursor);
+	return *string ? string : NULL;
+}
+
+static bool recall(struct dwarf *dwarf, uint64_t address, place_list *list)
+{
+	struct cursor record = cursor_over(records_get(dwarf->records, address));
+	for (struct stored_place stored; cursor_left(&record) >= sizeof(stored);) {
+		memcpy(&stored, cursor_take(&record, sizeof(stored)), sizeof(stored));
+		struct place place = {
+			.line = stored.line,
+			.at_line_start = stored.at_line_start,
+			.entry = stored.entry,
+			.die = {stored.die_offset ? dwarf : NULL, stored.die_offset,
+				stored.die_offset_in_unit},
+		};
+		place.function = optional_string(&record);
+		place.file = optional_string(&record);
+		place.path = optional_string(&record);
+		VEC_PUSH(list, place);
+	}
+	return list->count;
+}
+
+struct places binary_places(struct binary *binary, uint64_t address)
+{
+	if (!binary || address == RECORD_UNIT_STARTS)
+		return (struct places){&nowhere, 1};
+	struct dwarf *dwarf = dwarf_of(binary);
+	struct known_places *known;
+	HASH_FIND(hh, dwarf->places, &address, sizeof(address), known);
+	if (known)
+		return known->places;
+
+	AUTO_VEC place_list list = {0};
+	if (!recall(dwarf, address, &list)) {
+		work_out(dwarf, address, &list);
+		if (dwarf->records && !dwarf->incomplete)
+			store(dwarf, address, &list);
+	}
+	known = ARENA_NEW(&dwarf->arena, struct known_places);
+	known->address = address;
+	known->places = (struct places){
+		arena_copy(&dwarf->arena, list.items, list.count * sizeof(*list.items)),
+		list.count};
+	HASH_ADD(hh, dwarf->places, address, sizeof(address), known);
+	return known->places;
+}
+
+struct places space_places(struct space *space, uint64_t address)
+{
+	struct module *module = space_module_at(space, address);
+	return module ? binary_places(module_binary(module), address - module->bias)
+		      : (struct places){&nowhere, 1};
+}
