@@ -4,6 +4,7 @@ enum {
 	/* Added to an unknown value, less than this is a field's offset rather than a table. */
 	LEAST_TABLE_ADDRESS = 0x10000,
 	INLINE_TABLE_REACH = 64,
+	PAGE_BYTES = 4096,
 };
 
 static const struct term unknown;
@@ -11,6 +12,13 @@ static const struct term unknown;
 static struct term constant(uint64_t value)
 {
 	return (struct term){.kind = TERM_CONSTANT, .offset = (int64_t)value};
+}
+
+/* Too small to be the address of a table. */
+static bool is_small_constant(const struct term *term)
+{
+	return term->kind == TERM_CONSTANT &&
+	       (uint32_t)(term->offset + PAGE_BYTES) < 2 * PAGE_BYTES;
 }
 
 static struct term plus(struct term term, uint64_t amount)
@@ -259,7 +267,10 @@ static void store(struct state *state, const struct arch *arch, struct term addr
 		return;
 	bool whole = effect->reg != NO_REGISTER &&
 		     (effect->size == arch->word_size || effect->reg >= REG_SAVED_FLOAT);
-	struct term value = whole ? state->regs[effect->reg] : unknown;
+	/* A plain variable may be changed by any callee that is given its address. */
+	struct term value = whole && !is_small_constant(&state->regs[effect->reg])
+				    ? state->regs[effect->reg]
+				    : unknown;
 	struct slot *same = NULL, *spare = NULL;
 	for (struct slot *slot = state->slots; slot < state->slots + state->slot_count; slot++) {
 		int64_t distance = (int64_t)((uint64_t)slot->address.offset - address.offset);
@@ -322,6 +333,13 @@ static void apply_effect(struct state *state, const struct setting *setting,
 	struct term result;
 	if (effect->kind == EFFECT_COMPARE) {
 		state->comparison = *effect;
+		struct term other = effect->index == NO_REGISTER
+					    ? unknown
+					    : settled(setting, state->regs[effect->index]);
+		if (other.kind == TERM_CONSTANT && !effect->shift) {
+			state->comparison.index = NO_REGISTER;
+			state->comparison.offset = other.offset;
+		}
 		state->compared = instruction->condition == COND_ALWAYS;
 	} else if (effect->kind == EFFECT_STORE) {
 		if (effect->base != NO_REGISTER && is_on_stack(arch, &state->regs[effect->base]))
@@ -426,6 +444,10 @@ void state_assume(struct state *state, const struct arch *arch, enum condition c
 		    (uint64_t)comparison->offset < UINT16_MAX) {
 			state->bound = comparison->offset + (condition == COND_LS);
 			state->bound_is_exact = true;
+			/* What is checked can vary, even if it is constant on this path. */
+			if (comparison->base != NO_REGISTER &&
+			    is_small_constant(&state->regs[comparison->base]))
+				state->regs[comparison->base] = unknown;
 		}
 	} else if (condition == COND_EQ &&
 		   (comparison->base == arch->sp || comparison->index == arch->sp)) {

@@ -135,12 +135,14 @@ static bool prove_by_agreement(struct proof *proof)
 static bool try_true_entry(struct proof *proof, struct code_point entry, struct finding *finding)
 {
 	derive_from_entry(&proof->inquiry, entry, EFFORT_FULL, true, finding);
-	if (!finding->found)
+	struct code_point called;
+	if (!finding->found || (finding->inferred && !is_plausible(finding)))
 		return finding->reached;
 	proof->best = *finding;
 	proof->best_entry = entry;
-	proof->proved = true;
-	return true;
+	proof->proved = !finding->inferred || (entry_by_caller(proof, finding, &called) &&
+					       called.address == entry.address);
+	return proof->proved;
 }
 
 static bool try_possible_entry(void *context, struct code_point start)
@@ -152,8 +154,12 @@ static bool try_possible_entry(void *context, struct code_point start)
 	    (!finding.balanced &&
 	     (finding.unbalanced || (finding.calls_unprepared && !finding.has_frame))))
 		return has_passed_strangers(proof, start, &finding);
+	if (finding.inferred && (proof->best.found || !is_plausible(&finding)))
+		return has_passed_strangers(proof, start, &finding);
 	proof->best = finding;
 	proof->best_entry = start;
+	if (finding.inferred)
+		return has_passed_strangers(proof, start, &finding);
 	proof->proved = finding.has_frame || (finding.balanced && !finding.unbalanced &&
 					      (finding.saw_frame || !proof->inquiry.at_call));
 	return proof->proved;

@@ -81,7 +81,8 @@ struct descent {
 	enum effort effort;
 	bool far;
 	struct finding *finding;
-	struct state at_goal;
+	struct state at_goal; /* until the goal is reached, that at a jump which may lead there */
+	bool lost_in_frame;
 };
 
 static bool is_at_entry_depth(const struct arch *arch, const struct state *state)
@@ -141,6 +142,9 @@ static enum verdict note_instruction(void *context, const struct instruction *in
 				  ? is_aligned_for_call(arch, state)
 				  : state_has_saves(arch, state));
 	finding->saw_frame |= has_frame;
+	if (instruction->control == CONTROL_JUMP_INDIRECT && !finding->reached &&
+	    !descent->lost_in_frame)
+		state_copy(&descent->at_goal, state);
 	/* A true entry's first call comes after the return address is safe. */
 	if (calls && !finding->saw_frame && !instruction->has_inline_table) {
 		finding->calls_unprepared = true;
@@ -170,9 +174,10 @@ static bool note_exit(void *context, enum exit_kind kind, const struct state *st
 	struct finding *finding = descent->finding;
 	struct term return_address = term_return_address(descent->arch);
 	bool balanced = is_balanced(descent->arch, state);
-	if (kind == EXIT_UNKNOWN_JUMP)
+	if (kind == EXIT_UNKNOWN_JUMP) {
 		finding->complete &= balanced && !descent->far;
-	else if (balanced && term_equal(&state->regs[descent->arch->pc], &return_address))
+		descent->lost_in_frame |= !balanced && state_has_saves(descent->arch, state);
+	} else if (balanced && term_equal(&state->regs[descent->arch->pc], &return_address))
 		finding->balanced = true;
 	else if (!state->calls && !state->guesses && !balanced)
 		finding->unbalanced = true;
@@ -205,10 +210,15 @@ void derive_from_entry(const struct inquiry *inquiry, struct code_point entry, e
 	*finding = (struct finding){.complete = true, .extent = entry.address};
 	if (!flow_run(code, &request))
 		finding->complete = false;
-	if (!finding->reached)
+	/* Code amid a function that no known path reaches is where its unresolved jump goes. */
+	finding->inferred =
+		!finding->reached && descent.lost_in_frame && effort == EFFORT_FULL &&
+		inquiry->at.address - entry.address < finding->extent + EXTENT_GAP - entry.address;
+	if (!finding->reached && !finding->inferred)
 		return;
 	finding->certain = !descent.at_goal.calls && !descent.at_goal.guesses;
-	if (inquiry->at_call && !code_instruction(code, inquiry->at)->has_inline_table)
+	if (finding->inferred ||
+	    (inquiry->at_call && !code_instruction(code, inquiry->at)->has_inline_table))
 		state_call(&descent.at_goal, code->arch);
 	finding->found =
 		row_from_entry(code->arch, &descent.at_goal, inquiry->known, &finding->row);

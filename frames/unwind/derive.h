@@ -27,9 +27,10 @@ struct finding {
 
 	/* From an entry. */
 	bool reached;
-	bool complete;         /* every path was followed to its end */
-	bool has_frame;        /* at the PC, it has saved what only a true entry would */
-	bool saw_frame;        /* the same, anywhere */
+	bool inferred;  /* not reached: the row is that at a jump whose targets are unknown */
+	bool complete;  /* every path was followed to its end */
+	bool has_frame; /* at the PC, it has saved what only a true entry would */
+	bool saw_frame; /* the same, anywhere */
 	bool calls_unprepared; /* it calls with no frame, as the middle of a function seems to */
 	bool balanced;         /* some return undoes just what was done since the entry */
 	bool unbalanced;       /* something contradicts that it is an entry */
