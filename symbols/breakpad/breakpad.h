@@ -1,0 +1,32 @@
+/* Breakpad symbol files. Their addresses are offsets from the start of the module. */
+#pragma once
+
+#include "support/text.h"
+#include "symbols/place.h"
+
+struct symbol_file;
+/* Those that a store has looked for. */
+struct symbol_files;
+
+/* The store provides these: where it keeps them, and where it sends warnings. */
+struct symbol_files **store_symbol_files(struct store *store);
+const struct reporter *store_reporter(const struct store *store);
+
+/* These two accept NULL. Forgetting makes the store look again; open files stay valid. */
+void symbol_files_forget(struct symbol_files *files);
+void symbol_files_destroy(struct symbol_files *files);
+
+/*
+ * Looks for NAME/ID/NAME.sym under the debug file directories, NAME being the last part of `path`.
+ * The file lives as long as the store. NULL if there is none.
+ */
+struct symbol_file *breakpad_find(struct store *store, const char *path, struct bytes build_id);
+struct symbol_file *breakpad_of_module(struct module *module);
+/* Appends the ID by which Breakpad knows a build ID. */
+void breakpad_format_id(struct bytes build_id, struct text *text);
+
+/* Names an offset; false if no function covers it. `base` is the module's start in the file. */
+bool breakpad_places(struct symbol_file *file, uint64_t base, uint64_t offset,
+		     struct places *places);
+/* The same for a target address. */
+bool breakpad_module_places(struct module *module, uint64_t address, struct places *places);

@@ -1,0 +1,45 @@
+/* The text of a symbol file: an index of its records, whose bodies are read on demand. */
+#pragma once
+
+#include "support/arena.h"
+#include "support/vec.h"
+#include "symbols/breakpad/breakpad.h"
+
+struct record {
+	uint64_t key; /* an address, or the number of a file or inlined function */
+	uint64_t size;
+	size_t rest; /* where its line goes on, after the numbers */
+};
+
+/* Sorted by key. */
+typedef VEC(struct record) records;
+
+struct symbol_file {
+	struct bytes contents;
+	records functions, publics, frames, files, origins;
+	struct named_offset *named; /* the look-ups made so far */
+	struct arena arena;
+};
+
+/* Refuses a file that is not for this build ID. */
+struct error *symbol_file_open(const char *path, struct bytes build_id,
+			       struct symbol_file **file) MUST_USE;
+/* Accepts NULL. */
+void symbol_file_destroy(struct symbol_file *file);
+void symbol_file_forget_names(struct symbol_file *file);
+
+/* The last record with a key of at most `key`; or NULL. */
+const struct record *record_before(const records *list, uint64_t key);
+/* The record whose range holds `offset`; or NULL. */
+const struct record *record_covering(const records *list, uint64_t offset);
+/* The text from the rest of a record's line to the end of the file. */
+struct cursor record_text(const struct symbol_file *file, const struct record *record);
+
+/* Takes a line, without its ending. */
+struct cursor take_line(struct cursor *text);
+/* Takes a word and the spaces after it; it is empty at the end of the line. */
+struct bytes take_word(struct cursor *line);
+/* Takes the next word if it is `word`. */
+bool take_keyword(struct cursor *line, const char *word);
+/* Takes a word that is a number, perhaps negative; any other word fails the cursor. */
+uint64_t take_number(struct cursor *line, unsigned radix);
