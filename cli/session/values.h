@@ -49,4 +49,6 @@ struct error *session_add_display(struct session *session, const char *format, c
 				  struct display **display) MUST_USE;
 /* By position, oldest first; NULL beyond the last. */
 struct display *session_display(struct session *session, size_t index);
+/* Parses again those whose program or library has been replaced, where their names are in sight. */
+void session_rebind_displays(struct session *session);
 void session_remove_display(struct session *session, struct display *display);

@@ -21,6 +21,9 @@ bool expression_needs_frame(const struct expression *expression);
 /* Whether the locals that it names are visible from the scope's frame. */
 bool expression_in_scope(const struct expression *expression, struct scope *scope);
 
+/* Whether a name in it belongs to a file that is not loaded any more. */
+bool expression_is_stale(const struct expression *expression, struct scope *scope);
+
 /* A local is taken from the innermost frame of its function, from the scope's level outward. */
 struct error *expression_evaluate(const struct expression *expression, struct scope *scope,
 				  struct value **value) MUST_USE;

@@ -2,29 +2,14 @@
 #pragma once
 
 #include "frames/eval/trace.h"
-
-struct call_register {
-	int reg;
-	uint8_t data[REGISTER_BYTES_MAX];
-};
-
-/* A call of one of the program's functions, laid out by the ABI already. */
-struct function_call {
-	uint64_t function; /* with the Thumb bit */
-	const struct call_register *inputs;
-	size_t input_count;
-	struct bytes
-		stack; /* arguments, to lie at a 16-byte aligned SP before any return address */
-	struct call_register *outputs; /* `data` is filled after the return */
-	size_t output_count;
-};
+#include "target/call.h"
 
 /* What the evaluator needs from the layers above it. Any may be NULL. */
 struct evaluator_hooks {
 	/* The thread's current trace. */
 	struct error *(*trace)(void *context, struct thread *thread, struct trace **trace);
 	/* Runs the call, and puts every register back afterwards. */
-	struct error *(*call)(void *context, struct thread *thread, struct function_call *call);
+	struct error *(*call)(void *context, const struct call *call);
 	/* Memory or a register was assigned to, so traces are stale. */
 	void (*changed)(void *context);
 	void *context;
@@ -47,6 +32,13 @@ struct scope {
 	struct trace *trace;
 	/* Without a thread: names are looked up as from this target address; or 0. */
 	uint64_t address;
+
+	/* The state of the evaluation under way. */
+	bool types_only; /* nothing may change, and what cannot be read counts as zero */
+	unsigned depth;  /* of locations that refer to other locations */
+	unsigned questions;
+	const char *doubt;
+	struct dependencies *dependencies;
 };
 
 /* Why values in the scope's frame may be wrong; NULL if the frame is reliable or there is none. */

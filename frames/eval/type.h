@@ -1,8 +1,14 @@
 /* The types of C and C++ at the target's sizes. They live as long as their evaluator. */
 #pragma once
 
-#include "support/text.h"
+#include "frames/eval/real.h"
 #include "symbols/dwarf/die.h"
+
+struct evaluator;
+
+enum {
+	TYPE_DEPTH_MAX = 64, /* of derivation, inheritance and nesting */
+};
 
 enum type_kind {
 	TYPE_VOID,
@@ -24,6 +30,29 @@ enum type_kind {
 	TYPE_UNKNOWN,   /* a symbol without debugging information, or damaged DWARF */
 };
 
+/* A field, base class, enumerator, flag or parameter. */
+struct member {
+	const char *name; /* NULL if it has none */
+	struct type *type;
+	struct die *die;
+	uint64_t bit_offset;
+	unsigned bit_size; /* 0 unless it is a bit-field */
+	uint64_t number;   /* an enumerator's value */
+	bool is_base, is_static, is_artificial;
+	bool is_virtual; /* a base whose place depends on the object */
+};
+
+struct members {
+	const struct member *items;
+	size_t count;
+};
+
+/* NOLINTBEGIN(bugprone-macro-parentheses) */
+#define MEMBERS_EACH(item, type)                                   \
+	for (const struct member *item = type_members(type).items; \
+	     item && item < (type)->members.items + (type)->members.count; item++)
+/* NOLINTEND(bugprone-macro-parentheses) */
+
 struct type {
 	enum type_kind kind;
 	const char *name;    /* qualified, without "struct"; NULL if anonymous or derived */
@@ -31,15 +60,92 @@ struct type {
 	struct type *target; /* what it points to, holds, returns or renames */
 	bool is_signed;
 	bool is_character;
+	bool is_cplusplus;
+	bool is_incomplete; /* only declared; or an array of unknown length */
+	bool is_dynamic;    /* is, or is derived from, a variable-length array */
+	bool is_vector, is_rvalue, is_prototyped, is_variadic;
+	enum real_format real_format;
+	uint64_t count; /* of an array's elements */
+	unsigned depth;
+	struct die *die; /* for a variable-length array, its subrange; may be NULL */
+	struct evaluator *evaluator;
+
+	/* Made on first use. */
+	bool has_members, was_sought;
+	struct members members;
+	struct type *pointer, *definition;
 };
 
-/* Looks through typedefs and qualifiers, and finds the definition of an opaque type. */
+enum builtin {
+	BUILTIN_VOID,
+	BUILTIN_BOOL,
+	BUILTIN_CHAR,
+	BUILTIN_SIGNED_CHAR,
+	BUILTIN_UNSIGNED_CHAR,
+	/* Each unsigned type follows its signed one. */
+	BUILTIN_SHORT,
+	BUILTIN_UNSIGNED_SHORT,
+	BUILTIN_INT,
+	BUILTIN_UNSIGNED_INT,
+	BUILTIN_LONG,
+	BUILTIN_UNSIGNED_LONG,
+	BUILTIN_LONG_LONG,
+	BUILTIN_UNSIGNED_LONG_LONG,
+	BUILTIN_INT128,
+	BUILTIN_UNSIGNED_INT128,
+	BUILTIN_WCHAR,
+	BUILTIN_CHAR16,
+	BUILTIN_CHAR32,
+	BUILTIN_FLOAT,
+	BUILTIN_DOUBLE,
+	BUILTIN_LONG_DOUBLE,
+	BUILTIN_UNKNOWN,
+	BUILTIN_UNKNOWN_DATA,     /* of a symbol without debugging information */
+	BUILTIN_UNKNOWN_FUNCTION, /* likewise; it returns BUILTIN_UNKNOWN */
+	BUILTIN_COUNT,
+};
+
+struct type *type_builtin(struct evaluator *evaluator, enum builtin which);
+/* A new type like `model`. One derived more than TYPE_DEPTH_MAX times is unknown. */
+struct type *type_create(struct evaluator *evaluator, struct type model);
+/* That which a type's entry describes, or a function's; void for NULL. */
+struct type *type_of_die(struct evaluator *evaluator, struct die *die);
+/* That of a variable, member or function result: its DW_AT_type. */
+struct type *type_declared(struct evaluator *evaluator, struct die *die);
+struct type *type_pointer_to(struct type *target);
+struct type *type_reference_to(struct type *target);
+struct type *type_array_of(struct type *element, uint64_t count);
+/* `qualifier` is a literal. */
+struct type *type_qualified(struct type *type, const char *qualifier);
+
+/* Looks through typedefs and qualifiers. */
+struct type *type_strip(struct type *type);
+/* The same, and finds the definition of an opaque type, which may search every module. */
 struct type *type_resolve(struct type *type);
 /* In bytes; 0 if incomplete. */
 uint64_t type_size(struct type *type);
+uint64_t type_alignment(struct type *type);
+/* Of a resolved type. */
+struct members type_members(struct type *type);
+/* Qualified, in C++. */
+const char *enumerator_name(const struct member *enumerator);
+/* The type that is a class's template argument number `index`; or NULL. */
+struct type *type_template_argument(struct type *type, size_t index);
+
+/* Whether it is an integer, a bool or an enumeration. */
+bool type_is_integral(struct type *type);
 /* Whether it is a number, an enumeration or a pointer. */
 bool type_is_scalar(struct type *type);
+/* Whether it is a struct, class or union. */
+bool type_is_record(struct type *type);
+/* Whether arrays of it are strings. */
+bool type_is_textual(struct type *type);
+/* Whether they are the same but for typedefs and qualifiers, in whichever units they are. */
+bool type_same(struct type *left, struct type *right);
+
 /* As `whatis` shows it: "char *(*)[3]". With a `name`, a declaration of that name. */
 void type_format(struct type *type, const char *name, struct text *text);
 /* As `ptype` shows it, with members on lines of their own and no final newline. */
 void type_format_definition(struct type *type, struct text *text);
+/* Respells integer types in a name: GCC's "long unsigned int" as "unsigned long", or back. */
+void type_respell(const char *name, bool as_gcc, struct text *text);

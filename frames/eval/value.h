@@ -14,6 +14,8 @@ bool value_is_assignable(const struct value *value);
 const char *value_doubt(const struct value *value);
 /* Reads it now, so that it keeps what it holds when the program runs on. */
 struct error *value_fetch(struct scope *scope, struct value *value) MUST_USE;
+/* The same, but one that is too large to hold is left to be read in parts. */
+struct error *value_prefetch(struct scope *scope, struct value *value) MUST_USE;
 /* A copy in another arena, of what has been fetched. */
 struct value *value_copy(struct arena *arena, const struct value *value);
 /* Compares the contents of two fetched values. */

@@ -1,0 +1,364 @@
+/* C's operators on numbers and pointers, with its conversions at the target's sizes. */
+#include "frames/eval/formatter.h"
+#include "frames/eval/object.h"
+#include "frames/eval/syntax.h"
+
+static bool is_number(struct type *type)
+{
+	enum type_kind kind = type_strip(type)->kind;
+	return type_is_integral(type) || kind == TYPE_FLOAT || kind == TYPE_COMPLEX;
+}
+
+static bool is_pointer(const struct value *value)
+{
+	return type_strip(value->type)->kind == TYPE_POINTER;
+}
+
+/* The integer promotions. */
+static enum builtin promoted(const struct value *value)
+{
+	struct type *type = type_strip(value->type);
+	uint64_t bits = value->bit_size && value->bit_size <= 32 ? value->bit_size : type->size * 8;
+	/* An enumerator is an int, though its enumeration may be unsigned. */
+	bool small_enumerator = type->kind == TYPE_ENUM && type->size == 4 && value->bytes &&
+				(type->is_cplusplus || value->storage == STORED_NOWHERE) &&
+				bits_of(type, value->bytes) <= INT32_MAX;
+	if (bits < 32 || small_enumerator)
+		return BUILTIN_INT;
+	bool is_long = type->name && strstr(type->name, "long");
+	enum builtin which = bits > 64 ? BUILTIN_INT128
+			     : bits > evaluator_arch(type->evaluator)->word_size * 8U ||
+					     (is_long && strstr(type->name, "long long"))
+				     ? BUILTIN_LONG_LONG
+			     : bits > 32 || (is_long && type->size == 4) ? BUILTIN_LONG
+									 : BUILTIN_INT;
+	return (enum builtin)(which + !type->is_signed);
+}
+
+static struct type *promoted_type(const struct value *value)
+{
+	return type_is_integral(value->type) ? type_builtin(value->type->evaluator, promoted(value))
+					     : type_strip(value->type);
+}
+
+static int rank_of_real(const struct type *type)
+{
+	if (type->kind == TYPE_COMPLEX)
+		return (int)type->target->real_format + REAL_QUAD + 1;
+	return type->kind == TYPE_FLOAT ? (int)type->real_format : -1;
+}
+
+struct type *common_type(const struct value *left, const struct value *right)
+{
+	if (!is_number(left->type) || !is_number(right->type))
+		return NULL;
+	struct type *one = promoted_type(left), *other = promoted_type(right);
+	if (one->kind != TYPE_INTEGER || other->kind != TYPE_INTEGER)
+		return rank_of_real(one) >= rank_of_real(other) ? one : other;
+	enum builtin higher = MAX(promoted(left), promoted(right));
+	struct type *type = type_builtin(one->evaluator, higher),
+		    *lower = type == one ? other : one;
+	/* A signed type that cannot hold all of the unsigned one gives way to its own unsigned. */
+	if (type->is_signed && !lower->is_signed && lower->size == type->size)
+		return type_builtin(one->evaluator, (enum builtin)(higher + 1));
+	return type;
+}
+
+static struct error *not_a_number(void)
+{
+	return error_failed("Argument to arithmetic operation not a number or boolean.");
+}
+
+/* Its bits once it is converted to the integer type. */
+static struct error *integer_operand(struct scope *scope, struct value *value, struct type *type,
+				     uint64_t *bits)
+{
+	int64_t number = 0;
+	if (type->size > 8)
+		return error_failed(
+			"That operation is not available on integers of more than 8 bytes.");
+	TRY(value_to_integer(scope, value, &number));
+	unsigned spare = 64 - (unsigned)type->size * 8;
+	*bits = type->is_signed ? (uint64_t)sign_extend((uint64_t)number, 64 - spare)
+				: (uint64_t)number << spare >> spare;
+	return NULL;
+}
+
+struct complex_number {
+	real part[2];
+};
+
+static struct error *real_operand(struct scope *scope, struct value *value, struct type *type,
+				  struct complex_number *number)
+{
+	struct type *part = type->kind == TYPE_COMPLEX ? type->target : type;
+	*number = (struct complex_number){0};
+	TRY(value_cast(scope, value, type, &value));
+	for (uint64_t i = 0; i < type->size / part->size; i++)
+		TRY(value_to_real(scope, value_part(scope, value, part, i * part->size * 8, 0),
+				  &number->part[i]));
+	return NULL;
+}
+
+static struct value *real_result(struct scope *scope, struct type *type, real first, real second)
+{
+	uint8_t *bytes;
+	if (type->kind != TYPE_COMPLEX)
+		return value_of_real(scope, type, first);
+	struct value *value = value_create(scope, type, &bytes);
+	real_encode(type->target->real_format, first, bytes);
+	real_encode(type->target->real_format, second, bytes + type->target->size);
+	return value;
+}
+
+static struct error *apply_to_reals(struct scope *scope, enum operation operation,
+				    struct type *type, struct value *left, struct value *right,
+				    struct value **result)
+{
+	struct complex_number x, y;
+	TRY(real_operand(scope, left, type, &x));
+	TRY(real_operand(scope, right, type, &y));
+	real a = x.part[0], b = x.part[1], c = y.part[0], d = y.part[1], norm = c * c + d * d;
+	bool complex = type->kind == TYPE_COMPLEX;
+	if (operation == OP_ADD)
+		*result = real_result(scope, type, a + c, b + d);
+	else if (operation == OP_SUBTRACT)
+		*result = real_result(scope, type, a - c, b - d);
+	else if (operation == OP_MULTIPLY)
+		*result = real_result(scope, type, complex ? a * c - b * d : a * c, a * d + b * c);
+	else if (operation == OP_DIVIDE)
+		*result = real_result(scope, type, complex ? (a * c + b * d) / norm : a / c,
+				      (b * c - a * d) / norm);
+	else
+		return error_failed("Integer-only operation on floating point number.");
+	return NULL;
+}
+
+static uint64_t divide(enum operation operation, bool is_signed, uint64_t a, uint64_t b)
+{
+	if (!is_signed)
+		return operation == OP_DIVIDE ? a / b : a % b;
+	if (b == UINT64_MAX) /* the most negative number overflows */
+		return operation == OP_DIVIDE ? -a : 0;
+	return (uint64_t)(operation == OP_DIVIDE ? (int64_t)a / (int64_t)b
+						 : (int64_t)a % (int64_t)b);
+}
+
+static struct error *shift(struct scope *scope, enum operation operation, struct value *left,
+			   struct value *right, struct value **result)
+{
+	struct type *type = promoted_type(left);
+	uint64_t bits = 0, count = 0;
+	TRY(integer_operand(scope, left, type, &bits));
+	TRY(integer_operand(scope, right, promoted_type(right), &count));
+	if (count >= type->size * 8 && !scope->types_only)
+		return error_failed(
+			"The shift count is negative or not less than the type's width.");
+	count %= 64;
+	*result = value_of_bits(scope, type,
+				operation == OP_SHIFT_LEFT ? bits << count
+				: type->is_signed          ? (uint64_t)((int64_t)bits >> count)
+							   : bits >> count);
+	return NULL;
+}
+
+static struct error *apply_to_integers(struct scope *scope, enum operation operation,
+				       struct type *type, struct value *left, struct value *right,
+				       struct value **result)
+{
+	uint64_t a = 0, b = 0;
+	if (operation == OP_SHIFT_LEFT || operation == OP_SHIFT_RIGHT)
+		return shift(scope, operation, left, right, result);
+	TRY(integer_operand(scope, left, type, &a));
+	TRY(integer_operand(scope, right, type, &b));
+	bool divides = operation == OP_DIVIDE || operation == OP_REMAINDER;
+	if (divides && !b && !scope->types_only)
+		return error_failed("Division by zero");
+	*result = value_of_bits(scope, type,
+				divides ? divide(operation, type->is_signed, a, b ? b : 1)
+				: operation == OP_MULTIPLY ? a * b
+				: operation == OP_ADD      ? a + b
+				: operation == OP_SUBTRACT ? a - b
+				: operation == OP_BIT_AND  ? a & b
+				: operation == OP_BIT_XOR  ? a ^ b
+							   : a | b);
+	return NULL;
+}
+
+static struct error *apply_to_pointer(struct scope *scope, enum operation operation,
+				      struct value *pointer, struct value *other,
+				      struct value **result)
+{
+	struct type *target = type_strip(pointer->type)->target;
+	uint64_t size = type_size(target), address = 0;
+	int64_t number = 0;
+	if (!size)
+		return error_failed(
+			"Cannot perform pointer math on an incomplete type; try casting "
+			"to a known type, or void *.");
+	TRY(value_to_address(scope, pointer, &address));
+	TRY(value_to_integer(scope, other, &number));
+	if (type_is_integral(other->type)) {
+		uint64_t offset = (uint64_t)number * size;
+		*result = value_of_bits(scope, pointer->type,
+					operation == OP_ADD ? address + offset : address - offset);
+		return NULL;
+	}
+	if (operation != OP_SUBTRACT || !is_pointer(other) ||
+	    type_size(type_strip(other->type)->target) != size)
+		return error_failed(
+			"A pointer takes an integer, or a pointer of its type to subtract.");
+	struct type *type = type_builtin(scope->evaluator, BUILTIN_LONG);
+	int64_t distance = sign_extend(address - (uint64_t)number, (unsigned)type->size * 8);
+	*result = value_of_bits(scope, type, divide(OP_DIVIDE, true, (uint64_t)distance, size));
+	return NULL;
+}
+
+struct error *apply_arithmetic(struct scope *scope, enum operation operation, struct value *left,
+			       struct value *right, struct value **result)
+{
+	TRY(value_decayed(scope, left, &left));
+	TRY(value_decayed(scope, right, &right));
+	if ((operation == OP_ADD || operation == OP_SUBTRACT) && is_pointer(left))
+		return apply_to_pointer(scope, operation, left, right, result);
+	if (operation == OP_ADD && is_pointer(right))
+		return apply_to_pointer(scope, operation, right, left, result);
+	struct type *type = common_type(left, right);
+	if (!type)
+		return not_a_number();
+	return (type->kind == TYPE_INTEGER ? apply_to_integers : apply_to_reals)(
+		scope, operation, type, left, right, result);
+}
+
+struct error *apply_unary(struct scope *scope, enum operation operation, struct value *operand,
+			  struct value **result)
+{
+	TRY(value_decayed(scope, operand, &operand));
+	if (!is_number(operand->type))
+		return not_a_number();
+	struct type *type = promoted_type(operand);
+	uint64_t bits = 0;
+	if (operation == OP_PLUS)
+		return value_cast(scope, operand, type, result);
+	if (type->kind == TYPE_INTEGER) {
+		TRY(integer_operand(scope, operand, type, &bits));
+		*result = value_of_bits(scope, type, operation == OP_NEGATE ? -bits : ~bits);
+		return NULL;
+	}
+	if (operation == OP_COMPLEMENT)
+		return error_failed("Argument to complement operation not an integer, boolean.");
+	struct complex_number number;
+	TRY(real_operand(scope, operand, type, &number));
+	*result = real_result(scope, type, -number.part[0], -number.part[1]);
+	return NULL;
+}
+
+enum order {
+	ORDER_LESS = -1,
+	ORDER_SAME,
+	ORDER_GREATER,
+	ORDER_NONE, /* they merely differ */
+};
+
+static struct error *order_strings(struct scope *scope, struct value *left, struct value *right,
+				   int *order)
+{
+	AUTO_TEXT struct text one = {0}, other = {0};
+	TRY(value_to_string(scope, left, UINT64_MAX, &one));
+	TRY(value_to_string(scope, right, UINT64_MAX, &other));
+	int sign = memcmp(text_string(&one), text_string(&other), MIN(one.length, other.length));
+	*order = sign ? COMPARE(sign, 0) : COMPARE(one.length, other.length);
+	return NULL;
+}
+
+static bool points_to_code(const struct value *value)
+{
+	return is_pointer(value) &&
+	       type_strip(type_strip(value->type)->target)->kind == TYPE_FUNCTION;
+}
+
+static struct error *order_pointers(struct scope *scope, struct value *left, struct value *right,
+				    int *order)
+{
+	const struct arch *arch = evaluator_arch(scope->evaluator);
+	uint64_t a = 0, b = 0;
+	if (is_pointer(left) && is_pointer(right))
+		TRY(value_cast(scope, right, left->type, &right));
+	TRY(value_to_address(scope, left, &a));
+	TRY(value_to_address(scope, right, &b));
+	*order = points_to_code(left) || points_to_code(right)
+			 ? COMPARE(arch_code_address(arch, a), arch_code_address(arch, b))
+			 : COMPARE(a, b);
+	return NULL;
+}
+
+static struct error *order_numbers(struct scope *scope, struct type *type, struct value *left,
+				   struct value *right, int *order)
+{
+	if (type->kind == TYPE_INTEGER) {
+		uint64_t a = 0, b = 0;
+		TRY(integer_operand(scope, left, type, &a));
+		TRY(integer_operand(scope, right, type, &b));
+		*order = type->is_signed ? COMPARE((int64_t)a, (int64_t)b) : COMPARE(a, b);
+		return NULL;
+	}
+	struct complex_number x, y;
+	TRY(real_operand(scope, left, type, &x));
+	TRY(real_operand(scope, right, type, &y));
+	*order = COMPARE(x.part[0], y.part[0]);
+	if (x.part[1] != y.part[1] || (!*order && x.part[0] != y.part[0]))
+		*order = ORDER_NONE;
+	return NULL;
+}
+
+static bool is_literal_array(const struct value *value)
+{
+	return type_strip(value->type)->kind == TYPE_ARRAY && value->storage != STORED_IN_MEMORY;
+}
+
+static struct error *order_values(struct scope *scope, struct value *left, struct value *right,
+				  bool equality, int *order)
+{
+	TRY(value_unreferenced(scope, left, &left));
+	TRY(value_unreferenced(scope, right, &right));
+	if (is_library_string(left->type) || is_library_string(right->type) ||
+	    (is_literal_array(left) && is_literal_array(right) &&
+	     type_is_textual(type_strip(left->type)->target)))
+		return order_strings(scope, left, right, order);
+	if (is_literal_array(left) || is_literal_array(right))
+		return error_failed(
+			"That would compare addresses. To compare strings, use $_streq(A, B).");
+	TRY(value_decayed(scope, value_smart_pointer(scope, left), &left));
+	TRY(value_decayed(scope, value_smart_pointer(scope, right), &right));
+	struct type *type = common_type(left, right);
+	if (type)
+		return order_numbers(scope, type, left, right, order);
+	if (is_pointer(left) || is_pointer(right))
+		return order_pointers(scope, left, right, order);
+	if (!equality || !type_same(left->type, right->type))
+		return error_failed("Invalid type combination in %s.",
+				    equality ? "equality test" : "ordering comparison");
+	const uint8_t *a, *b;
+	TRY(value_bytes(scope, left, &a));
+	TRY(value_bytes(scope, right, &b));
+	*order = memcmp(a, b, MIN(type_size(left->type), type_size(right->type))) ? ORDER_NONE
+										  : ORDER_SAME;
+	return NULL;
+}
+
+struct error *apply_comparison(struct scope *scope, enum operation operation, struct value *left,
+			       struct value *right, bool *result)
+{
+	int order = ORDER_NONE;
+	TRY(order_values(scope, left, right, operation <= OP_UNEQUAL, &order));
+	if (order == ORDER_SAME)
+		*result = operation == OP_EQUAL || operation == OP_AT_MOST ||
+			  operation == OP_AT_LEAST;
+	else
+		*result = operation == OP_UNEQUAL ||
+			  (order == ORDER_LESS &&
+			   (operation == OP_LESS || operation == OP_AT_MOST)) ||
+			  (order == ORDER_GREATER &&
+			   (operation == OP_GREATER || operation == OP_AT_LEAST));
+	return NULL;
+}

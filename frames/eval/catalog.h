@@ -1,0 +1,29 @@
+/* Questions about a program's names, for `info functions`, `info address` and their like. */
+#pragma once
+
+#include <regex.h>
+
+#include "frames/eval/scope.h"
+#include "symbols/dwarf/names.h"
+
+struct catalog_entry {
+	const char *name;
+	const char *file;        /* NULL for a base type or a bare symbol */
+	unsigned line;           /* 0 if it is not known */
+	const char *declaration; /* "static int count;"; NULL for a bare symbol */
+	uint64_t address;        /* of a bare symbol */
+};
+
+/* By file and name; then base types; then, by address, symbols without debugging information. */
+typedef VEC(struct catalog_entry) catalog;
+
+/* A basic regular expression, for regexec and then regfree. */
+struct error *pattern_compile(const char *text, regex_t *pattern) MUST_USE;
+/*
+ * Appends every module's functions, variables or types, as `kinds` says, whose names match a basic
+ * regular expression. The strings are in the scope's arena.
+ */
+struct error *catalog_search(struct scope *scope, unsigned kinds, const char *pattern,
+			     catalog *entries) MUST_USE;
+/* Says where a name's object is, to follow `Symbol "name" is `. */
+struct error *catalog_describe(struct scope *scope, const char *name, struct text *text) MUST_USE;

@@ -1,0 +1,118 @@
+/* What a function's parameters held on entry, as its caller's call site tells. */
+#include "frames/eval/callsite.h"
+#include "frames/eval/site.h"
+
+/* The register that a location names, with the byte of it where the value starts. */
+static int register_named_by(const struct arch *arch, struct bytes location, unsigned *byte_offset)
+{
+	enum {
+		ARM_S0 = 64,
+		ARM_SINGLES = 32
+	};
+	struct cursor cursor = cursor_over(location);
+	uint8_t operation = cursor_u8(&cursor);
+	uint64_t number =
+		operation == DW_OP_regx ? cursor_uleb(&cursor) : operation - (uint64_t)DW_OP_reg0;
+	*byte_offset = 0;
+	if (cursor.failed || cursor_left(&cursor) || (operation != DW_OP_regx && number > 31))
+		return NO_REGISTER;
+	if (arch->id != ARCH_ARM || number - ARM_S0 >= ARM_SINGLES)
+		return arch_register_for_dwarf(arch, number);
+	*byte_offset = number % 2 * 4;
+	return ARM_D0 + (int)(number - ARM_S0) / 2;
+}
+
+int site_entry_register(struct site *site, struct die *parameter)
+{
+	struct bytes location;
+	unsigned byte_offset = 0;
+	if (!site->code ||
+	    !die_location(parameter, DW_AT_location, site->code->entry, &location, NULL))
+		return NO_REGISTER;
+	int reg = register_named_by(evaluator_arch(site->scope->evaluator), location, &byte_offset);
+	return byte_offset ? NO_REGISTER : reg;
+}
+
+/* The frame that called the site's subprogram, if the step to it is as sure as the site is. */
+static bool find_caller(struct site *site, struct site *caller)
+{
+	struct source_frame frame = site->frame;
+	while (frame.kind == FRAME_INLINE)
+		if (!trace_frame(site->trace, frame.level + 1, &frame))
+			return false;
+	if (!site_of_frame(site->scope, frame.level + 1, caller) || !caller->code)
+		return false;
+	const struct frame *machine = caller->frame.machine;
+	return !machine->interrupted && !machine->trampoline && !machine->after_gap &&
+	       (!machine->doubt || site->frame.machine->doubt);
+}
+
+static struct die *call_of(struct site *caller)
+{
+	struct code *code = caller->code;
+	if (!code->sought_call_site)
+		code->call_site = call_site_in(code->innermost, code->address + 1);
+	code->sought_call_site = true;
+	return code->call_site;
+}
+
+/* Whether this very call entered the site's function, with no tail call since. */
+static bool leads_to(struct site *caller, struct die *call, struct site *site)
+{
+	struct evaluator *evaluator = site->scope->evaluator;
+	struct space *space = evaluator->space;
+	uint64_t entry = site->code->entry + site->module->bias, target;
+	struct attribute computed;
+	struct operand operand;
+	if (!call_site_target(space, caller->module, call, &target)) {
+		if (!call_site_attribute(call, DW_AT_call_target, &computed) ||
+		    !site_compute(caller, call, computed.block, &operand))
+			return false;
+		target = arch_code_address(space->arch, operand_integer(&operand));
+	}
+	if (target != entry)
+		return false;
+	void **verdict = evaluator_memo(evaluator, MEMO_SELF_TAIL_CALL, site->code->subprogram,
+					space->generation);
+	if (!*verdict) {
+		bool may = may_tail_call_itself(space, entry);
+		*verdict = arena_copy(&evaluator->arena, &may, sizeof(may));
+	}
+	return !*(bool *)*verdict;
+}
+
+static bool passes(struct site *site, struct die *argument, int reg, struct die *parameter)
+{
+	struct attribute attribute;
+	unsigned byte_offset;
+	if (parameter)
+		return call_site_attribute(argument, DW_AT_call_parameter, &attribute) &&
+		       is_copy_of(parameter, attribute.die);
+	return die_own_attribute(argument, DW_AT_location, &attribute) &&
+	       register_named_by(evaluator_arch(site->scope->evaluator), attribute.block,
+				 &byte_offset) == reg &&
+	       !byte_offset;
+}
+
+size_t site_entry_value(struct site *site, int reg, struct die *parameter, bool pointee,
+			uint8_t *buffer)
+{
+	struct site caller;
+	if (!site->trace || !site->code || !find_caller(site, &caller))
+		return 0;
+	struct die *call = call_of(&caller);
+	DIE_EACH(argument, call) {
+		struct attribute code;
+		struct operand value;
+		if (!is_call_site_parameter(argument) || !passes(site, argument, reg, parameter))
+			continue;
+		if (!call_site_attribute(
+			    argument, pointee ? DW_AT_call_data_value : DW_AT_call_value, &code) ||
+		    !leads_to(&caller, call, site) ||
+		    !site_compute(&caller, argument, code.block, &value))
+			return 0;
+		memcpy(buffer, value.bytes, value.size);
+		return value.size;
+	}
+	return 0;
+}

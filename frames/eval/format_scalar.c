@@ -1,0 +1,223 @@
+/* Numbers, enumerations and pointers, naturally or by the letter of a format. */
+#include "frames/eval/formatter.h"
+#include "frames/eval/lookup.h"
+
+#include <inttypes.h>
+
+static void add_name(struct text *text, const char *name)
+{
+	text_add_escaped(text, name, strlen(name), 0);
+}
+
+void format_symbol_at(struct scope *scope, uint64_t address, struct text *text)
+{
+	uint64_t offset;
+	const char *name = symbol_name_at(scope->evaluator->space, scope->arena, address, &offset);
+	if (!name)
+		return;
+	text_add(text, " <");
+	add_name(text, name);
+	if (offset)
+		text_printf(text, "+%" PRIu64, offset);
+	text_add_char(text, '>');
+}
+
+static void add_integer(struct text *text, struct bytes bytes, bool is_signed, unsigned base)
+{
+	integer_format_bytes(bytes, is_signed, base, text);
+}
+
+static void add_address(struct formatter *formatter, uint64_t address)
+{
+	uint8_t bytes[8];
+	store_le(bytes, sizeof(bytes), address);
+	text_add(formatter->text, "0x");
+	add_integer(formatter->text, (struct bytes){bytes, sizeof(bytes)}, false, 16);
+	format_symbol_at(formatter->scope, address, formatter->text);
+}
+
+static void format_enum(struct type *type, struct bytes bytes, struct text *text)
+{
+	uint64_t bits = bits_of(type, bytes.data);
+	bool flags = bits != 0;
+	MEMBERS_EACH(member, type) {
+		if (member->number == bits) {
+			add_name(text, enumerator_name(member));
+			return;
+		}
+		flags &= !(member->number & (member->number - 1));
+	}
+	if (!flags || !type->members.count) {
+		add_integer(text, bytes, type->is_signed, 10);
+		return;
+	}
+	const char *separator = "(";
+	MEMBERS_EACH(member, type) {
+		if (!(bits & member->number))
+			continue;
+		text_add(text, separator);
+		add_name(text, enumerator_name(member));
+		bits &= ~member->number;
+		separator = " | ";
+	}
+	if (bits)
+		text_printf(text, "%sunknown: 0x%" PRIx64, separator, bits);
+	text_add_char(text, ')');
+}
+
+static void format_flags(struct type *type, uint64_t bits, struct text *text)
+{
+	text_add_char(text, '[');
+	MEMBERS_EACH(flag, type) {
+		unsigned field = bits >> flag->bit_offset & ((1U << flag->bit_size) - 1);
+		if (flag->bit_size > 1)
+			text_printf(text, " %s=%u", flag->name, field);
+		else if (field)
+			text_printf(text, " %s", flag->name);
+	}
+	text_add(text, " ]");
+}
+
+static void format_member_pointer(struct formatter *formatter, struct type *type, uint64_t bits)
+{
+	struct text *text = formatter->text;
+	struct type *class = type_resolve(
+		type_of_die(type->evaluator, die_reference(type->die, DW_AT_containing_type)));
+	if (type_strip(type->target)->kind == TYPE_FUNCTION) {
+		add_address(formatter, bits);
+		return;
+	}
+	if (bits == arch_word_mask(evaluator_arch(type->evaluator))) {
+		text_add(text, "NULL");
+		return;
+	}
+	MEMBERS_EACH(member, class) {
+		if (member->bit_offset == bits * 8 && !member->is_static && !member->is_base &&
+		    die_qualified_name(member->die)) {
+			text_add_char(text, '&');
+			add_name(text, die_qualified_name(member->die));
+			return;
+		}
+	}
+	text_printf(text, "%" PRIu64, bits);
+}
+
+static void format_pointer(struct formatter *formatter, struct type *target, uint64_t address)
+{
+	add_address(formatter, address);
+	if (address && type_is_textual(target)) {
+		text_add_char(formatter->text, ' ');
+		format_string_at(formatter, target, address, UINT64_MAX);
+	}
+}
+
+static void format_naturally(struct formatter *formatter, struct value *value, struct bytes bytes)
+{
+	struct type *type = type_strip(value->type);
+	struct text *text = formatter->text;
+	uint64_t bits = type_is_scalar(type) ? bits_of(type, bytes.data) : 0;
+	switch (type->kind) {
+	case TYPE_BOOL:
+		if (bits <= 1) {
+			text_add(text, bits ? "true" : "false");
+			break;
+		}
+		FALLTHROUGH;
+	case TYPE_INTEGER:
+		add_integer(text, bytes, type->is_signed, 10);
+		if (type_is_textual(value->type)) {
+			text_add_char(text, ' ');
+			format_character(value->type, bits, text);
+		}
+		break;
+	case TYPE_ENUM:
+		format_enum(type, bytes, text);
+		break;
+	case TYPE_FLAGS:
+		format_flags(type, bits, text);
+		break;
+	case TYPE_FLOAT:
+		real_format_bytes(type->real_format, bytes.data, text);
+		break;
+	case TYPE_POINTER:
+		format_pointer(formatter, type->target, bits);
+		break;
+	case TYPE_MEMBER_POINTER:
+		format_member_pointer(
+			formatter, type,
+			load_le(bytes.data, evaluator_arch(type->evaluator)->word_size));
+		break;
+	case TYPE_FUNCTION:
+		text_add_char(text, '{');
+		type_format(value->type, NULL, text);
+		text_add(text, "} ");
+		add_address(formatter, value->address);
+		break;
+	default:
+		text_add(text, type->kind == TYPE_VOID ? "void" : "<unknown type>");
+	}
+}
+
+static void format_as_character(struct formatter *formatter, struct value *value, uint64_t bits)
+{
+	struct type *type = value->type;
+	if (!type_is_textual(type))
+		type = type_builtin(type->evaluator, type_strip(type)->is_signed
+							     ? BUILTIN_SIGNED_CHAR
+							     : BUILTIN_UNSIGNED_CHAR);
+	struct value *character = value_of_bits(formatter->scope, type, bits);
+	format_naturally(formatter, character, (struct bytes){character->bytes, type_size(type)});
+}
+
+/* The letter says how to show the bits, whatever their type. */
+static void format_by_letter(struct formatter *formatter, struct value *value, struct bytes bytes)
+{
+	struct text *text = formatter->text;
+	struct type *type = type_strip(value->type);
+	uint64_t bits = bits_of(type, bytes.data);
+	char letter = formatter->options.letter;
+	uint8_t field[8];
+	if (value->bit_size && value->bit_size < 64 && strchr("xotzu", letter)) {
+		store_le(field, sizeof(field), bits & ((UINT64_C(1) << value->bit_size) - 1));
+		bytes = (struct bytes){field, MIN(bytes.size, sizeof(field))};
+	}
+	if (type->kind == TYPE_FLOAT && type->real_format == REAL_X87)
+		bytes.size = 10;
+	if (letter == 'c' || letter == 'a') {
+		int64_t number = 0;
+		succeeded(value_to_integer(formatter->scope, value, &number));
+		if (letter == 'c')
+			format_as_character(formatter, value, (uint64_t)number);
+		else
+			add_address(formatter,
+				    bits & arch_word_mask(evaluator_arch(type->evaluator)));
+	} else if (letter == 'z') {
+		text_add(text, "0x");
+		for (size_t i = bytes.size; i--;)
+			text_add_hex(text, bytes.data + i, 1);
+	} else if (letter == 'x' || letter == 'o' || letter == 't') {
+		text_add(text, letter == 'x' ? "0x" : letter == 'o' && bits ? "0" : "");
+		add_integer(text, bytes, false, letter == 'x' ? 16 : letter == 'o' ? 8 : 2);
+	} else {
+		add_integer(text, bytes, letter == 'd' || (letter == 'f' && type->is_signed), 10);
+	}
+}
+
+void format_scalar(struct formatter *formatter, struct value *value)
+{
+	struct type *type = type_strip(value->type);
+	struct bytes bytes = {value->bytes, type->size};
+	char letter = formatter->options.letter;
+	if (type->kind == TYPE_COMPLEX) {
+		for (uint64_t part = 0; part < 2; part++) {
+			format_scalar(formatter, value_part(formatter->scope, value, type->target,
+							    part * type->target->size * 8, 0));
+			text_add(formatter->text, part ? "i" : " + ");
+		}
+	} else if (!letter || letter == 's' || !type_is_scalar(type) ||
+		   (letter == 'f' && type->kind == TYPE_FLOAT)) {
+		format_naturally(formatter, value, bytes);
+	} else {
+		format_by_letter(formatter, value, bytes);
+	}
+}

@@ -1,0 +1,530 @@
+#include "frames/eval/lookup.h"
+
+#include "frames/eval/object.h"
+
+#include <elf.h>
+
+struct viewpoint viewpoint_at(struct evaluator *evaluator, struct die *die)
+{
+	struct viewpoint viewpoint = {evaluator, .near = die};
+	if (die && die_parent(die))
+		viewpoint.block = viewpoint.function = die;
+	for (int i = 0; i < TYPE_DEPTH_MAX && die_origin(die); i++)
+		die = die_origin(die);
+	unsigned language = die_unit_facts(die).language;
+	if (!language)
+		language = die_unit_facts(viewpoint.near).language;
+	viewpoint.is_cplusplus = language_is_cplusplus(language);
+	if (language)
+		evaluator->in_cplusplus = viewpoint.is_cplusplus;
+	return viewpoint;
+}
+
+struct viewpoint viewpoint_of(struct scope *scope)
+{
+	struct site site;
+	site_of_scope(scope, &site);
+	if (site.function) {
+		struct viewpoint viewpoint = viewpoint_at(scope->evaluator, site.function);
+		viewpoint.block = site_block(&site);
+		return viewpoint;
+	}
+	/* The current file is otherwise that of `main`. */
+	struct module *program = scope->evaluator->space->program;
+	struct binary *binary = program ? module_binary(program) : NULL;
+	struct symbol main;
+	bool found = binary && symtab_named(binary, "main", &main);
+	return viewpoint_at(scope->evaluator, found ? dwarf_unit_at(binary, main.address) : NULL);
+}
+
+struct die *lookup_unit(struct evaluator *evaluator, const char *file)
+{
+	struct die *unit = NULL;
+	struct module *module;
+	for (size_t i = 0; !unit && (module = module_in_search_order(evaluator->space, i)); i++)
+		if (module_binary(module))
+			unit = names_find_unit(module_binary(module), file);
+	return unit;
+}
+
+static enum name_kind kind_of_tag(unsigned tag)
+{
+	switch (tag) {
+	case DW_TAG_variable:
+	case DW_TAG_formal_parameter:
+	case DW_TAG_member:
+		return NAME_VARIABLE;
+	case DW_TAG_subprogram:
+		return NAME_FUNCTION;
+	case DW_TAG_enumerator:
+		return NAME_ENUMERATOR;
+	case DW_TAG_namespace:
+		return NAME_NAMESPACE;
+	case DW_TAG_typedef:
+	case DW_TAG_base_type:
+	case DW_TAG_template_type_parameter:
+		return NAME_TYPE;
+	case DW_TAG_structure_type:
+	case DW_TAG_class_type:
+	case DW_TAG_union_type:
+	case DW_TAG_enumeration_type:
+		return NAME_TAG;
+	default:
+		return 0;
+	}
+}
+
+static struct meaning meaning_of(struct die *die)
+{
+	enum name_kind kind = kind_of_tag(die_tag(die));
+	if (!kind)
+		return (struct meaning){0};
+	if (die_tag(die) == DW_TAG_template_type_parameter)
+		die = die_reference(die, DW_AT_type);
+	return (struct meaning){kind == NAME_VARIABLE     ? MEANING_VARIABLE
+				: kind == NAME_FUNCTION   ? MEANING_FUNCTION
+				: kind == NAME_ENUMERATOR ? MEANING_ENUMERATOR
+				: kind == NAME_NAMESPACE  ? MEANING_NAMESPACE
+							  : MEANING_TYPE,
+				.die = die};
+}
+
+static struct die *find_in_binary(struct binary *binary, const char *name, unsigned kinds,
+				  struct die *near)
+{
+	if (!binary)
+		return NULL;
+	struct die *die = names_find_one(binary, name, kinds,
+					 near && die_binary(near) == binary ? near : NULL);
+	if (die || !strchr(name, '<'))
+		return die;
+	AUTO_TEXT struct text respelt = {0};
+	type_respell(name, true, &respelt);
+	return strcmp(name, respelt.data) != 0 ? names_find_one(binary, respelt.data, kinds, NULL)
+					       : NULL;
+}
+
+struct meaning lookup_global(struct evaluator *evaluator, const char *name, unsigned kinds,
+			     struct die *near)
+{
+	struct die *die = near ? names_find_in_unit(near, name, kinds) : NULL;
+	struct symbol symbol;
+	/* A library's own names come before the program's, and its symbols tell cheaply. */
+	if (!die && near && (kinds == NAME_TAG || symtab_named(die_binary(near), name, &symbol)))
+		die = find_in_binary(die_binary(near), name, kinds, near);
+	struct module *module;
+	for (size_t i = 0; !die && (module = module_in_search_order(evaluator->space, i)); i++)
+		die = find_in_binary(module_binary(module), name, kinds, near);
+	/* A variable or function hides a class of the same name. */
+	struct die *hider = NULL;
+	if (kind_of_tag(die_tag(die)) == NAME_TAG && kinds & NAME_VARIABLE)
+		hider = find_in_binary(die_binary(die), name, NAMES_OF_VALUES, near);
+	return meaning_of(hider ? hider : die);
+}
+
+struct module *lookup_symbol(struct space *space, struct module *first, const char *name,
+			     struct symbol *symbol)
+{
+	if (first && module_binary(first) && symtab_named(module_binary(first), name, symbol))
+		return first;
+	struct module *module;
+	for (size_t i = 0; (module = module_in_search_order(space, i)); i++)
+		if (module_binary(module) && symtab_named(module_binary(module), name, symbol) &&
+		    (symbol->global || !first))
+			return module;
+	return NULL;
+}
+
+struct die *lookup_definition(struct evaluator *evaluator, struct die *declaration)
+{
+	const char *name = die_qualified_name(declaration);
+	enum name_kind kind = kind_of_tag(die_tag(declaration));
+	struct die *die = name ? lookup_global(evaluator, name, kind, declaration).die : NULL;
+	struct symbol symbol;
+	if (die || kind != NAME_VARIABLE || !die_linkage_name(declaration))
+		return die;
+	return lookup_symbol(evaluator->space, NULL, die_linkage_name(declaration), &symbol)
+		       ? declaration
+		       : NULL;
+}
+
+const char *symbol_name_at(struct space *space, struct arena *arena, uint64_t address,
+			   uint64_t *offset)
+{
+	struct module *module = space_module_at(space, address);
+	struct binary *binary = module ? module_binary(module) : NULL;
+	struct symbol symbol;
+	if (!binary || !symtab_at(binary, address - module->bias, &symbol))
+		return NULL;
+	*offset = address - module->bias - symbol.address;
+	if (symbol.thumb)
+		*offset &= ~UINT64_C(1);
+	return symbol_demangle(arena, symbol.name, true);
+}
+
+static bool is_named(struct die *die, const char *name)
+{
+	const char *own = die_name(die);
+	return own && strcmp(own, name) == 0;
+}
+
+/* The first and last bytes of a location that holds everywhere; zeroes for any other. */
+static void location_ends(struct die *variable, uint8_t *first, uint8_t *last)
+{
+	struct attribute location;
+	bool single = die_attribute(variable, DW_AT_location, &location) &&
+		      location.kind == ATTRIBUTE_BLOCK && location.block.size;
+	*first = single ? location.block.data[0] : 0;
+	*last = single ? location.block.data[location.block.size - 1] : 0;
+}
+
+bool is_thread_local(struct die *variable)
+{
+	uint8_t first, last;
+	location_ends(variable, &first, &last);
+	return (first == DW_OP_const4u || first == DW_OP_const8u || first == DW_OP_constx ||
+		first == DW_OP_GNU_const_index) &&
+	       (last == DW_OP_form_tls_address || last == DW_OP_GNU_push_tls_address);
+}
+
+static bool needs_frame(struct die *variable)
+{
+	uint8_t first, last;
+	location_ends(variable, &first, &last);
+	return first != DW_OP_addr && first != DW_OP_addrx && first != DW_OP_GNU_addr_index &&
+	       !is_thread_local(variable);
+}
+
+static struct die *variable_in_block(struct die *block, const char *name)
+{
+	AUTO_VEC die_list entries = {0};
+	block_entries(block, DW_TAG_variable, &entries);
+	block_entries(block, DW_TAG_formal_parameter, &entries);
+	VEC_EACH(entry, &entries)
+		if (is_named(*entry, name) && !die_flag(*entry, DW_AT_declaration))
+			return *entry;
+	return NULL;
+}
+
+/* A type or an enumerator that a block or a class declares. */
+static struct die *declared_in(struct die *block, const char *name, unsigned kinds)
+{
+	for (int i = 0; block && i < TYPE_DEPTH_MAX; block = abstract_origin(block), i++) {
+		DIE_EACH(child, block) {
+			if (kind_of_tag(die_tag(child)) & kinds & (NAME_TYPE | NAME_TAG) &&
+			    is_named(child, name))
+				return child;
+			if (die_tag(child) != DW_TAG_enumeration_type ||
+			    !(kinds & NAME_ENUMERATOR) || die_flag(child, DW_AT_enum_class))
+				continue;
+			DIE_EACH(enumerator, child)
+				if (is_named(enumerator, name))
+					return enumerator;
+		}
+	}
+	return NULL;
+}
+
+static struct meaning find_in_block(struct die *function, struct die *block, const char *name,
+				    unsigned kinds)
+{
+	struct die *variable = kinds & NAME_VARIABLE ? variable_in_block(block, name) : NULL;
+	struct meaning meaning = meaning_of(variable ? variable : declared_in(block, name, kinds));
+	if (variable && (die_tag(variable) == DW_TAG_formal_parameter || needs_frame(variable))) {
+		meaning.block = block;
+		meaning.function = function;
+	}
+	return meaning;
+}
+
+static struct meaning find_local(const struct viewpoint *viewpoint, const char *name,
+				 unsigned kinds)
+{
+	struct meaning meaning = {0};
+	for (struct die *block = viewpoint->block; block && !meaning.kind;
+	     block = die_parent(block)) {
+		meaning = find_in_block(viewpoint->function, block, name, kinds);
+		if (block == viewpoint->function)
+			break;
+	}
+	return meaning;
+}
+
+/* For `function::name`, which may lie in any of its blocks. */
+static struct meaning find_below(struct die *function, struct die *block, const char *name,
+				 unsigned kinds, unsigned depth)
+{
+	struct meaning meaning = find_in_block(function, block, name, kinds);
+	DIE_EACH(child, block)
+		if (!meaning.kind && die_tag(child) == DW_TAG_lexical_block &&
+		    depth < TYPE_DEPTH_MAX)
+			meaning = find_below(function, child, name, kinds, depth + 1);
+	return meaning;
+}
+
+struct type *viewpoint_class(const struct viewpoint *viewpoint)
+{
+	struct die *this = find_local(viewpoint, "this", NAME_VARIABLE).die;
+	if (!this || !viewpoint->is_cplusplus)
+		return NULL;
+	struct type *pointer = type_strip(type_declared(viewpoint->evaluator, this));
+	return pointer->kind == TYPE_POINTER ? type_resolve(pointer->target) : NULL;
+}
+
+/* What a class or its bases declare, other than fields. */
+static struct die *find_in_class(struct type *class, const char *name, unsigned kinds,
+				 unsigned *budget)
+{
+	class = type_resolve(class);
+	struct die *die = declared_in(class->die, name, kinds);
+	MEMBERS_EACH(member, class) {
+		if (die || !*budget)
+			break;
+		if (member->is_base) {
+			--*budget;
+			die = find_in_class(member->type, name, kinds, budget);
+		} else if ((member->is_static || class->kind == TYPE_ENUM) && member->name &&
+			   kinds & NAME_VARIABLE && strcmp(member->name, name) == 0) {
+			die = member->die;
+		}
+	}
+	return die;
+}
+
+static struct die *find_within(const struct viewpoint *viewpoint, struct die *context,
+			       const char *name, unsigned kinds)
+{
+	unsigned budget = 256;
+	struct die *die = NULL;
+	if (kind_of_tag(die_tag(context)) == NAME_TAG)
+		die = find_in_class(type_of_die(viewpoint->evaluator, context), name, kinds,
+				    &budget);
+	else if (die_tag(context) != DW_TAG_namespace)
+		return NULL;
+	if ((die && !die_flag(die, DW_AT_declaration)) || !die_qualified_name(context))
+		return die;
+	AUTO_FREE char *qualified = alloc_printf("%s::%s", die_qualified_name(context), name);
+	struct die *defined =
+		find_in_binary(die_binary(context), qualified, kinds, viewpoint->near);
+	return defined ? defined : die;
+}
+
+static struct die *find_imported(const struct viewpoint *viewpoint, struct die *block,
+				 const char *name, unsigned kinds)
+{
+	DIE_EACH(child, block) {
+		struct die *die = NULL, *imported = die_reference(child, DW_AT_import);
+		if (die_tag(child) == DW_TAG_imported_module)
+			die = find_within(viewpoint, imported, name, kinds);
+		else if (die_tag(child) == DW_TAG_imported_declaration && is_named(imported, name))
+			die = find_within(viewpoint, die_context(imported), name, kinds);
+		if (die)
+			return die;
+	}
+	return NULL;
+}
+
+/* The last "::" outside brackets; or NULL. */
+static const char *last_separator(const char *name)
+{
+	const char *found = NULL;
+	int depth = 0;
+	for (; *name; name++) {
+		depth += (*name == '<' || *name == '(') - (*name == '>' || *name == ')');
+		if (!depth && name[0] == ':' && name[1] == ':')
+			found = name++;
+	}
+	return found;
+}
+
+/* What only the entry of a function or a class knows of. */
+static struct meaning find_qualified(const struct viewpoint *viewpoint, const char *name,
+				     unsigned kinds)
+{
+	const char *separator = last_separator(name);
+	if (!separator)
+		return (struct meaning){0};
+	AUTO_FREE char *outer = alloc_substring(name, separator - name);
+	struct meaning meaning = {0};
+	if (is_named(viewpoint->function, outer))
+		meaning = find_local(viewpoint, separator + 2, kinds);
+	if (meaning.kind)
+		return meaning;
+	meaning = lookup_name(viewpoint, outer, NAME_FUNCTION | NAME_TAG | NAME_TYPE);
+	if (meaning.kind == MEANING_FUNCTION)
+		return find_below(meaning.die, meaning.die, separator + 2, kinds, 0);
+	if (meaning.kind != MEANING_TYPE)
+		return (struct meaning){0};
+	struct type *class = type_resolve(type_of_die(viewpoint->evaluator, meaning.die));
+	return meaning_of(find_within(viewpoint, class->die, separator + 2, kinds));
+}
+
+static struct meaning find_in_cplusplus(const struct viewpoint *viewpoint, const char *name,
+					unsigned kinds)
+{
+	struct type *class = kinds & NAME_VARIABLE ? viewpoint_class(viewpoint) : NULL;
+	if (class && type_has_member(class, name)) {
+		struct meaning meaning = find_local(viewpoint, "this", NAME_VARIABLE);
+		meaning.kind = MEANING_FIELD;
+		return meaning;
+	}
+	struct die *context = die_context(viewpoint->function), *die = NULL;
+	for (int i = 0; context && !die && i < TYPE_DEPTH_MAX; context = die_context(context), i++)
+		die = find_within(viewpoint, context, name, kinds);
+	return meaning_of(die);
+}
+
+static struct meaning find_undescribed(const struct viewpoint *viewpoint, const char *name)
+{
+	struct meaning meaning = {.kind = MEANING_SYMBOL};
+	struct module *module =
+		lookup_symbol(viewpoint->evaluator->space, NULL, name, &meaning.symbol);
+	if (!module)
+		return (struct meaning){0};
+	meaning.binary = module_binary(module);
+	/* It may be another name for something that is described, or be declared somewhere. */
+	struct die *function = meaning.symbol.kind == SYMBOL_FUNCTION
+				       ? dwarf_function_at(meaning.binary, meaning.symbol.address)
+				       : NULL;
+	uint64_t entry;
+	if (die_entry_address(function, &entry) && entry == meaning.symbol.address)
+		return meaning_of(function);
+	struct meaning declared =
+		lookup_global(viewpoint->evaluator, name, NAME_DECLARATION, viewpoint->near);
+	return declared.kind ? declared : meaning;
+}
+
+struct meaning lookup_name(const struct viewpoint *viewpoint, const char *name, unsigned kinds)
+{
+	if (strncmp(name, "::", 2) == 0)
+		return lookup_name(
+			&(struct viewpoint){viewpoint->evaluator, .near = viewpoint->near},
+			name + 2, kinds);
+	struct meaning meaning = find_local(viewpoint, name, kinds);
+	if (!meaning.kind && viewpoint->is_cplusplus)
+		meaning = find_in_cplusplus(viewpoint, name, kinds);
+	if (!meaning.kind)
+		meaning = lookup_global(viewpoint->evaluator, name, kinds, viewpoint->near);
+	if (!meaning.kind)
+		meaning = find_qualified(viewpoint, name, kinds);
+	struct die *block = viewpoint->block ? viewpoint->block : viewpoint->near;
+	for (; block && !meaning.kind && viewpoint->is_cplusplus; block = die_parent(block))
+		meaning = meaning_of(find_imported(viewpoint, block, name, kinds));
+	if (!meaning.kind && kinds & NAME_VARIABLE)
+		meaning = find_undescribed(viewpoint, name);
+	return meaning;
+}
+
+static struct error *loaded_module(struct scope *scope, struct binary *binary,
+				   struct module **module)
+{
+	*module = evaluator_module(scope->evaluator, binary);
+	return *module ? NULL : error_failed("%s is no longer loaded.", binary->path);
+}
+
+static struct error *symbol_value(struct scope *scope, struct module *module,
+				  const struct symbol *symbol, struct type *type,
+				  struct value **value)
+{
+	uint64_t address = symbol->address + module->bias;
+	if (symbol->kind == SYMBOL_THREAD_LOCAL && !scope->types_only)
+		TRY(locate_thread_local(scope, module, symbol->address, &address));
+	if (!type && strcmp(symbol->name, "errno") == 0)
+		type = type_builtin(scope->evaluator, BUILTIN_INT);
+	bool is_data = symbol->kind == SYMBOL_OBJECT || symbol->kind == SYMBOL_THREAD_LOCAL;
+	if (!type)
+		type = type_builtin(scope->evaluator,
+				    is_data ? BUILTIN_UNKNOWN_DATA : BUILTIN_UNKNOWN_FUNCTION);
+	*value = value_at(scope, type, address);
+	return NULL;
+}
+
+static const char *symbol_name_of(struct die *die)
+{
+	return die_linkage_name(die) ? die_linkage_name(die) : die_name(die);
+}
+
+/* The program's copy of a library's variable, if it has one, is the one in use. */
+static bool copied_to_program(struct space *space, struct die *variable, uint64_t *address)
+{
+	struct binary *program = space->program ? module_binary(space->program) : NULL;
+	struct symbol symbol;
+	if (!program || program == die_binary(variable) || !die_flag(variable, DW_AT_external) ||
+	    !symbol_name_of(variable) || !symtab_named(program, symbol_name_of(variable), &symbol))
+		return false;
+	unsigned copy = space->arch->id == ARCH_X86_64 ? R_X86_64_COPY
+			: space->arch->id == ARCH_ARM  ? R_ARM_COPY
+						       : R_AARCH64_COPY;
+	size_t count;
+	const struct relocation *relocations = binary_relocations(program, &count);
+	count = count_up_to(relocations, count, sizeof(*relocations), symbol.address);
+	*address = symbol.address + space->program->bias;
+	return count && relocations[count - 1].address == symbol.address &&
+	       relocations[count - 1].type == copy;
+}
+
+static struct error *global_value(struct scope *scope, struct die *die, struct value **value)
+{
+	struct space *space = scope->evaluator->space;
+	struct site site = {.scope = scope};
+	TRY(loaded_module(scope, die_binary(die), &site.module));
+	struct binding binding = site_bind(&site, die);
+	uint64_t address;
+	struct symbol symbol;
+	struct module *module = NULL;
+	if (die_tag(die) == DW_TAG_subprogram)
+		binding.type = type_of_die(scope->evaluator, die);
+	if (die_flag(die, DW_AT_declaration) && symbol_name_of(die) &&
+	    (die_linkage_name(die) || kind_of_tag(die_tag(die_parent(die))) != NAME_TAG))
+		module = lookup_symbol(space, site.module, symbol_name_of(die), &symbol);
+	if (module)
+		return symbol_value(scope, module, &symbol, binding.type, value);
+	if (die_tag(die) == DW_TAG_subprogram && die_entry_address(die, &address))
+		*value = value_at(scope, binding.type, address + site.module->bias);
+	else if (copied_to_program(space, die, &address))
+		*value = value_at(scope, binding.type, address);
+	else
+		*value = site_value(&site, &binding);
+	return NULL;
+}
+
+static struct error *local_value(struct scope *scope, const struct meaning *meaning,
+				 struct value **value)
+{
+	struct site site;
+	for (size_t level = scope->level; site_of_frame(scope, level, &site); level++) {
+		if (site.function != meaning->function)
+			continue;
+		struct binding binding = site_bind(&site, meaning->die);
+		*value = meaning->on_entry ? parameter_on_entry(&site, meaning->die)
+					   : site_value(&site, &binding);
+		return NULL;
+	}
+	if (scope->types_only) {
+		*value = value_at(scope, type_declared(scope->evaluator, meaning->die), 0);
+		return NULL;
+	}
+	if (!scope->thread)
+		return error_failed("No frame selected.");
+	return error_failed("No frame is currently executing in block %s.",
+			    die_name(meaning->function) ? die_name(meaning->function) : "??");
+}
+
+struct error *meaning_value(struct scope *scope, const struct meaning *meaning,
+			    struct value **value)
+{
+	if (meaning->kind == MEANING_SYMBOL) {
+		struct module *module;
+		TRY(loaded_module(scope, meaning->binary, &module));
+		return symbol_value(scope, module, &meaning->symbol, NULL, value);
+	}
+	if (meaning->kind == MEANING_ENUMERATOR) {
+		uint64_t number = 0;
+		die_number(meaning->die, DW_AT_const_value, &number);
+		*value = value_of_bits(
+			scope, type_of_die(scope->evaluator, die_parent(meaning->die)), number);
+		return NULL;
+	}
+	return meaning->function ? local_value(scope, meaning, value)
+				 : global_value(scope, meaning->die, value);
+}

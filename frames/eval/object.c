@@ -1,0 +1,327 @@
+#include "frames/eval/object.h"
+
+#include "frames/eval/lookup.h"
+#include "frames/eval/site.h"
+
+enum {
+	SEARCH_STEPS_MAX = 4096, /* bases and anonymous members tried for one name */
+};
+
+struct error *value_unreferenced(struct scope *scope, struct value *value, struct value **result)
+{
+	*result = value;
+	if (type_strip(value->type)->kind != TYPE_REFERENCE)
+		return NULL;
+	return value_pointee(scope, value, 0, result);
+}
+
+struct error *value_decayed(struct scope *scope, struct value *value, struct value **result)
+{
+	TRY(value_unreferenced(scope, value, &value));
+	struct type *type = type_strip(value->type);
+	*result = value;
+	if (type->kind == TYPE_UNKNOWN && value->storage == STORED_IN_MEMORY)
+		return error_failed("The value has unknown type; cast it to its declared type");
+	if (type->kind != TYPE_FUNCTION && (type->kind != TYPE_ARRAY || type->is_vector))
+		return NULL;
+	TRY(value_pointer_to(scope, value, result));
+	if (type->kind == TYPE_ARRAY)
+		(*result)->type = type_pointer_to(type->target);
+	return NULL;
+}
+
+struct error *value_pointer_to(struct scope *scope, struct value *value, struct value **result)
+{
+	TRY(value_unreferenced(scope, value, &value));
+	uint64_t address;
+	if (value->problem && !scope->types_only)
+		return value_fetch(scope, value);
+	if (value_address(value, &address) || scope->types_only) {
+		*result = value_of_bits(scope, type_pointer_to(value->type), address);
+		return NULL;
+	}
+	if (value_lacks_all(value) && value->lack == LACK_OPTIMIZED_OUT)
+		return error_failed("value has been optimized out");
+	return error_failed("Attempt to take address of value not located in memory.");
+}
+
+struct error *value_pointee(struct scope *scope, struct value *pointer, int64_t index,
+			    struct value **result)
+{
+	struct type *target = type_strip(pointer->type)->target;
+	uint64_t offset = index ? (uint64_t)index * type_size(target) : 0;
+	struct value *object = implicit_pointee(scope, pointer, offset);
+	if (!object) {
+		const uint8_t *bytes;
+		TRY(value_bytes(scope, pointer, &bytes));
+		object = value_at(scope, target, bits_of(pointer->type, bytes) + offset);
+	}
+	object->doubt = pointer->doubt;
+	*result = object;
+	return NULL;
+}
+
+static struct value *static_member(struct scope *scope, const struct member *member)
+{
+	struct die *definition = die_has(member->die, DW_AT_const_value)
+					 ? member->die
+					 : lookup_definition(scope->evaluator, member->die);
+	struct meaning meaning = {MEANING_VARIABLE, .die = definition};
+	struct value *value;
+	if (!definition)
+		return value_lacking(scope, member->type, LACK_OPTIMIZED_OUT);
+	struct error *error = meaning_value(scope, &meaning, &value);
+	return error ? value_failing(scope, member->type, error) : value;
+}
+
+struct value *value_member(struct scope *scope, struct value *record, const struct member *member)
+{
+	if (member->is_static)
+		return static_member(scope, member);
+	if (!member->is_virtual || value_lacks_all(record))
+		return value_part(scope, record, member->type, member->bit_offset,
+				  member->bit_size);
+	uint64_t address;
+	struct error *error =
+		value_address(record, &address)
+			? locate_member(scope, member->die, &address)
+			: error_failed("A virtual base can be found only in an object in memory.");
+	if (error)
+		return value_failing(scope, member->type, error);
+	struct value *base = value_part(scope, record, member->type, 0, 0);
+	if (address - record->address < type_size(record->type))
+		return value_part(scope, record, member->type, (address - record->address) * 8, 0);
+	*base = (struct value){member->type, STORED_IN_MEMORY, address, .frozen = record->frozen,
+			       .doubt = record->doubt};
+	return base;
+}
+
+/* A way down through bases and anonymous members. */
+struct search {
+	const char *name;  /* of the member that is wanted; or NULL */
+	struct type *base; /* the class that is wanted otherwise */
+	bool methods;
+	const struct member *path[TYPE_DEPTH_MAX];
+	size_t length;
+	unsigned steps;
+};
+
+static bool has_method(struct type *record, const char *name)
+{
+	DIE_EACH(child, record->die) {
+		const char *own = die_tag(child) == DW_TAG_subprogram ? die_name(child) : NULL;
+		if (own && strcmp(own, name) == 0)
+			return true;
+	}
+	return false;
+}
+
+static bool search_record(struct search *search, struct type *record)
+{
+	if (!type_is_record(record) || search->length == TYPE_DEPTH_MAX ||
+	    search->steps++ > SEARCH_STEPS_MAX)
+		return false;
+	if (search->base && type_same(record, search->base))
+		return true;
+	record = type_resolve(record);
+	if (search->methods && has_method(record, search->name))
+		return true;
+	/* A record's own names hide those of its bases. */
+	for (int bases = !search->name; bases < 2; bases++) {
+		MEMBERS_EACH(member, record) {
+			if (member->is_base != bases)
+				continue;
+			search->path[search->length++] = member;
+			if (member->name && !bases ? strcmp(member->name, search->name) == 0
+						   : search_record(search, member->type))
+				return true;
+			search->length--;
+		}
+	}
+	return false;
+}
+
+static struct value *follow(struct scope *scope, struct value *record, struct search *search)
+{
+	if (!search_record(search, record->type))
+		return NULL;
+	for (size_t i = 0; i < search->length; i++)
+		record = value_member(scope, record, search->path[i]);
+	return record;
+}
+
+struct value *value_member_named(struct scope *scope, struct value *record, const char *name)
+{
+	return follow(scope, record, &(struct search){.name = name});
+}
+
+bool type_has_member(struct type *record, const char *name)
+{
+	return search_record(&(struct search){.name = name, .methods = true}, record);
+}
+
+struct value *value_base(struct scope *scope, struct value *record, struct type *base)
+{
+	return follow(scope, record, &(struct search){.base = base});
+}
+
+struct value *value_dynamic(struct scope *scope, struct value *record)
+{
+	static const char prefix[] = "vtable for ";
+	struct space *space = scope->evaluator->space;
+	uint64_t address, table, to_top, word = evaluator_arch(scope->evaluator)->word_size;
+	struct type *type = type_resolve(record->type);
+	if (type->kind != TYPE_STRUCT || !die_has(type->die, DW_AT_containing_type) ||
+	    !value_address(record, &address) || !scope_read_word(scope, address, &table) ||
+	    !scope_read_word(scope, table - 2 * word, &to_top))
+		return record;
+	uint64_t offset;
+	const char *name = symbol_name_at(space, scope->arena, table - word, &offset);
+	if (!name || strncmp(name, prefix, strlen(prefix)) != 0)
+		return record;
+	struct meaning class =
+		lookup_global(scope->evaluator, name + strlen(prefix), NAME_TAG, type->die);
+	if (!class.die)
+		return record;
+	struct value *whole =
+		value_at(scope, type_of_die(scope->evaluator, class.die), address + to_top);
+	whole->doubt = record->doubt;
+	return whole;
+}
+
+/* Where a base lies in any object of a class; false if it is no base, or a virtual one. */
+static bool base_offset(struct type *derived, struct type *base, uint64_t *offset)
+{
+	struct search search = {.base = base};
+	bool found = search_record(&search, derived);
+	*offset = 0;
+	for (size_t i = 0; i < search.length; i++) {
+		found &= !search.path[i]->is_virtual;
+		*offset += search.path[i]->bit_offset / 8;
+	}
+	return found;
+}
+
+/* Moves a pointer between a class and its bases. */
+static struct error *adjust_pointer(struct scope *scope, struct type *from, struct type *to,
+				    uint64_t *address)
+{
+	if (!*address || !type_is_record(from) || !type_is_record(to) ||
+	    !type_strip(from)->is_cplusplus)
+		return NULL;
+	struct value *object = value_at(scope, from, *address);
+	struct value *part = value_base(scope, object, to);
+	uint64_t offset;
+	if (!part && base_offset(to, from, &offset))
+		*address -= offset;
+	else if (!part && value_base(scope, value_at(scope, to, 0), from))
+		part = value_base(scope, value_dynamic(scope, object), to);
+	if (part && part->problem)
+		return value_fetch(scope, part);
+	if (part)
+		*address = part->address;
+	return NULL;
+}
+
+static struct error *cast_to_integer(struct scope *scope, struct value *value, struct type *type,
+				     struct value **result)
+{
+	struct type *from = type_strip(value->type), *to = type_strip(type);
+	int64_t number = 0;
+	if (to->kind == TYPE_BOOL) {
+		bool truth = false;
+		TRY(value_to_truth(scope, value, &truth));
+		*result = value_of_bits(scope, type, truth);
+		return NULL;
+	}
+	TRY(value_to_integer(scope, value, &number));
+	uint64_t bits = (uint64_t)number;
+	if (from->kind == TYPE_POINTER && to->kind == TYPE_POINTER)
+		TRY(adjust_pointer(scope, from->target, to->target, &bits));
+	if (to->size <= 8) {
+		*result = value_of_bits(scope, type, bits);
+		return NULL;
+	}
+	uint8_t *bytes;
+	*result = value_create(scope, type, &bytes);
+	memset(bytes, (from->is_signed || from->kind == TYPE_FLOAT) && number < 0 ? 0xff : 0,
+	       to->size);
+	store_le(bytes, 8, bits);
+	if (from->kind == TYPE_INTEGER && from->size == to->size && value->bytes)
+		memcpy(bytes, value->bytes, to->size);
+	return NULL;
+}
+
+static struct error *cast_to_real(struct scope *scope, struct value *value, struct type *type,
+				  struct value **result)
+{
+	struct type *from = type_strip(value->type), *to = type_strip(type);
+	real number = 0;
+	uint8_t *bytes;
+	TRY(value_to_real(scope, value, &number));
+	*result = value_create(scope, type, &bytes);
+	real_encode((to->kind == TYPE_COMPLEX ? to->target : to)->real_format, number, bytes);
+	if (to->kind == TYPE_COMPLEX && from->kind == TYPE_COMPLEX) {
+		value = value_part(scope, value, from->target, from->target->size * 8, 0);
+		TRY(value_to_real(scope, value, &number));
+		real_encode(to->target->real_format, number, bytes + to->target->size);
+	}
+	return NULL;
+}
+
+/* Another view of the same object. */
+static struct error *cast_object(struct scope *scope, struct value *value, struct type *type,
+				 struct value **result)
+{
+	struct type *from = type_strip(value->type), *to = type_strip(type);
+	struct value *base = type_is_record(to) ? value_base(scope, value, to) : NULL;
+	uint64_t address;
+	if (base && type_size(base->type) == type_size(type)) {
+		*result = value_retyped(scope, base, type);
+	} else if (value_address(value, &address)) {
+		if (to->kind == TYPE_ARRAY && to->is_incomplete && type_size(to->target))
+			type = type_array_of(to->target, type_size(from) / type_size(to->target));
+		TRY(adjust_pointer(scope, from, to, &address));
+		*result = value_at(scope, type, address);
+	} else if (to->kind == TYPE_ARRAY && to->is_incomplete && type_size(to->target)) {
+		type = type_array_of(to->target, type_size(from) / type_size(to->target));
+		*result = value_part(scope, value, type, 0, 0);
+	} else if (type_size(from) == type_size(to)) {
+		*result = value_retyped(scope, value, type);
+	} else {
+		return error_failed("Invalid cast.");
+	}
+	return NULL;
+}
+
+struct error *value_cast(struct scope *scope, struct value *value, struct type *type,
+			 struct value **result)
+{
+	TRY(value_unreferenced(scope, value, &value));
+	struct type *from = type_strip(value->type), *to = type_strip(type);
+	if (to->kind == TYPE_VOID) {
+		*result = value_of_bits(scope, type, 0);
+		return NULL;
+	}
+	if (to->kind == TYPE_REFERENCE) {
+		TRY(value_pointer_to(scope, value, &value));
+		TRY(value_cast(scope, value, type_pointer_to(to->target), &value));
+		*result = value_retyped(scope, value, type);
+		return NULL;
+	}
+	bool same_format = from->kind == TYPE_FLOAT && to->kind == TYPE_FLOAT &&
+			   from->real_format == to->real_format && from->size == to->size;
+	if (same_format) {
+		*result = value_retyped(scope, value, type);
+		return NULL;
+	}
+	if (!type_is_scalar(to) || from->kind == TYPE_UNKNOWN || from->is_vector)
+		return cast_object(scope, value, type, result);
+	TRY(value_decayed(scope, to->kind == TYPE_BOOL ? value_smart_pointer(scope, value) : value,
+			  &value));
+	if (!type_is_scalar(value->type))
+		return error_failed("Invalid cast.");
+	if (to->kind == TYPE_FLOAT || to->kind == TYPE_COMPLEX)
+		return cast_to_real(scope, value, type, result);
+	return cast_to_integer(scope, value, type, result);
+}

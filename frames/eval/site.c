@@ -1,0 +1,271 @@
+#include "frames/eval/site.h"
+
+#include "symbols/dwarf/lines.h"
+
+enum {
+	BLOCK_ENTRIES_MAX = 8192,
+};
+
+static int only_register(const struct arch *arch, struct bytes code)
+{
+	if (code.size != 1 || code.data[0] < DW_OP_reg0 || code.data[0] > DW_OP_reg31)
+		return NO_REGISTER;
+	return arch_register_for_dwarf(arch, code.data[0] - DW_OP_reg0);
+}
+
+static struct code *code_at(struct evaluator *evaluator, struct binary *binary, uint64_t address)
+{
+	void **known = evaluator_memo(evaluator, MEMO_CODE, binary, address);
+	if (*known)
+		return *known;
+	struct code *code = *known = ARENA_NEW(&evaluator->arena, struct code);
+	*code = (struct code){address, dwarf_scope_at(binary, address), .in_prologue = -1,
+			      .moves_sp = -1};
+	code->subprogram = code->innermost;
+	while (code->subprogram && die_tag(code->subprogram) != DW_TAG_subprogram)
+		code->subprogram = die_parent(code->subprogram);
+	die_entry_address(code->subprogram, &code->entry);
+	if (!die_location(code->subprogram, DW_AT_frame_base, address, &code->frame_base,
+			  &code->frame_base_owner))
+		code->frame_base_owner = NULL;
+	code->base_register = only_register(binary->arch, code->frame_base);
+	return code;
+}
+
+static void bind_code(struct site *site, uint64_t address)
+{
+	struct evaluator *evaluator = site->scope->evaluator;
+	struct binary *binary = site->module ? module_binary(site->module) : NULL;
+	if (!binary)
+		return;
+	site->code = code_at(evaluator, binary, address - site->module->bias);
+	*evaluator_memo(evaluator, MEMO_MODULE, binary, evaluator->space->generation) =
+		site->module;
+	if (!site->code->subprogram)
+		site->code = NULL;
+}
+
+/* Leaves out the registers, which are large and seldom needed. */
+static void clear_site(struct scope *scope, struct site *site)
+{
+	memset(site, 0, offsetof(struct site, regs));
+	site->scope = scope;
+}
+
+bool site_of_frame(struct scope *scope, size_t level, struct site *site)
+{
+	clear_site(scope, site);
+	struct trace *trace = scope_trace(scope);
+	struct source_frame *frame = &site->frame;
+	if (!trace || !trace_frame(trace, level, frame))
+		return false;
+	site->trace = trace;
+	site->module = frame->module;
+	if (frame->place->die.dwarf)
+		bind_code(site, frame->kind == FRAME_TAIL_CALL ? frame->pc - 1
+							       : frame_address(frame->machine));
+	if (site->code)
+		site->function = die_load(frame->place->die);
+	return true;
+}
+
+void site_of_scope(struct scope *scope, struct site *site)
+{
+	if (site_of_frame(scope, scope->level, site) || !scope->address)
+		return;
+	site->module = space_module_at(scope->evaluator->space, scope->address);
+	bind_code(site, scope->address);
+	site->function = site->code ? site->code->innermost : NULL;
+	while (die_tag(site->function) == DW_TAG_lexical_block)
+		site->function = die_parent(site->function);
+}
+
+struct die *site_block(const struct site *site)
+{
+	if (!site->function)
+		return NULL;
+	struct die *block = site->code->innermost;
+	for (struct die *die = block; die != site->function; die = die_parent(die)) {
+		if (!die)
+			return site->function;
+		if (die_tag(die) == DW_TAG_inlined_subroutine)
+			block = die_parent(die);
+	}
+	return block;
+}
+
+/* Whether a register belongs to the thread as a whole, as the thread pointer does. */
+static bool is_shared(const struct arch *arch, int reg)
+{
+	enum register_class class = arch->registers[reg].class;
+	return reg >= arch->general_count &&
+	       (class == REGISTER_INTEGER || class == REGISTER_SYSTEM);
+}
+
+static struct register_home home_of(struct site *site, int reg)
+{
+	if (!site->trace || site->frame.kind == FRAME_TAIL_CALL)
+		return (struct register_home){.kind = HOME_UNKNOWN};
+	if (is_shared(evaluator_arch(site->scope->evaluator), reg))
+		return (struct register_home){.kind = HOME_REGISTER, .reg = reg};
+	return stack_register_home(trace_stack(site->trace), site->frame.machine->index, reg);
+}
+
+/* Of a vector register that a callee saves, only the low half lasts. */
+static size_t lasting_size(struct site *site, int reg)
+{
+	const struct arch *arch = evaluator_arch(site->scope->evaluator);
+	size_t size = arch->registers[reg].size;
+	return site->frame.machine->interrupted ? size : MIN(size, 8);
+}
+
+static bool read_general(struct site *site, int reg, uint64_t *value)
+{
+	*value = site->frame.pc;
+	if (reg == evaluator_arch(site->scope->evaluator)->pc)
+		return true;
+	if (site->frame.kind == FRAME_TAIL_CALL)
+		return false;
+	if (!site->has_regs)
+		stack_regs(trace_stack(site->trace), site->frame.machine->index, &site->regs);
+	site->has_regs = true;
+	*value = site->regs.value[reg];
+	return regs_has(&site->regs, reg);
+}
+
+size_t site_read_register(struct site *site, int reg, uint8_t *buffer)
+{
+	struct space *space = site->scope->evaluator->space;
+	uint64_t value;
+	if (!site->trace)
+		return 0;
+	if (reg < space->arch->general_count) {
+		if (!read_general(site, reg, &value))
+			return 0;
+		store_le(buffer, space->arch->registers[reg].size, value);
+		return space->arch->registers[reg].size;
+	}
+	struct register_home home = home_of(site, reg);
+	size_t size = lasting_size(site, reg);
+	if (home.kind == HOME_MEMORY)
+		return space_read(space, home.value, buffer, size) == size ? size : 0;
+	if (home.kind == HOME_REGISTER &&
+	    target_read_register(space->target, trace_thread(site->trace), home.reg, buffer))
+		return size;
+	return 0;
+}
+
+struct error *site_write_register(struct site *site, int reg, const uint8_t *data)
+{
+	struct target *target = site->scope->evaluator->space->target;
+	struct register_home home = home_of(site, reg);
+	if (home.kind == HOME_MEMORY)
+		return target_write(target, home.value, data, lasting_size(site, reg));
+	if (home.kind != HOME_REGISTER)
+		return error_failed("Attempt to assign to a register that was not saved.");
+	uint8_t whole[REGISTER_BYTES_MAX] = {0};
+	target_read_register(target, trace_thread(site->trace), home.reg, whole);
+	memcpy(whole, data, lasting_size(site, reg));
+	return target_write_register(target, trace_thread(site->trace), home.reg, whole);
+}
+
+/* Clang's frame base is a register, whether or not the frame that it points to stands. */
+static bool base_register_holds(struct site *site, int reg, uint64_t value)
+{
+	struct stack *stack = trace_stack(site->trace);
+	const struct frame *frame = site->frame.machine;
+	struct code *code = site->code;
+	if (reg != evaluator_arch(site->scope->evaluator)->sp) {
+		struct regs caller = {0};
+		if (stack_frame(stack, frame->index + 1))
+			stack_regs(stack, frame->index + 1, &caller);
+		return !regs_has(&caller, reg) || caller.value[reg] != value;
+	}
+	if (code->moves_sp < 0) {
+		enum position position =
+			unwinder_position(stack_unwinder(stack), frame->pc, frame->isa);
+		code->moves_sp =
+			(int8_t)(position == POSITION_EPILOGUE ||
+				 (position == POSITION_PROLOGUE && site_in_prologue(site)));
+	}
+	return !code->moves_sp;
+}
+
+bool site_frame_base(struct site *site, uint64_t *address)
+{
+	struct code *code = site->code;
+	struct operand base;
+	if (!site->trace || !code || !code->frame_base_owner ||
+	    !site_compute(site, code->frame_base_owner, code->frame_base, &base))
+		return false;
+	*address = operand_integer(&base);
+	return code->base_register == NO_REGISTER || !site->frame.machine->interrupted ||
+	       base_register_holds(site, code->base_register, *address);
+}
+
+bool site_in_prologue(struct site *site)
+{
+	struct code *code = site->code;
+	if (!site->trace || !code || !site->frame.machine->interrupted)
+		return false;
+	if (code->in_prologue < 0)
+		code->in_prologue =
+			(int8_t)(code->address >= code->entry &&
+				 code->address < lines_after_prologue(code->subprogram));
+	return code->in_prologue;
+}
+
+struct die *abstract_origin(struct die *die)
+{
+	struct attribute origin;
+	return die_own_attribute(die, DW_AT_abstract_origin, &origin) ? origin.die : NULL;
+}
+
+bool is_copy_of(struct die *die, struct die *origin)
+{
+	for (int i = 0; i < TYPE_DEPTH_MAX && die && die != origin; i++)
+		die = abstract_origin(die);
+	return die && die == origin;
+}
+
+/* A concrete block without code of its own only groups entries, as a parameter pack does. */
+static void own_entries(struct die *block, unsigned tag, bool concrete, unsigned depth,
+			die_list *entries)
+{
+	DIE_EACH(child, block) {
+		unsigned own = die_tag(child);
+		bool groups = own == DW_TAG_GNU_formal_parameter_pack ||
+			      (own == DW_TAG_lexical_block && concrete &&
+			       tag != DW_TAG_formal_parameter && !die_has(child, DW_AT_low_pc) &&
+			       !die_has(child, DW_AT_ranges));
+		if (own == tag && entries->count < BLOCK_ENTRIES_MAX)
+			VEC_PUSH(entries, child);
+		else if (groups && depth < TYPE_DEPTH_MAX)
+			own_entries(child, tag, concrete, depth + 1, entries);
+	}
+}
+
+void block_entries(struct die *block, unsigned tag, die_list *entries)
+{
+	AUTO_VEC die_list copies = {0}, declared = {0};
+	struct die *origin = block;
+	for (int i = 0; i < TYPE_DEPTH_MAX && abstract_origin(origin); i++)
+		origin = abstract_origin(origin);
+	own_entries(block, tag, true, 0, &copies);
+	if (origin != block)
+		own_entries(origin, tag, false, 0, &declared);
+	VEC_EACH(entry, &declared) {
+		struct die *best = *entry;
+		VEC_EACH(copy, &copies) {
+			if (!is_copy_of(*copy, *entry))
+				continue;
+			if (best == *entry || !die_has(best, DW_AT_location))
+				best = *copy;
+			*copy = NULL;
+		}
+		VEC_PUSH(entries, best);
+	}
+	VEC_EACH(copy, &copies)
+		if (*copy)
+			VEC_PUSH(entries, *copy);
+}

@@ -1,0 +1,96 @@
+/* A frame, or a place in code at rest, as its variables see it. */
+#pragma once
+
+#include "frames/eval/contents.h"
+
+/* What is remembered about one address in a binary. */
+struct code {
+	uint64_t address; /* the file's */
+	struct die *innermost, *subprogram;
+	struct die *call_site; /* of the call that ends after `address` */
+	bool sought_call_site;
+	struct bytes frame_base;
+	struct die *frame_base_owner; /* NULL if there is no frame base here */
+	int base_register;            /* if the frame base is just a register */
+	uint64_t entry;               /* of the subprogram */
+	int8_t in_prologue, moves_sp; /* -1 until they are known */
+};
+
+/* Valid until the target is written to or runs. */
+struct site {
+	struct scope *scope;
+	struct trace *trace; /* NULL without a frame */
+	struct source_frame frame;
+	struct module *module; /* may be NULL */
+	struct code *code;     /* NULL without debugging information */
+	struct die *function;  /* the subprogram or inlined copy; may be NULL */
+	bool has_regs;
+	struct regs regs;
+};
+
+/* False if there is no such frame; the site is then one of no code. */
+bool site_of_frame(struct scope *scope, size_t level, struct site *site);
+/* The scope's frame, else its address. */
+void site_of_scope(struct scope *scope, struct site *site);
+/* The innermost block of the site's function. die_parent leads from it to the function. */
+struct die *site_block(const struct site *site);
+
+/* Gives how many leading bytes of a register are known. `buffer` has room for any. */
+size_t site_read_register(struct site *site, int reg, uint8_t *buffer);
+struct error *site_write_register(struct site *site, int reg, const uint8_t *data) MUST_USE;
+bool site_frame_base(struct site *site, uint64_t *address);
+/* Whether the function was stopped before it had stored its arguments. */
+bool site_in_prologue(struct site *site);
+
+/* How to read a variable at one address. */
+struct binding {
+	struct die *die;
+	const char *name;
+	struct type *type;
+	struct bytes location;
+	struct die *owner; /* of the location; NULL if it has none here */
+	bool moves;        /* its location depends on the address */
+};
+
+struct binding site_bind(const struct site *site, struct die *variable);
+/* Never NULL: a value that cannot be located holds the reason. */
+struct value *site_value(struct site *site, const struct binding *binding);
+/* Reads the pieces at once. `owner` is as in a binding. */
+struct value *site_gather(struct site *site, struct type *type, struct pieces pieces,
+			  struct die *owner);
+/* Evaluates an expression of the entry `owner` for its value. */
+bool site_compute(struct site *site, struct die *owner, struct bytes code, struct operand *value);
+
+/* The register that a parameter arrived in, if it was one; else NO_REGISTER. */
+int site_entry_register(struct site *site, struct die *parameter);
+/*
+ * What the caller says it passed in `reg`, or with NO_REGISTER as `parameter`; with `pointee`, what
+ * that pointed to. Fills up to OPERAND_BYTES_MAX bytes, and gives how many; 0 if it is unknown.
+ */
+size_t site_entry_value(struct site *site, int reg, struct die *parameter, bool pointee,
+			uint8_t *buffer);
+
+/* `name@entry`. */
+struct value *parameter_on_entry(struct site *site, struct die *die);
+
+/* The piece that says what a pointer which was optimized out points to; or NULL. */
+const struct piece *implicit_piece(const struct value *pointer);
+/* What lies `offset` past a pointer that was optimized out; NULL if it is not such a pointer. */
+struct value *implicit_pointee(struct scope *scope, struct value *pointer, uint64_t offset);
+/* Turns the address of an object into that of its virtual base. */
+struct error *locate_member(struct scope *scope, struct die *member, uint64_t *address) MUST_USE;
+/* Where the scope's thread has the byte at `offset` in a module's thread-local block. */
+struct error *locate_thread_local(struct scope *scope, struct module *module, uint64_t offset,
+				  uint64_t *address) MUST_USE;
+
+typedef VEC(struct die *) die_list;
+
+/*
+ * Appends a block's entries with this tag in the order of their declaration, with those that only
+ * its abstract origin has.
+ */
+void block_entries(struct die *block, unsigned tag, die_list *entries);
+/* NULL if the entry has none of its own. */
+struct die *abstract_origin(struct die *die);
+/* Whether `die` is `origin` or a copy of it. */
+bool is_copy_of(struct die *die, struct die *origin);
