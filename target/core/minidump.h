@@ -1,0 +1,9 @@
+/* Linux minidumps, as Breakpad, Crashpad and LLDB write them, as targets. */
+#pragma once
+
+#include "target/target.h"
+
+bool minidump_recognize(struct bytes start);
+/* Takes over `contents`, even on failure, and releases it with file_unmap. */
+struct error *minidump_open(struct bytes contents, const struct reporter *reporter,
+			    struct target **target) MUST_USE;
