@@ -33,7 +33,7 @@ CAIRN_LIBRARY([jansson], [json_dumpf], [jansson.h], [libjansson-dev])
 CAIRN_LIBRARY([expat], [XML_ParserCreate], [expat.h], [libexpat1-dev])
 CAIRN_LIBRARY([iberty], [rust_demangle], [libiberty/demangle.h], [libiberty-dev])
 CAIRN_HEADER([uthash.h], [uthash-dev])
-AC_SEARCH_LIBS([ldexp], [m])
+AC_SEARCH_LIBS([pow], [m])
 AC_SEARCH_LIBS([dlopen], [dl])
 AC_CHECK_HEADER([isa-l/igzip_lib.h], [AC_CHECK_LIB([isal], [isal_inflate])])
 

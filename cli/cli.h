@@ -9,10 +9,9 @@ struct cli {
 	struct output *out;
 	struct reporter reporter; /* the session's; an interpreter may replace its callbacks */
 	bool batch;
-	bool confirm;            /* ask before anything drastic */
-	bool quit;               /* leave after this command */
-	int exit_status;         /* that `quit` asked for; -1 otherwise */
-	char *program_arguments; /* from --args, quoted for a shell; owned; NULL if none */
+	bool confirm;    /* ask before anything drastic */
+	bool quit;       /* leave after this command */
+	int exit_status; /* that `quit` asked for; -1 otherwise */
 
 	/* The front end's own way to ask for a line, which the caller frees; may be NULL. */
 	char *(*prompt)(struct cli *cli, const char *prompt);

@@ -11,12 +11,14 @@ struct frame_view {
 	enum method method;
 	enum position position;
 	bool interrupted; /* `pc` is not a return address */
+	bool after_gap;   /* frames may be missing between it and its callee */
 	bool hide_pc;     /* in text: at the start of a line, or the caller of an inlined frame */
 	uint8_t word_size;
 	const char *doubt; /* NULL if it is reliable */
 	const char *function, *file;
 	unsigned line;
 	const char *module;
+	bool in_program; /* in text: a named frame then goes without its module */
 	uint64_t offset; /* `pc` as an address in the module's file */
 	struct bytes build_id;
 	const char *arguments; /* in text: what stands between the parentheses */
@@ -27,9 +29,13 @@ enum frame_part {
 	FRAME_SHOW_METHOD = 2,    /* the bracket; an unreliable frame always has it */
 	FRAME_SHOW_ARGUMENTS = 4, /* for print_frame, which reads them */
 	FRAME_SHOW_SOURCE = 8,    /* for print_frame: the source line follows */
-	FRAME_AS_IN_BACKTRACE = FRAME_SHOW_LEVEL | FRAME_SHOW_METHOD | FRAME_SHOW_ARGUMENTS,
+	FRAME_SHOW_GAP = 16,      /* a line before a frame that is `after_gap` */
+	FRAME_AS_IN_BACKTRACE =
+		FRAME_SHOW_GAP | FRAME_SHOW_LEVEL | FRAME_SHOW_METHOD | FRAME_SHOW_ARGUMENTS,
 };
 
+/* Its name in the JSON format. */
+const char *frame_kind_name(enum frame_kind kind);
 /* Fills all but `arguments`. */
 void frame_view_of(struct space *space, struct unwinder *unwinder, const struct source_frame *frame,
 		   struct frame_view *view);
@@ -55,3 +61,5 @@ struct error *print_selected_frame(struct cli *cli) MUST_USE;
 void print_address(struct cli *cli, uint64_t address);
 /* A frame as a Jansson object, for use inside another. */
 json_t *frame_json(struct cli *cli, const struct source_frame *frame);
+/* Appends GDB's "Target Id", as in: LWP 42 "worker". */
+void describe_thread(const struct target *target, const struct thread *thread, struct text *text);

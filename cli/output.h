@@ -37,6 +37,8 @@ void out_printf(struct output *out, const char *format, ...) PRINTF_LIKE(2, 3);
 void out_styled(struct output *out, enum style style, const char *text);
 /* In hex, padded with zeroes to `digits`. */
 void out_address(struct output *out, uint64_t address, int digits);
+/* In decimal, followed by spaces up to `width`. */
+void out_number(struct output *out, uint64_t number, size_t width);
 /* Bytes that the user spelt out, as for `echo`, or that another output has already escaped. */
 void out_verbatim(struct output *out, const char *data, size_t length);
 
@@ -46,6 +48,8 @@ void out_json(struct output *out, json_t *object);
 struct text *out_json_begin(struct output *out);
 void out_json_end(struct output *out);
 
+/* Ends a command's results. Under `json`, the text that it printed becomes one object. */
+void out_end_command(struct output *out);
 /* Passes on all that is buffered. Due before anything else may write to the same place. */
 void out_flush(struct output *out);
 /* Frees the buffers without flushing them. */
@@ -57,3 +61,5 @@ json_t *json_address(uint64_t address);
 /* The same, appended as JSON text. */
 void json_add_text(struct text *json, const char *text);
 void json_add_address(struct text *json, uint64_t address);
+/* Appends a number in decimal, several times faster than text_printf. */
+void text_add_decimal(struct text *text, uint64_t number);

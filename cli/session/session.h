@@ -6,13 +6,15 @@
 struct session {
 	const struct reporter *reporter;
 	struct store *store;
+	bool owns_store;
 	struct space *space;
 	struct unwinder *unwinder;
 	struct target *target; /* NULL until there is a core, process or link */
 
-	struct thread *thread; /* the selected one; NULL without a stopped target */
-	size_t level;          /* the selected frame */
-	struct trace_options trace_options;
+	struct thread *thread;              /* the selected one; NULL without a stopped target */
+	size_t level;                       /* the selected frame */
+	struct trace_options trace_options; /* `hide_inline` holds for the event thread alone */
+	VEC(struct trace *) traces;         /* by thread number; see session_trace */
 
 	/* Each feature keeps its state behind its own header, and makes it on first use. */
 	struct session_run *run;       /* run.h: launching, breakpoints, stepping, events */
@@ -30,8 +32,11 @@ struct error *session_load_program(struct session *session, const char *path) MU
 struct error *session_open_core(struct session *session, const char *path) MUST_USE;
 /* Takes over `target`, even on failure, in place of the current one; NULL leaves none. */
 struct error *session_set_target(struct session *session, struct target *target) MUST_USE;
-/* The one place where what was derived from a stop is dropped: on resume, write or new modules. */
+/* The one place where traces are dropped: on resume, write or new modules. Keeps the selection. */
 void session_invalidate(struct session *session);
+
+/* Looks for every module's file again, after the search paths have changed. */
+void session_reload(struct session *session);
 
 /* The thread's trace, kept until the session is invalidated. Fails with "No stack." for NULL. */
 struct error *session_trace(struct session *session, struct thread *thread,

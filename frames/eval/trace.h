@@ -15,6 +15,7 @@ struct source_frame {
 	size_t level;
 	enum frame_kind kind;
 	uint64_t pc;
+	bool shares_pc;              /* the frame below it, shown or hidden, is inlined into it */
 	const struct frame *machine; /* its method, trust and registers */
 	const struct place *place;   /* never NULL */
 	struct module *module;       /* may be NULL */

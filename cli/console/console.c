@@ -1,0 +1,82 @@
+#include "cli/console/console.h"
+
+#include "cli/commands/command.h"
+#include "cli/console/editor.h"
+#include "cli/console/pager.h"
+#include "cli/private.h"
+#include "cli/startup.h"
+#include "config.h"
+
+#include <errno.h>
+#include <unistd.h>
+
+/* A byte at a time, since what follows the line may be meant for the program. */
+static char *read_piped_line(struct cli *cli, const char *prompt UNUSED)
+{
+	AUTO_TEXT struct text line = {0};
+	for (;;) {
+		enum wake wake = cli_wait(cli, STDIN_FILENO, -1);
+		if (wake == WAKE_INTERRUPT) {
+			cli_interrupt();
+			return NULL;
+		}
+		char byte;
+		ssize_t count = wake == WAKE_READY ? read(STDIN_FILENO, &byte, 1) : -1;
+		if (count < 0 && (wake != WAKE_READY || errno == EAGAIN))
+			continue;
+		if (count <= 0)
+			return line.length ? text_take(&line) : NULL;
+		if (byte == '\n')
+			return text_take(&line);
+		text_add_char(&line, byte);
+	}
+}
+
+/* Answers to questions and the lines of a block start a new page too. */
+static char *read_typed_line(struct cli *cli, const char *prompt)
+{
+	char *line = editor_read(cli, prompt);
+	pager_restart(cli);
+	return line;
+}
+
+static void run_line(struct cli *cli, const char *line, bool typed)
+{
+	line = skip_byte_order_mark(line);
+	bool blank = !*skip_spaces(line);
+	if (typed && !blank)
+		editor_remember(line);
+	AUTO_FREE char *command =
+		alloc_string(typed && blank ? text_string(&cli->private->repeat) : line);
+	cli_report(cli, cli_execute(cli, command));
+}
+
+bool console_run(struct cli *cli, const struct startup *startup)
+{
+	bool typed = isatty(STDIN_FILENO);
+	cli->prompt = typed ? read_typed_line : read_piped_line;
+	if (typed) {
+		editor_open(cli);
+		pager_install(cli);
+	}
+	if (typed && !startup->quiet && !cli->out->json) {
+		out_text(cli->out, "cairn " PACKAGE_VERSION ".  For help, type \"help\".\n");
+	}
+	startup_run(cli, startup);
+	while (!cli->quit) {
+		out_flush(cli->out);
+		cli->out->stopped = false;
+		AUTO_FREE char *line = cli->prompt(cli, cli->private->prompt ?: "");
+		if (!cli_report(cli, cli_check_interrupt(cli)))
+			continue;
+		if (!line && !typed)
+			break;
+		if (!line)
+			stderr_line(cli, "", "quit");
+		run_line(cli, line ? line : "quit", typed && line);
+	}
+	if (typed)
+		editor_close();
+	cli->prompt = NULL;
+	return true;
+}

@@ -1,0 +1,119 @@
+#include "cli/console/editor.h"
+
+#include "cli/commands/command.h"
+#include "cli/private.h"
+
+#include <locale.h>
+#include <readline/history.h>
+#include <readline/readline.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+enum {
+	HISTORY_LINES = 1000,
+};
+
+/* readline's callbacks take no context. */
+static struct {
+	struct cli *cli;
+	char *history_path;
+	struct completions completions;
+	size_t next_completion;
+	char *line;
+	bool has_line;
+} editor;
+
+static char *next_completion(const char *word UNUSED, int state UNUSED)
+{
+	if (editor.next_completion == editor.completions.found.count)
+		return NULL;
+	return alloc_string(editor.completions.found.items[editor.next_completion++]);
+}
+
+static char **complete_word(const char *word, int start UNUSED, int end)
+{
+	AUTO_FREE char *line = alloc_substring(rl_line_buffer, end);
+	editor.completions = (struct completions){0};
+	editor.next_completion = 0;
+	complete_line(editor.cli, line, &editor.completions);
+	rl_attempted_completion_over = !editor.completions.files;
+	char **matches = rl_completion_matches(word, next_completion);
+	completions_free(&editor.completions);
+	return matches;
+}
+
+static void make_private_parents(char *path)
+{
+	for (char *slash = path; (slash = strchr(slash + 1, '/'));) {
+		*slash = '\0';
+		mkdir(path, 0700);
+		*slash = '/';
+	}
+}
+
+void editor_open(struct cli *cli)
+{
+	static char space[] = " ";
+	editor.cli = cli;
+	setlocale(LC_CTYPE, "");
+	rl_readline_name = "cairn";
+	rl_catch_signals = 0;
+	rl_change_environment = 0;
+	rl_attempted_completion_function = complete_word;
+	rl_completer_word_break_characters = space;
+	/* Under --json, standard output holds nothing else. */
+	rl_outstream = cli->out->json || !cli->out->terminal ? stderr : stdout;
+	stifle_history(HISTORY_LINES);
+	editor.history_path = user_file("XDG_STATE_HOME", ".local/state", "history");
+	if (editor.history_path)
+		read_history(editor.history_path);
+}
+
+static void take_line(char *line)
+{
+	editor.line = line;
+	editor.has_line = true;
+	rl_callback_handler_remove();
+}
+
+char *editor_read(struct cli *cli, const char *prompt)
+{
+	out_flush(cli->out);
+	editor.has_line = false;
+	rl_callback_handler_install(prompt, take_line);
+	while (!editor.has_line) {
+		enum wake wake = cli_wait(cli, STDIN_FILENO, -1);
+		if (wake == WAKE_READY)
+			rl_callback_read_char();
+		if (wake != WAKE_INTERRUPT)
+			continue;
+		rl_free_line_state();
+		rl_callback_sigcleanup();
+		take_line(NULL);
+		fputc('\n', rl_outstream);
+		cli_interrupt();
+	}
+	fflush(rl_outstream);
+	return editor.line;
+}
+
+void editor_remember(const char *line)
+{
+	HIST_ENTRY *last = history_get(history_base + history_length - 1);
+	if (last && strcmp(last->line, line) == 0)
+		return;
+	add_history(line);
+	/* Appending keeps the lines of other sessions. readline creates the file with mode 0600. */
+	if (editor.history_path && append_history(1, editor.history_path) != 0) {
+		make_private_parents(editor.history_path);
+		write_history(editor.history_path);
+	}
+}
+
+void editor_close(void)
+{
+	if (editor.history_path)
+		history_truncate_file(editor.history_path, HISTORY_LINES);
+	free(editor.history_path);
+	rl_clear_history();
+}

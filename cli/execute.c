@@ -1,0 +1,193 @@
+/* Running command lines, scripts and command files. */
+#include "cli/commands/table.h"
+#include "cli/private.h"
+
+#include <ctype.h>
+
+enum {
+	NESTING_MAX = 200,
+};
+
+static char *trimmed_copy(const char *text)
+{
+	text = skip_spaces(text);
+	size_t length = strlen(text);
+	/* A space after a backslash is meant, as in `echo a\ `. */
+	while (length && isspace((unsigned char)text[length - 1]) &&
+	       !(length > 1 && text[length - 2] == '\\' && text[length - 1] == ' '))
+		length--;
+	return alloc_substring(text, length);
+}
+
+static struct error *dispatch(struct cli *cli, const char *line)
+{
+	const char *arguments = line;
+	struct node *node;
+	TRY(table_find(cli, &arguments, &node));
+	if (node->setting)
+		return setting_run(cli, node, arguments);
+	const struct command *command = node->command;
+	if (!command || !command->run) {
+		node_list(cli, node);
+		return NULL;
+	}
+	if ((command->flags & COMMAND_NO_ARGUMENTS) && *arguments)
+		return error_create(ERROR_USAGE, "The \"%s\" command does not take any arguments.",
+				    command->name);
+	if (command->flags & COMMAND_REPEATS)
+		cli_repeat_as(cli, line);
+	return command->run(cli, arguments);
+}
+
+struct error *cli_execute(struct cli *cli, const char *line)
+{
+	struct cli_private *private = cli->private;
+	AUTO_FREE char *command = trimmed_copy(line);
+	if (!private->depth)
+		text_truncate(&private->repeat, 0);
+	if (!*command || *command == '#')
+		return NULL;
+	if (private->depth >= NESTING_MAX)
+		return error_failed("Commands are nested more than %d deep.", NESTING_MAX);
+	private->depth++;
+	struct error *error = dispatch(cli, command);
+	private->depth--;
+	out_end_command(cli->out);
+	return error;
+}
+
+void cli_repeat_as(struct cli *cli, const char *line)
+{
+	if (cli->private->depth != 1)
+		return;
+	text_truncate(&cli->private->repeat, 0);
+	text_add(&cli->private->repeat, line);
+}
+
+/* In a file, a backslash at the end of a line continues it. NULL at the end. */
+static char *next_script_line(struct script *script)
+{
+	if (!*script->next)
+		return NULL;
+	struct text line = {0};
+	bool continued;
+	do {
+		size_t length = strcspn(script->next, "\r\n");
+		const char *end = script->next + length;
+		continued = script->name && length && end[-1] == '\\' && *end;
+		text_append(&line, script->next, length - continued);
+		end += *end == '\r';
+		script->next = end + (*end == '\n');
+		script->line++;
+	} while (continued);
+	return text_take(&line);
+}
+
+static struct error *run_next_line(struct cli *cli, struct script *script)
+{
+	AUTO_FREE char *line = next_script_line(script);
+	unsigned number = script->line;
+	TRY(cli_check_interrupt(cli));
+	struct error *error = cli_execute(cli, line);
+	/* A file that sources itself would otherwise be named at every level. */
+	if (error && script->name && error->kind != ERROR_INTERRUPTED &&
+	    !strstr(error->message, script->name))
+		return error_wrap(error, "%s:%u", script->name, number);
+	return error;
+}
+
+struct error *script_run(struct cli *cli, struct script *script)
+{
+	struct cli_private *private = cli->private;
+	struct script *outer = private->script;
+	private->script = script;
+	struct error *error = NULL;
+	while (*script->next && !error && !cli->quit && !private->unwinding) {
+		error = run_next_line(cli, script);
+		if (script->keep_going) {
+			script->failed |= !cli_report(cli, error);
+			error = NULL;
+			out_flush(cli->out);
+			cli->out->stopped &= cli->quit;
+		}
+	}
+	private->script = outer;
+	return error;
+}
+
+struct error *cli_execute_script(struct cli *cli, const char *script)
+{
+	return script_run(cli, &(struct script){.next = script});
+}
+
+/* The user named it, so unlike other files it may be a pipe, as in `-x <(...)`. */
+static struct error *read_command_file(const char *path, struct text *contents)
+{
+	FILE *file = fopen(path, "re");
+	if (!file)
+		return error_errno("%s", path);
+	size_t capacity = 0;
+	AUTO_FREE char *data = NULL;
+	ssize_t length = getdelim(&data, &capacity, '\0', file);
+	struct error *error = ferror(file) ? error_errno("%s", path) : NULL;
+	fclose(file);
+	if (!error && length > 0 && !data[length - 1])
+		return error_failed("%s holds NUL bytes: save a command file as UTF-8, not UTF-16.",
+				    path);
+	text_append(contents, data, MAX(length, 0));
+	return error;
+}
+
+const char *skip_byte_order_mark(const char *text)
+{
+	static const char mark[] = "\xef\xbb\xbf";
+	return strncmp(text, mark, strlen(mark)) == 0 ? text + strlen(mark) : text;
+}
+
+struct error *script_run_file(struct cli *cli, const char *path)
+{
+	AUTO_TEXT struct text contents = {0};
+	TRY(read_command_file(path, &contents));
+	const char *lines = skip_byte_order_mark(text_string(&contents));
+	return script_run(cli, &(struct script){.name = path, .next = lines});
+}
+
+struct error *cli_capture(struct cli *cli, const char *script, struct text *captured)
+{
+	struct output *outer = cli->out;
+	AUTO_OUTPUT struct output inner = {0};
+	cli->out = &inner;
+	struct error *error = cli_execute_script(cli, script);
+	cli->out = outer;
+	text_append(captured, inner.buffer.data, inner.buffer.length);
+	return error;
+}
+
+int block_depth_change(struct cli *cli, const char *line)
+{
+	line = skip_spaces(line);
+	if (take_keyword(&line, "end"))
+		return -1;
+	struct node *node;
+	return succeeded(table_find(cli, &line, &node)) && node->command &&
+	       (node->command->flags & COMMAND_OPENS_BLOCK);
+}
+
+struct error *cli_read_block(struct cli *cli, struct text *block)
+{
+	struct script *script = cli->private->script;
+	for (int depth = 1;;) {
+		AUTO_FREE char *prompt = alloc_printf("%*s", MIN(depth, NESTING_MAX), ">");
+		AUTO_FREE char *line = script        ? next_script_line(script)
+				       : cli->prompt ? cli->prompt(cli, prompt)
+						     : NULL;
+		TRY(cli_check_interrupt(cli));
+		if (!line)
+			return error_create(ERROR_USAGE, "The block has no \"end\".");
+		depth += block_depth_change(cli, line);
+		if (!depth)
+			return NULL;
+		AUTO_FREE char *trimmed = trimmed_copy(line);
+		text_printf(block, "%s\n", trimmed);
+	}
+}

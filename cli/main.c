@@ -1,0 +1,57 @@
+#include "cli/console/console.h"
+#include "cli/private.h"
+#include "cli/startup.h"
+
+static int usage_error(struct cli *cli, struct error *error)
+{
+	stderr_line(cli, "cairn: ", error->message);
+	stderr_line(cli, "", "Try \"cairn --help\".");
+	error_destroy(error);
+	return EXIT_USAGE;
+}
+
+static int run_interpreter(struct cli *cli, const struct startup *startup)
+{
+	REGISTERED_EACH(it, interpreter)
+		if (strcmp((*it)->name, startup->interpreter) == 0)
+			return (*it)->run(cli, startup);
+	return usage_error(cli, error_failed("unknown interpreter \"%s\"", startup->interpreter));
+}
+
+static int run_debugger(struct cli *cli, int argc, char **argv)
+{
+	CLEANUP(startup_free) struct startup startup = {0};
+	struct error *error = startup_parse(&startup, argc, argv);
+	if (error)
+		return usage_error(cli, error);
+	if (startup.help || startup.version) {
+		(startup.help ? print_usage : print_version)(cli->out);
+		return EXIT_SUCCESS;
+	}
+	cli->batch = startup.batch;
+	cli->out->json = startup.json;
+	if (startup.interpreter)
+		return run_interpreter(cli, &startup);
+	bool ok = startup.batch ? startup_run(cli, &startup) : console_run(cli, &startup);
+	return cli->exit_status >= 0 ? cli->exit_status : !ok;
+}
+
+static int run(struct cli *cli, int argc, char **argv)
+{
+	REGISTERED_EACH(it, subcommand)
+		if (argc > 1 && strcmp((*it)->name, argv[1]) == 0)
+			return (*it)->run(cli, argc - 1, argv + 1);
+	return run_debugger(cli, argc, argv);
+}
+
+int main(int argc, char **argv)
+{
+	signals_install();
+	struct cli *cli = cli_create();
+	int status = run(cli, argc, argv);
+	out_flush(&cli->private->standard_output);
+	if (cli->private->write_failed && status == EXIT_SUCCESS)
+		status = EXIT_FAILURE;
+	cli_destroy(cli);
+	return status;
+}

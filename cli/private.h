@@ -1,0 +1,63 @@
+/* The parts of `struct cli` that only the command loop and the console use. */
+#pragma once
+
+#include "cli/cli.h"
+
+#define SIZE_OF_TERMINAL SIZE_MAX
+
+struct topic_state {
+	void *data;
+	void (*release)(void *state);
+};
+
+/* Lines that are being run. */
+struct script {
+	const char *name; /* of the file, for errors; or NULL */
+	const char *next; /* what is still to be read */
+	unsigned line;
+	bool keep_going; /* show an error and go on, rather than return it */
+	bool failed;     /* an error was shown */
+};
+
+struct cli_private {
+	struct output standard_output;
+	bool write_failed;
+	VEC(struct topic_state) states;
+
+	struct script *script; /* the innermost one; NULL at the prompt */
+	int depth;             /* of commands within commands */
+	struct text repeat;    /* what Enter runs */
+	bool unwinding; /* after loop_break or loop_continue, the rest of the body is skipped */
+
+	int watched_fd;
+	void (*serve)(void *context);
+	void *serve_context;
+
+	int64_t progress_due; /* when to draw next, in milliseconds; 0 while there is no task */
+	bool progress_shown;
+
+	bool pagination, styling;
+	size_t height, width; /* 0 for unlimited, or SIZE_OF_TERMINAL */
+	char *prompt;
+};
+
+struct error *script_run(struct cli *cli, struct script *script) MUST_USE;
+struct error *script_run_file(struct cli *cli, const char *path) MUST_USE;
+const char *skip_byte_order_mark(const char *text);
+/* 1 for a line that opens a block, -1 for `end`, and otherwise 0. */
+int block_depth_change(struct cli *cli, const char *line);
+
+/* Has Ctrl-C and requests to terminate noted, for cli_wait and cli_check_interrupt. */
+void signals_install(void);
+bool signals_pending(void);
+/* Forgets a pending Ctrl-C. A request to terminate stays, and sets `cli->quit`. */
+void signals_take(struct cli *cli);
+
+/* The callbacks of the reporter that writes to standard error. Their context is the cli. */
+void stderr_warn(void *context, const char *message);
+void stderr_progress(void *context, const char *task, uint64_t done, uint64_t total);
+/* Shows a line there, in its place among the results. */
+void stderr_line(struct cli *cli, const char *prefix, const char *message);
+
+/* The path of cairn's file `name` under an XDG directory, to be freed; NULL without a home. */
+char *user_file(const char *variable, const char *fallback, const char *name);

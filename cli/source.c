@@ -1,0 +1,272 @@
+#include "cli/source.h"
+
+#include "cli/commands/command.h"
+#include "cli/frame_view.h"
+#include "support/file.h"
+
+#include <sys/stat.h>
+
+struct substitution {
+	char *from, *to;
+};
+
+struct sources {
+	VEC(char *) directories;
+	VEC(struct substitution) substitutions;
+	struct source_cursor cursor;
+};
+
+static void forget_directories(struct sources *sources)
+{
+	VEC_EACH(directory, &sources->directories)
+		free(*directory);
+	VEC_FREE(&sources->directories);
+}
+
+/* With a NULL `from`, all of them. Gives whether there was one. */
+static bool forget_substitutions(struct sources *sources, const char *from)
+{
+	size_t kept = 0, before = sources->substitutions.count;
+	VEC_EACH(rule, &sources->substitutions) {
+		if (from && strcmp(rule->from, from) != 0) {
+			sources->substitutions.items[kept++] = *rule;
+			continue;
+		}
+		free(rule->from);
+		free(rule->to);
+	}
+	sources->substitutions.count = kept;
+	return kept < before;
+}
+
+static void release_sources(void *state)
+{
+	struct sources *sources = state;
+	forget_directories(sources);
+	forget_substitutions(sources, NULL);
+	VEC_FREE(&sources->substitutions);
+	free(sources->cursor.path);
+}
+
+static struct sources *sources_of(struct cli *cli)
+{
+	return cli_state(cli, sizeof(struct sources), release_sources);
+}
+
+struct source_cursor *source_cursor(struct cli *cli)
+{
+	return &sources_of(cli)->cursor;
+}
+
+void source_move_to(struct cli *cli, const char *path, unsigned line)
+{
+	struct source_cursor *cursor = source_cursor(cli);
+	char *copy = alloc_string(path);
+	free(cursor->path);
+	*cursor = (struct source_cursor){.path = copy, .line = line};
+}
+
+struct linespec_default source_position(struct cli *cli)
+{
+	const struct source_cursor *cursor = source_cursor(cli);
+	struct session *session = cli->session;
+	struct source_frame frame;
+	if (!cursor->path && session->thread &&
+	    succeeded(session_frame(session, session->thread, session->level, &frame)))
+		return (struct linespec_default){frame.place->path, frame.place->line};
+	return (struct linespec_default){cursor->path, cursor->line};
+}
+
+void source_add_directories(struct cli *cli, const char *list)
+{
+	struct sources *sources = sources_of(cli);
+	AUTO_FREE char *copy = alloc_string(list);
+	/* They are searched from the last to the first. */
+	for (char *colon = copy; colon;) {
+		colon = strrchr(copy, ':');
+		const char *directory = colon ? colon + 1 : copy;
+		if (*directory && *directory != '$')
+			VEC_PUSH(&sources->directories, parse_path(directory));
+		if (colon)
+			*colon = '\0';
+	}
+}
+
+static char *substituted(struct sources *sources, const char *path)
+{
+	VEC_EACH(rule, &sources->substitutions) {
+		size_t length = strlen(rule->from);
+		if (strncmp(path, rule->from, length) == 0 &&
+		    (path[length] == '/' || !path[length]))
+			return alloc_printf("%s%s", rule->to, path + length);
+	}
+	return alloc_string(path);
+}
+
+static bool is_file(const char *path)
+{
+	struct stat status;
+	return stat(path, &status) == 0 && S_ISREG(status.st_mode);
+}
+
+/* Tries the whole path below `directory`, then ever shorter tails of it. */
+static char *find_below(const char *directory, const char *path)
+{
+	for (const char *tail = path; tail; tail = strchr(tail, '/')) {
+		tail += strspn(tail, "/");
+		char *candidate = alloc_printf("%s/%s", directory, tail);
+		if (is_file(candidate))
+			return candidate;
+		free(candidate);
+	}
+	return NULL;
+}
+
+char *source_find(struct cli *cli, const char *path)
+{
+	struct sources *sources = sources_of(cli);
+	AUTO_FREE char *moved = substituted(sources, path);
+	char *found = NULL;
+	for (size_t i = sources->directories.count; i-- && !found;)
+		found = find_below(sources->directories.items[i], moved);
+	return found ? found : is_file(moved) ? alloc_string(moved) : NULL;
+}
+
+static void print_line(struct output *out, unsigned number, const char *text, size_t length)
+{
+	AUTO_FREE char *line = alloc_substring(text, length - (length && text[length - 1] == '\r'));
+	out_printf(out, "%u\t%s\n", number, line);
+}
+
+struct error *source_print(struct cli *cli, const char *path, unsigned first, unsigned last,
+			   unsigned *next)
+{
+	AUTO_FREE char *found = source_find(cli, path);
+	if (!found)
+		return error_failed("%u\t%s: No such file or directory.", first, path);
+	struct bytes contents;
+	TRY(file_map(found, &contents));
+	struct cursor cursor = cursor_over(contents);
+	unsigned number = 1;
+	for (; number <= last && cursor_left(&cursor); number++) {
+		const uint8_t *newline = memchr(cursor.at, '\n', cursor_left(&cursor));
+		size_t length = newline ? (size_t)(newline - cursor.at) : cursor_left(&cursor);
+		const char *text = (const char *)cursor_take(&cursor, length + (newline != NULL));
+		if (number >= first)
+			print_line(cli->out, number, text, length);
+	}
+	file_unmap(contents);
+	*next = number;
+	if (number <= first)
+		return error_failed("Line number %u out of range; \"%s\" has %u lines.", first,
+				    path, number - 1);
+	return NULL;
+}
+
+void print_source_line(struct cli *cli, const struct place *place)
+{
+	if (!place->path || !place->line)
+		return;
+	source_move_to(cli, place->path, place->line);
+	unsigned next;
+	struct error *error = source_print(cli, place->path, place->line, place->line, &next);
+	if (error)
+		out_printf(cli->out, "%s\n", error->message);
+	error_destroy(error);
+}
+
+static void show_directories(struct cli *cli, struct text *value)
+{
+	struct sources *sources = sources_of(cli);
+	for (size_t i = sources->directories.count; i--;)
+		text_printf(value, "%s:", sources->directories.items[i]);
+	text_add(value, "$cdir:$cwd");
+}
+
+static struct error *set_directories(struct cli *cli, const char *list)
+{
+	forget_directories(sources_of(cli));
+	source_add_directories(cli, list);
+	return NULL;
+}
+
+static struct error *directory_command(struct cli *cli, const char *arguments)
+{
+	if (!*arguments)
+		forget_directories(sources_of(cli));
+	AUTO_TEXT struct text list = {0}, searched = {0};
+	for (char *word; (word = take_word(&arguments)); free(word))
+		text_printf(&list, "%s:", word);
+	source_add_directories(cli, text_string(&list));
+	show_directories(cli, &searched);
+	if (!cli->batch)
+		out_printf(cli->out, "Source directories searched: %s\n", searched.data);
+	return NULL;
+}
+
+static char *take_directory(const char **arguments)
+{
+	char *word = take_word(arguments);
+	for (size_t length = word ? strlen(word) : 0; length && word[length - 1] == '/';)
+		word[--length] = '\0';
+	return word;
+}
+
+static struct error *set_substitution(struct cli *cli, const char *arguments)
+{
+	AUTO_FREE char *from = take_directory(&arguments);
+	AUTO_FREE char *to = take_directory(&arguments);
+	if (!to || *arguments)
+		return error_create(ERROR_USAGE, "Usage: set substitute-path FROM TO");
+	struct sources *sources = sources_of(cli);
+	forget_substitutions(sources, from);
+	VEC_PUSH(&sources->substitutions,
+		 (struct substitution){alloc_string(from), parse_path(to)});
+	return NULL;
+}
+
+static void show_substitutions(struct cli *cli, struct text *value)
+{
+	VEC_EACH(rule, &sources_of(cli)->substitutions)
+		text_printf(value, "%s%s -> %s", value->length ? ", " : "", rule->from, rule->to);
+}
+
+static struct error *unset_substitution(struct cli *cli, const char *arguments)
+{
+	AUTO_FREE char *from = take_directory(&arguments);
+	if (!forget_substitutions(sources_of(cli), from) && from)
+		return error_failed("No substitution rule defined for `%s'.", from);
+	return NULL;
+}
+
+static const struct command commands[] = {
+	{.name = "directory",
+	 .aliases = "dir",
+	 .run = directory_command,
+	 .usage = "[DIRECTORY...]",
+	 .help = "Look for source files in these directories first; with none, forget them all.",
+	 .complete = complete_files},
+	{.name = "unset substitute-path",
+	 .run = unset_substitution,
+	 .usage = "[FROM]",
+	 .help = "Delete one rule for rewriting source paths, or all."},
+	{0},
+};
+
+static const struct setting settings[] = {
+	{.name = "directories",
+	 .type = SETTING_CUSTOM,
+	 .set = set_directories,
+	 .show = show_directories,
+	 .help = "Where source files are looked for, separated by colons."},
+	{.name = "substitute-path",
+	 .type = SETTING_CUSTOM,
+	 .set = set_substitution,
+	 .show = show_substitutions,
+	 .help = "Rules that rewrite the start of source paths: set substitute-path FROM TO."},
+	{0},
+};
+
+static const struct topic source_paths = {"files", "Specifying and examining files", commands,
+					  settings};
+REGISTER(topic, source_paths);

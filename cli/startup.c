@@ -1,0 +1,77 @@
+/* Doing what the command line asks for. */
+#include "cli/startup.h"
+
+#include "cli/commands/files.h"
+#include "cli/private.h"
+#include "cli/session/run.h"
+#include "cli/source.h"
+
+#include <unistd.h>
+
+char *user_file(const char *variable, const char *fallback, const char *name)
+{
+	const char *base = getenv(variable), *home = getenv("HOME");
+	/* A relative path would make it depend on the current directory. */
+	if (base && *base == '/')
+		return alloc_printf("%s/cairn/%s", base, name);
+	return home && *home == '/' ? alloc_printf("%s/%s/cairn/%s", home, fallback, name) : NULL;
+}
+
+static struct error *run_init_file(struct cli *cli)
+{
+	AUTO_FREE char *path = user_file("XDG_CONFIG_HOME", ".config", "init");
+	return path && access(path, F_OK) == 0 ? script_run_file(cli, path) : NULL;
+}
+
+static bool run_commands(struct cli *cli, const startup_commands *commands)
+{
+	bool ok = true;
+	for (size_t i = 0; i < commands->count && !cli->quit;) {
+		if (commands->items[i].is_file) {
+			ok &= cli_report(cli, script_run_file(cli, commands->items[i++].text));
+			continue;
+		}
+		/* Neighbours make one script, so that a block can span several -ex. */
+		AUTO_TEXT struct text lines = {0};
+		for (; i < commands->count && !commands->items[i].is_file; i++)
+			text_printf(&lines, "%s\n", commands->items[i].text);
+		struct script script = {.next = lines.data, .keep_going = true};
+		ok &= cli_report(cli, script_run(cli, &script)) && !script.failed;
+	}
+	return ok;
+}
+
+static struct error *apply_settings(struct cli *cli, const struct startup *startup)
+{
+	if (startup->source_directory)
+		source_add_directories(cli, startup->source_directory);
+	return startup->sysroot ? set_sysroot(cli, startup->sysroot) : NULL;
+}
+
+static struct error *load_inputs(struct cli *cli, const struct startup *startup)
+{
+	if (startup->program)
+		TRY(load_program(cli, startup->program));
+	if (startup->core)
+		return load_core(cli, startup->core);
+	if (!startup->pid)
+		return NULL;
+	AUTO_FREE char *attach = alloc_printf("attach %s", startup->pid);
+	return cli_execute(cli, attach);
+}
+
+bool startup_run(struct cli *cli, const struct startup *startup)
+{
+	bool ok = startup->no_init_file || cli_report(cli, run_init_file(cli));
+	ok &= cli_report(cli, apply_settings(cli, startup));
+	ok &= run_commands(cli, &startup->early);
+	if (cli->quit)
+		return ok;
+	/* In a batch, the commands would only bury the one error that matters. */
+	if (!cli_report(cli, load_inputs(cli, startup))) {
+		if (cli->batch)
+			return false;
+		ok = false;
+	}
+	return run_commands(cli, &startup->late) && ok;
+}
