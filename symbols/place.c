@@ -1,6 +1,7 @@
 #include "symbols/place.h"
 
 #include "support/text.h"
+#include "symbols/breakpad/breakpad.h"
 #include "symbols/dwarf/lines.h"
 #include "symbols/dwarf/records.h"
 #include "symbols/dwarf/unit.h"
@@ -173,6 +174,10 @@ struct places binary_places(struct binary *binary, uint64_t address)
 struct places space_places(struct space *space, uint64_t address)
 {
 	struct module *module = space_module_at(space, address);
-	return module ? binary_places(module_binary(module), address - module->bias)
-		      : (struct places){&nowhere, 1};
+	if (!module)
+		return (struct places){&nowhere, 1};
+	struct places places = binary_places(module_binary(module), address - module->bias);
+	if (!places.items[0].file)
+		breakpad_module_places(module, address, &places);
+	return places;
 }

@@ -131,6 +131,8 @@ struct die *die_in_unit(struct die *owner, uint64_t offset);
 struct die *die_in_section(struct die *owner, uint64_t offset);
 
 bool dwarf_present(struct binary *binary);
+/* The root of the next unit that is not a type unit; given NULL, of the first. */
+struct die *dwarf_next_unit(struct binary *binary, struct die *previous);
 /* The root of the unit whose code covers `address`. */
 struct die *dwarf_unit_at(struct binary *binary, uint64_t address);
 /* The subprogram that covers `address`; never an inlined copy. */

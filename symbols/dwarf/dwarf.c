@@ -131,6 +131,7 @@ static void destroy_dwarf(void *data)
 	records_close(dwarf->records);
 	places_forget(dwarf);
 	source_files_forget(dwarf);
+	name_answers_forget(dwarf);
 	VEC_EACH(file, &dwarf->files)
 		if (*file)
 			destroy_file(*file);

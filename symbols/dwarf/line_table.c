@@ -194,7 +194,7 @@ const char *line_table_file_name(const struct line_table *table, uint64_t number
 	return number < line_table_file_count(table) ? table->files.items[number].name : NULL;
 }
 
-static char *join(const char *directory, const char *name)
+char *source_path_join(const char *directory, const char *name)
 {
 	if (!directory || !*directory || name[0] == '/')
 		return alloc_string(name);
@@ -235,15 +235,16 @@ const struct source_file *line_table_file(struct line_table *table, uint64_t num
 	const char *base = unit->directory;
 	if (!base && table->directories.count)
 		base = directories[0].name;
-	AUTO_FREE char *name =
-		join(file->directory < table->directories.count ? directories[file->directory].name
-								: NULL,
-		     file->name);
-	AUTO_FREE char *path = join(table->version >= 5 && !file->directory ? NULL : base, name);
+	AUTO_FREE char *name = source_path_join(file->directory < table->directories.count
+							? directories[file->directory].name
+							: NULL,
+						file->name);
+	AUTO_FREE char *path =
+		source_path_join(table->version >= 5 && !file->directory ? NULL : base, name);
 
 	/* GDB shows a unit's own file as the compiler was given it. */
 	const char *given = unit_prepare(unit_contents(unit))->name;
-	AUTO_FREE char *given_path = given && path[0] == '/' ? join(base, given) : NULL;
+	AUTO_FREE char *given_path = given && path[0] == '/' ? source_path_join(base, given) : NULL;
 	bool is_own = given_path && strcmp(given_path, path) == 0;
 	return file->source = intern(unit->file->dwarf, is_own ? given : name, path);
 }

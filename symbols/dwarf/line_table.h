@@ -34,3 +34,6 @@ const struct source_file *line_table_file(struct line_table *table, uint64_t num
 const struct table_row *line_table_rows(struct line_table *table, size_t *count);
 /* The sequence that covers `address`; without rows if there is none. */
 struct sequence line_table_sequence(struct line_table *table, uint64_t address);
+
+/* `name` within `directory`, which may be NULL, unless it is absolute. Free it. */
+char *source_path_join(const char *directory, const char *name);

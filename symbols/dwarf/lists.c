@@ -3,6 +3,7 @@
  * and release 20210528 cannot read those of split units.
  */
 #include "symbols/dwarf/unit.h"
+#include "symbols/symtab.h"
 
 enum {
 	MAX_ENTRY_HEAD = 48,
@@ -224,6 +225,24 @@ bool die_entry_address(struct die *die, uint64_t *address)
 	return true;
 }
 
+/* A variable that the linker dropped is left at 0 or -1, where something else may lie. */
+static bool names_discarded_data(struct die *die, struct bytes expression)
+{
+	struct cursor cursor = cursor_over(expression);
+	unsigned operation = cursor_u8(&cursor);
+	uint64_t address = 1;
+	if (operation == DW_OP_addr)
+		address = cursor_uint(&cursor, die->unit->address_size);
+	else if (operation == DW_OP_addrx || operation == DW_OP_GNU_addr_index)
+		unit_indexed_address(die->unit, cursor_uleb(&cursor), &address);
+	if (cursor_left(&cursor) || (address && address != arch_word_mask(die_binary(die)->arch)))
+		return false;
+	struct symbol symbol;
+	const char *name = die_linkage_name(die) ? die_linkage_name(die) : die_name(die);
+	return !name || !symtab_at(die_binary(die), address, &symbol) ||
+	       strcmp(symbol.name, name) != 0;
+}
+
 bool die_location(struct die *die, unsigned name, uint64_t address, struct bytes *expression,
 		  struct die **owner)
 {
@@ -234,7 +253,7 @@ bool die_location(struct die *die, unsigned name, uint64_t address, struct bytes
 		*owner = value.owner;
 	if (value.kind == ATTRIBUTE_BLOCK) {
 		*expression = value.block;
-		return true;
+		return !names_discarded_data(value.owner, value.block);
 	}
 	struct unit *unit = value.owner->unit;
 	if (value.kind != ATTRIBUTE_OFFSET && (unit->version >= 4 || value.size < 4))

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "symbols/dwarf/die.h"
+#include "symbols/name_match.h"
 
 enum name_kind {
 	NAME_FUNCTION = 1 << 0,   /* a subprogram that has code */
@@ -12,11 +13,6 @@ enum name_kind {
 	NAME_ENUMERATOR = 1 << 5, /* die_parent gives its type */
 	NAME_NAMESPACE = 1 << 6,
 	NAME_DECLARATION = 1 << 7, /* a variable or function that is only declared there */
-};
-
-enum name_match {
-	MATCH_EXACT,  /* the whole qualified name, in which anonymous namespaces may be left out */
-	MATCH_SUFFIX, /* any trailing components, and any template arguments, as `break` takes it */
 };
 
 struct dies {

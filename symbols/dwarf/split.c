@@ -115,8 +115,10 @@ static struct unit *find_in_file(struct dwarf *dwarf, char *path, uint64_t id)
 	struct unit *unit;
 	for (size_t i = 0; (unit = unit_by_number(file, SECTION_INFO, i)); i++)
 		if (!unit->holds_type && unit_prepare(unit)->signature == id)
-			break;
-	return unit;
+			return unit;
+	if (file)
+		file->is_stale = true;
+	return NULL;
 }
 
 static struct unit *find_split_unit(struct unit *skeleton, const char *name)
@@ -164,4 +166,43 @@ struct unit *unit_contents(struct unit *unit)
 		}
 	}
 	return unit->split ? unit->split : unit;
+}
+
+static bool each_in_file(struct dwarf_file *file, unit_visitor *visit, void *context)
+{
+	if (!file || file->is_stale)
+		return true;
+	for (enum section_id section = SECTION_INFO; section <= SECTION_TYPES; section++) {
+		struct unit *unit;
+		for (size_t i = 0; (unit = unit_by_number(file, section, i)); i++) {
+			if (file->number >= FILE_FIRST_SPLIT && !unit->holds_type)
+				continue; /* it was reached through its skeleton */
+			if (!unit_report_progress(unit) ||
+			    !visit(context,
+				   unit_traits(unit)->names_split ? unit_contents(unit) : unit))
+				return false;
+		}
+	}
+	return true;
+}
+
+bool dwarf_each_unit(struct dwarf *dwarf, unit_visitor *visit, void *context)
+{
+	bool going = true;
+	for (size_t number = 0; going && number < dwarf->files.count; number++)
+		going = each_in_file(dwarf_file(dwarf, number), visit, context);
+	report_progress(dwarf->binary->reporter, NULL, 0, 0);
+	return going;
+}
+
+struct die *dwarf_next_unit(struct binary *binary, struct die *previous)
+{
+	struct dwarf_file *file = dwarf_file(dwarf_of(binary), FILE_MAIN);
+	struct unit *unit = previous ? unit_linked(previous->unit) : NULL;
+	while ((unit = unit_containing(file, unit ? unit->offset + unit->size : 0))) {
+		struct die *root = unit->holds_type ? NULL : unit_root(unit_contents(unit));
+		if (root)
+			return root;
+	}
+	return NULL;
 }

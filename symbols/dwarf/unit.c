@@ -146,6 +146,8 @@ static void note_attribute(struct unit_traits *traits, uint64_t name, uint64_t f
 	else if (name == DW_AT_location)
 		traits->has_location_lists |=
 			form == DW_FORM_sec_offset || form == DW_FORM_loclistx;
+	else if (name == DW_AT_dwo_name || name == DW_AT_GNU_dwo_name)
+		traits->names_split = true;
 	else if (name == DW_AT_name)
 		traits->indexes_strings |= form == DW_FORM_strx || form == DW_FORM_GNU_str_index ||
 					   (form >= DW_FORM_strx1 && form <= DW_FORM_strx4);

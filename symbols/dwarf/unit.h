@@ -40,6 +40,7 @@ struct dwarf_file {
 	struct binary *elf;
 	unsigned number;
 	bool is_package;
+	bool is_stale; /* a .dwo file from another build */
 	struct lazy_section *sections[SECTION_COUNT];
 	bool opened[SECTION_COUNT];
 	struct {
@@ -81,6 +82,7 @@ struct dwarf {
 	struct interned_file *source_files;
 	struct known_places *places;
 	struct name_answer *name_answers;
+	struct records *name_records;
 };
 
 struct named_section {
@@ -94,6 +96,7 @@ struct unit_traits {
 	bool borrows; /* has abstract origins or specifications in other units */
 	bool indexes_strings;
 	bool has_location_lists;
+	bool names_split; /* is a skeleton */
 };
 
 struct unit {
@@ -187,6 +190,10 @@ struct unit *unit_contents(struct unit *unit);
 /* Finds where a package holds the other parts of a unit whose header has been read. */
 void package_locate_parts(struct unit *unit);
 
+typedef bool unit_visitor(void *context, struct unit *unit);
+/* Visits every unit that holds entries, with progress; false if stopped or after Ctrl-C. */
+bool dwarf_each_unit(struct dwarf *dwarf, unit_visitor *visit, void *context);
+
 /* The unit in the linked file that stands for this one. */
 static inline struct unit *unit_linked(struct unit *unit)
 {
@@ -232,3 +239,4 @@ struct unit *unit_at_address(struct dwarf *dwarf, uint64_t address);
 /* Each of these frees what its file has attached to the DWARF or to a unit. */
 void places_forget(struct dwarf *dwarf);
 void source_files_forget(struct dwarf *dwarf);
+void name_answers_forget(struct dwarf *dwarf);
