@@ -128,7 +128,9 @@ static void jump_indirectly(struct flow *flow, const struct instruction *jump)
 	if (kind != JUMP_RETURN)
 		state_return(&flow->state, &flow->setting);
 	flow->stopped = request->on_exit(request->context,
-					 kind == JUMP_UNKNOWN ? EXIT_UNKNOWN_JUMP : EXIT_RETURN,
+					 kind == JUMP_RETURN      ? EXIT_RETURN
+					 : kind == JUMP_TAIL_CALL ? EXIT_TAIL_CALL
+								  : EXIT_UNKNOWN_JUMP,
 					 &flow->state);
 }
 

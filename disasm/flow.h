@@ -4,7 +4,8 @@
 #include "disasm/state.h"
 
 enum exit_kind {
-	EXIT_RETURN,       /* or a jump that is certainly a tail call */
+	EXIT_RETURN,
+	EXIT_TAIL_CALL,    /* to a function that is not followed */
 	EXIT_UNKNOWN_JUMP, /* a tail call, or else a jump within the function */
 };
 

@@ -146,3 +146,19 @@ bool sweep_starts(struct code *code, struct code_point at, enum start_kind kind,
 	}
 	return false;
 }
+
+bool sweep_far_jumps(struct code *code, struct bytes text, uint64_t address, uint64_t target,
+		     bool (*try)(void *context, struct code_point jump), void *context)
+{
+	for (size_t end = 6; end <= text.size; end++) {
+		if (address + end + (int32_t)load_le(text.data + end - 4, 4) != target)
+			continue;
+		struct code_point at = {address + end - (text.data[end - 5] == 0xe9 ? 5 : 6),
+					ISA_X86_64, 0};
+		const struct instruction *jump = code_instruction(code, at);
+		if (jump && jump->control == CONTROL_JUMP && jump->target == target &&
+		    try(context, at))
+			return true;
+	}
+	return false;
+}

@@ -27,3 +27,10 @@ bool shrinks_stack(const struct arch *arch, const struct instruction *instructio
 /* The registers, numbered as in effects, that it stores or loads relative to SP. */
 uint64_t stack_transfers(const struct arch *arch, const struct instruction *instruction,
 			 enum effect_kind kind);
+
+/*
+ * Calls `try` with each x86-64 jump in `text`, which lies at `address`, that may come to `target`
+ * from afar, until it returns true. This is how the cold part of a function finds the rest.
+ */
+bool sweep_far_jumps(struct code *code, struct bytes text, uint64_t address, uint64_t target,
+		     bool (*try)(void *context, struct code_point jump), void *context);

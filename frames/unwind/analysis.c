@@ -9,6 +9,7 @@ enum {
 	STRANGERS_MAX = 3,
 
 	STUB_SIZE_MAX = 24,
+	COLD_STARTS_MAX = 6,
 	STACK_WORDS_SEARCHED = 1024,
 	STACK_CANDIDATES_MAX = 24,
 };
@@ -21,7 +22,7 @@ struct proof {
 	struct finding best; /* from an entry */
 	struct code_point best_entry;
 	bool proved;
-	int strangers;
+	int strangers, cold_starts;
 	uint64_t last_stranger;
 	bool lost_a_stranger; /* one of them had paths that could not be followed */
 };
@@ -195,6 +196,30 @@ static bool try_entries_from_stack(struct proof *proof)
 	return false;
 }
 
+static bool try_hot_part(void *context, struct code_point jump)
+{
+	struct proof *proof = context;
+	proof->strangers = STRANGERS_MAX - 1;
+	sweep_starts(proof->code, jump, START_OF_FRAME, 0, try_possible_entry, proof);
+	return proof->proved;
+}
+
+static bool try_cold_start(void *context, struct code_point start)
+{
+	struct proof *proof = context;
+	struct module *module = space_module_at(proof->inquiry.unwinder->space, start.address);
+	struct binary *binary = module ? module_binary(module) : NULL;
+	const struct segment *segment =
+		binary && !binary->remote
+			? binary_load_segment_at(binary, start.address - module->bias)
+			: NULL;
+	return !segment ||
+	       sweep_far_jumps(
+		       proof->code, binary_bytes_at(binary, segment->address, segment->file_size),
+		       segment->address + module->bias, start.address, try_hot_part, proof) ||
+	       ++proof->cold_starts == COLD_STARTS_MAX;
+}
+
 /* Every path from the function's entry, wherever that can be found. */
 static void prove_from_entry(struct proof *proof)
 {
@@ -236,6 +261,9 @@ static void prove_from_entry(struct proof *proof)
 	}
 	if (!proof->proved || !is_plausible(&proof->best))
 		try_entries_from_stack(proof);
+	if (!proof->proved && inquiry->at.isa == ISA_X86_64)
+		sweep_starts(proof->code, inquiry->at, START_OF_CODE, inquiry->function.start,
+			     try_cold_start, proof);
 }
 
 static bool keeps_alignment(const struct proof *proof, const struct finding *finding)

@@ -39,9 +39,9 @@ static bool note_way_out(void *context, enum exit_kind kind, const struct state 
 	struct forward *forward = context;
 	const struct inquiry *inquiry = forward->inquiry;
 	struct finding finding = {
-		.returns = kind == EXIT_RETURN,
+		.returns = kind != EXIT_UNKNOWN_JUMP,
 		.guessed = state->guesses,
-		.certain = kind == EXIT_RETURN && !state->calls && !state->guesses,
+		.certain = kind != EXIT_UNKNOWN_JUMP && !state->calls && !state->guesses,
 	};
 	finding.found =
 		row_from_exit(inquiry->unwinder->code.arch, state, inquiry->known, &finding.row);
@@ -174,8 +174,9 @@ static bool note_exit(void *context, enum exit_kind kind, const struct state *st
 	struct finding *finding = descent->finding;
 	struct term return_address = term_return_address(descent->arch);
 	bool balanced = is_balanced(descent->arch, state);
-	if (kind == EXIT_UNKNOWN_JUMP) {
+	if (kind != EXIT_RETURN)
 		finding->complete &= balanced && !descent->far;
+	if (kind == EXIT_UNKNOWN_JUMP) {
 		descent->lost_in_frame |= !balanced && state_has_saves(descent->arch, state);
 	} else if (balanced && term_equal(&state->regs[descent->arch->pc], &return_address))
 		finding->balanced = true;
