@@ -49,6 +49,8 @@ void emit_indexed_transfer(struct instruction *out, const cs_insn *decoded,
 		emit(out, EFFECT_ADD, base, transfer->address);
 	else if (writeback == WRITEBACK_AFTER)
 		emit_add(out, base, base, (int32_t)amount);
+	else if (writeback == WRITEBACK_AFTER_REGISTER && transfer->step)
+		emit(out, EFFECT_ADD, base, *transfer->step);
 	else if (writeback == WRITEBACK_AFTER_REGISTER)
 		clobber(out, base);
 }

@@ -64,6 +64,7 @@ struct transfer {
 	int count;
 	uint8_t size; /* of each */
 	bool is_signed;
+	struct effect *step; /* the new base after indexing by a register, where that is followed */
 };
 
 void emit_transfer(struct instruction *out, const struct transfer *transfer);

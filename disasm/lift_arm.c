@@ -84,6 +84,12 @@ static bool lift_single(const struct lifter *lifter, enum effect_kind kind, uint
 	if (at == lifter->count || lifter->operands[at].type != ARM_OP_MEM)
 		return false;
 	transfer.address = memory_address(lifter, &lifter->operands[at]);
+	struct effect step = address_of(transfer.address.base, 0);
+	step.index = operand_register(lifter, at + 1);
+	step.subtract = strstr(lifter->decoded->op_str, "], -") != NULL;
+	if (step.index != NO_REGISTER && step.index != transfer.regs[0] &&
+	    lifter->operands[at + 1].shift.type == ARM_SFT_INVALID)
+		transfer.step = &step;
 	emit_indexed_transfer(lifter->out, lifter->decoded, &transfer);
 	for (int i = 0; kind == EFFECT_LOAD && !shifts_left(&lifter->operands[at]) && i < at; i++)
 		clobber(lifter->out, transfer.regs[i]);

@@ -161,8 +161,9 @@ static struct term with_index(const struct setting *setting, const struct effect
 	const struct arch *arch = setting->code->arch;
 	base = settled(setting, base);
 	index = settled(setting, index);
-	if (effect->reg == arch->sp && effect->kind == EFFECT_ADD && effect->base == arch->sp &&
-	    index.kind == TERM_INITIAL && !index.depth)
+	if ((effect->reg == arch->sp ||
+	     (effect->kind == EFFECT_STORE && effect->reg == arch->link)) &&
+	    effect->base == arch->sp && index.kind == TERM_INITIAL && !index.depth)
 		index = pinned(setting, index);
 	if (base.kind == TERM_ENTRY && !effect->shift && effect->kind == EFFECT_ADD)
 		index = pinned(setting, index);

@@ -239,7 +239,7 @@ static void prove_from_entry(struct proof *proof)
 	if (!proof->proved)
 		sweep_starts(proof->code, inquiry->at, START_OF_FRAME, inquiry->function.start,
 			     try_possible_entry, proof);
-	if (!proof->proved && !(inquiry->at_call && proof->code->arch->link != NO_REGISTER)) {
+	if (!proof->proved) {
 		uint64_t lowest = MAX(proof->last_stranger, inquiry->function.start);
 		proof->strangers = STRANGERS_MAX;
 		sweep_starts(proof->code, inquiry->at, START_OF_CODE, lowest, try_possible_entry,
