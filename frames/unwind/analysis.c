@@ -347,8 +347,8 @@ const struct analysis *analyse(struct unwinder *unwinder, const struct foothold 
 	return analysis;
 }
 
-static enum lead entry_leads_to(struct unwinder *unwinder, struct code_point entry,
-				const struct foothold *here, bool far)
+enum lead entry_leads_to(struct unwinder *unwinder, struct code_point entry,
+			 const struct foothold *here, bool far)
 {
 	struct inquiry inquiry = inquiry_at(unwinder, foothold_point(here), here);
 	struct finding finding;
@@ -380,11 +380,6 @@ enum lead call_leads_to(struct unwinder *unwinder, const struct instruction *cal
 		*known = (struct known_lead){entry.address, here->frame.pc,
 					     entry_leads_to(unwinder, entry, here, true)};
 	return known->lead;
-}
-
-bool entry_reaches(struct unwinder *unwinder, struct code_point entry, const struct foothold *here)
-{
-	return entry_leads_to(unwinder, entry, here, false) == LEAD_YES;
 }
 
 bool analysis_function(struct unwinder *unwinder, struct code_point at, struct span *bounds)

@@ -240,6 +240,11 @@ static const char *try_code(struct choice *choice)
 		return here->frame.interrupted && !has_run ? try_fresh_call(choice)
 							   : "the code cannot be read";
 	const struct analysis *analysis = analyse(choice->unwinder, here, NULL);
+	if ((!analysis->row || analysis->doubt) &&
+	    follows_from_entry_point(choice->unwinder, here)) {
+		choice->step->end = END_OUTERMOST;
+		return "the program starts here";
+	}
 	if (!analysis->row)
 		return "it found no way to the return address";
 	if (row_apply(choice->unwinder, analysis->row, here, &choice->step->result))

@@ -11,16 +11,28 @@ enum {
 	ARGUMENTS_MAX = 1 << 20,
 };
 
+static bool entry_point(struct module *module, struct code_point *entry)
+{
+	struct binary *binary = module ? module_binary(module) : NULL;
+	if (binary)
+		*entry = point_of_pointer(binary->arch, binary->entry + module->bias);
+	return binary && binary->entry;
+}
+
 static bool starts_process(struct unwinder *unwinder, const struct foothold *here)
 {
 	struct module *module = here->spot->module;
-	struct binary *binary =
-		module && (module->is_program || module->is_loader) ? module_binary(module) : NULL;
-	if (!binary)
-		return false;
-	struct code_point entry = point_of_pointer(binary->arch, binary->entry + module->bias);
-	return here->frame.pc - entry.address < START_CODE_MAX &&
-	       entry_reaches(unwinder, entry, here);
+	struct code_point entry;
+	return entry_point(module, &entry) && (module->is_program || module->is_loader) &&
+	       here->frame.pc - entry.address < START_CODE_MAX &&
+	       entry_leads_to(unwinder, entry, here, false) == LEAD_YES;
+}
+
+bool follows_from_entry_point(struct unwinder *unwinder, const struct foothold *here)
+{
+	struct code_point entry;
+	return here->spot->is_readable && entry_point(here->spot->module, &entry) &&
+	       entry_leads_to(unwinder, entry, here, true) == LEAD_YES;
 }
 
 /* Whether the straight way from `at` ends the thread, with at most one call before. */

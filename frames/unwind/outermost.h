@@ -5,5 +5,7 @@
 
 /* Whether a frame runs the code with which a process or thread begins. */
 bool starts_process_or_thread(struct unwinder *unwinder, const struct foothold *here);
+/* For a frame with no rule: whether jumps alone lead to it from its file's entry point. */
+bool follows_from_entry_point(struct unwinder *unwinder, const struct foothold *here);
 /* Whether a step that found no caller came to what the kernel or a reset leaves in place of one. */
 bool ends_at_base(struct unwinder *unwinder, const struct result *result);
