@@ -266,12 +266,13 @@ static void prove_from_entry(struct proof *proof)
 			     try_cold_start, proof);
 }
 
-static bool keeps_alignment(const struct proof *proof, const struct finding *finding)
+/* Running off a call into another function shows, on x86-64, as a caller that has no frame. */
+static bool has_room_for_call(const struct proof *proof, const struct finding *finding)
 {
 	const struct rule *cfa = &finding->row.cfa;
 	const struct arch *arch = proof->code->arch;
-	return !proof->inquiry.at_call || arch->link != NO_REGISTER || cfa->kind != RULE_VALUE ||
-	       cfa->base != arch->sp || cfa->offset % arch->stack_alignment == 0;
+	return !proof->inquiry.at_call || arch->link != NO_REGISTER || cfa->base != arch->sp ||
+	       cfa->offset > arch->word_size;
 }
 
 /* Gives the best finding, or NULL; `doubt` is set unless it is proved. */
@@ -288,7 +289,7 @@ static const struct finding *prove(struct proof *proof, const struct result *opi
 		return forward;
 	if (forward->found && !forward->certain) {
 		derive_forward(&proof->inquiry, EFFORT_FULL, forward);
-		if (forward->certain && is_plausible(forward) && keeps_alignment(proof, forward))
+		if (forward->certain && is_plausible(forward) && has_room_for_call(proof, forward))
 			return forward;
 	}
 	if (forward->returns)
@@ -303,7 +304,8 @@ static const struct finding *prove(struct proof *proof, const struct result *opi
 		return forward;
 	if (!proof->proved && !forward->found)
 		derive_forward(&proof->inquiry, EFFORT_FULL, forward);
-	bool returns = is_plausible(forward) && forward->returns && keeps_alignment(proof, forward);
+	bool returns =
+		is_plausible(forward) && forward->returns && has_room_for_call(proof, forward);
 	struct code_point entry;
 	if (proof->proved) {
 		bool confirmed = entry_by_caller(proof, &proof->best, &entry) &&

@@ -240,14 +240,15 @@ static const char *try_code(struct choice *choice)
 		return here->frame.interrupted && !has_run ? try_fresh_call(choice)
 							   : "the code cannot be read";
 	const struct analysis *analysis = analyse(choice->unwinder, here, NULL);
-	if ((!analysis->row || analysis->doubt) &&
-	    follows_from_entry_point(choice->unwinder, here)) {
+	bool plausible = analysis->row &&
+			 row_apply(choice->unwinder, analysis->row, here, &choice->step->result);
+	if ((!plausible || analysis->doubt) && follows_from_entry_point(choice->unwinder, here)) {
 		choice->step->end = END_OUTERMOST;
 		return "the program starts here";
 	}
 	if (!analysis->row)
 		return "it found no way to the return address";
-	if (row_apply(choice->unwinder, analysis->row, here, &choice->step->result))
+	if (plausible)
 		return accept(choice, METHOD_CODE, analysis->doubt);
 	return analysis->doubt ? outcome_reason(choice->step->result.outcome)
 			       : note_failure(choice, METHOD_CODE, analysis->row);

@@ -137,10 +137,9 @@ static enum verdict note_instruction(void *context, const struct instruction *in
 	}
 	bool calls = instruction_calls(instruction),
 	     at_goal = is_goal(descent->inquiry, instruction, state);
-	bool has_frame = (at_goal || (calls && !finding->saw_frame)) &&
-			 (calls && arch->link == NO_REGISTER && sp->kind == TERM_INITIAL
-				  ? is_aligned_for_call(arch, state)
-				  : state_has_saves(arch, state));
+	bool has_frame =
+		(at_goal || (calls && !finding->saw_frame)) &&
+		((calls && is_aligned_for_call(arch, state)) || state_has_saves(arch, state));
 	finding->saw_frame |= has_frame;
 	if (instruction->control == CONTROL_JUMP_INDIRECT && !finding->reached &&
 	    !descent->lost_in_frame)
