@@ -28,8 +28,8 @@
 
 /* Declares `item` as a pointer to each element in turn. */
 /* NOLINTBEGIN(bugprone-macro-parentheses) */
-#define VEC_EACH(item, vec)                                    \
-	for (__typeof__(&(vec)->items[0]) item = (vec)->items; \
+#define VEC_EACH(item, vec)                                  \
+	for (__typeof__(*(vec)->items) *item = (vec)->items; \
 	     item && item < (vec)->items + (vec)->count; item++)
 /* NOLINTEND(bugprone-macro-parentheses) */
 
