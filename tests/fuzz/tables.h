@@ -1,0 +1,35 @@
+/* Looks up rows and landing pads at each entry of a table. */
+#pragma once
+
+#include "frames/unwind/tables.h"
+#include "tests/fuzz/fuzz.h"
+
+struct table_walk {
+	struct binary *binary;
+	const char *(*row_at)(struct binary *binary, uint64_t bias, uint64_t address,
+			      struct row *row);
+	int entries;
+};
+
+static inline void ignore_pad(UNUSED void *context, UNUSED struct span calls, UNUSED uint64_t pad)
+{
+}
+
+static inline void visit_entry(void *context, uint64_t start)
+{
+	struct table_walk *walk = context;
+	struct row row;
+	if (walk->entries++ > 64)
+		return;
+	if (!walk->row_at(walk->binary, 0, start, &row))
+		walk->row_at(walk->binary, 0, row.function.end - 1, &row);
+	each_landing_pad(walk->binary, start, ignore_pad, NULL);
+}
+
+/* A section's bytes, after their 16-bit length. */
+static inline struct bytes take_section(struct cursor *input)
+{
+	size_t size = cursor_u16(input);
+	size = MIN(size, cursor_left(input));
+	return (struct bytes){cursor_take(input, size), size};
+}
