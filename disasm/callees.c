@@ -58,7 +58,8 @@ static bool through_stub(struct code *code, struct code_point *at, enum import *
 	return false;
 }
 
-enum import callee_of(struct code *code, const struct instruction *call, struct code_point *callee)
+static enum import find_callee(struct code *code, const struct instruction *call,
+			       struct code_point *callee)
 {
 	enum import found = IMPORT_FOUND;
 	*callee = point_of_target(call);
@@ -73,6 +74,34 @@ enum import callee_of(struct code *code, const struct instruction *call, struct 
 		if (!through_stub(code, callee, &found))
 			break;
 	return found;
+}
+
+struct callee {
+	struct code_point entry;
+	enum import found;
+	enum fate fate;
+	bool has_fate;
+};
+
+/* Direct calls to one address share a record. */
+static struct callee *callee_record(struct code *code, const struct instruction *call)
+{
+	uint64_t key =
+		point_key(call->control == CONTROL_CALL ? point_of_target(call) : point_of(call));
+	struct callee *callee = map_find(&code->callees[call->control == CONTROL_CALL], key);
+	if (!callee) {
+		callee = map_add(&code->callees[call->control == CONTROL_CALL], key,
+				 sizeof(*callee));
+		callee->found = find_callee(code, call, &callee->entry);
+	}
+	return callee;
+}
+
+enum import callee_of(struct code *code, const struct instruction *call, struct code_point *entry)
+{
+	const struct callee *callee = callee_record(code, call);
+	*entry = callee->entry;
+	return callee->found;
 }
 
 bool is_balanced(const struct arch *arch, const struct state *state)
@@ -120,15 +149,10 @@ static enum fate function_fate(struct code *code, struct code_point entry)
 
 enum fate call_fate(struct code *code, const struct instruction *call)
 {
-	uint64_t key =
-		point_key(call->control == CONTROL_CALL ? point_of_target(call) : point_of(call));
-	enum fate *fate = map_find(&code->callees, key);
-	if (fate)
-		return *fate;
-	fate = map_add(&code->callees, key, sizeof(*fate));
-	struct code_point callee;
-	enum import found = callee_of(code, call, &callee);
-	if (found != IMPORT_UNKNOWN)
-		*fate = found == IMPORT_FOUND ? function_fate(code, callee) : FATE_NEVER_RETURNS;
-	return *fate;
+	struct callee *callee = callee_record(code, call);
+	if (!callee->has_fate && callee->found != IMPORT_UNKNOWN)
+		callee->fate = callee->found == IMPORT_FOUND ? function_fate(code, callee->entry)
+							     : FATE_NEVER_RETURNS;
+	callee->has_fate = true;
+	return callee->fate;
 }

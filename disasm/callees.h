@@ -7,7 +7,7 @@
  * Where a call goes, through any PLT stubs and veneers. IMPORT_UNKNOWN if only the running
  * program can tell.
  */
-enum import callee_of(struct code *code, const struct instruction *call, struct code_point *callee);
+enum import callee_of(struct code *code, const struct instruction *call, struct code_point *entry);
 
 enum fate {
 	FATE_UNKNOWN,

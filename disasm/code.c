@@ -4,7 +4,8 @@ void code_forget(struct code *code)
 {
 	map_free(&code->instructions);
 	map_free(&code->calls);
-	map_free(&code->callees);
+	map_free(&code->callees[false]);
+	map_free(&code->callees[true]);
 }
 
 static uint32_t word_at(struct code *code, uint64_t address)

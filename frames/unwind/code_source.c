@@ -100,6 +100,19 @@ static const struct relocation *relocation_at(struct binary *binary, uint64_t ad
 	return below && relocations[below - 1].address == address ? &relocations[below - 1] : NULL;
 }
 
+/* A pointer variable, unlike these, may have changed since a call went through it. */
+static bool is_import_slot(struct binary *binary, uint64_t address)
+{
+	const struct section *section = binary_section_at(binary, address);
+	const struct segment *fixed = binary_segment(binary, PT_GNU_RELRO);
+	if (fixed && address - fixed->address < fixed->memory_size)
+		return true;
+	if (section)
+		return strstr(section->name, "got");
+	const struct relocation *relocation = relocation_at(binary, address);
+	return relocation && relocation->symbol;
+}
+
 static enum import import(void *context, uint64_t slot, uint64_t *pointer)
 {
 	struct space *space = ((struct unwinder *)context)->space;
@@ -109,12 +122,13 @@ static enum import import(void *context, uint64_t slot, uint64_t *pointer)
 			  read_value(context, slot, space->arch->word_size, false, pointer) &&
 			  space_is_code(space, *pointer);
 	struct module *home = holds_code ? space_module_at(space, *pointer) : NULL;
+	if (!binary || !is_import_slot(binary, slot - module->bias))
+		return IMPORT_UNKNOWN;
 	if (home && home != module && module_binary(home))
 		return IMPORT_FOUND;
 
 	/* Until it is bound, a slot points back into its own module's PLT. */
-	const struct relocation *relocation =
-		binary ? relocation_at(binary, slot - module->bias) : NULL;
+	const struct relocation *relocation = relocation_at(binary, slot - module->bias);
 	struct symbol symbol;
 	if (!relocation || !relocation->symbol)
 		return holds_code ? IMPORT_FOUND : IMPORT_UNKNOWN;

@@ -1,4 +1,5 @@
 /* The walker. Frames keep only their row; registers are replayed from checkpoints. */
+#include "disasm/callees.h"
 #include "frames/unwind/chooser.h"
 
 #include <inttypes.h>
@@ -187,6 +188,21 @@ static const struct foothold *foothold_of(struct stack *stack, size_t index)
 		at->frame = *next;
 	}
 	return at;
+}
+
+bool stack_callee(struct stack *stack, size_t index, uint64_t *entry)
+{
+	const struct frame *frame = stack_frame(stack, index);
+	struct code *code = &stack->unwinder->code;
+	if (!frame || frame->interrupted || frame->trampoline)
+		return false;
+	const struct instruction *call =
+		code_call_before(code, (struct code_point){frame->pc, frame->isa, 0});
+	struct code_point callee;
+	if (!call || callee_of(code, call, &callee) != IMPORT_FOUND)
+		return false;
+	*entry = callee.address;
+	return true;
 }
 
 void stack_regs(struct stack *stack, size_t index, struct regs *regs)
