@@ -55,7 +55,13 @@ static bool has_content(const struct binary *binary, const char *name)
 	return section && section->type != SHT_NOBITS && section->size;
 }
 
-static bool has_dwarf(const struct binary *binary)
+bool binary_lacks_code(const struct binary *binary)
+{
+	return binary_section(binary, ".text") &&
+	       binary_section(binary, ".text")->type == SHT_NOBITS;
+}
+
+bool binary_has_dwarf(const struct binary *binary)
 {
 	return has_content(binary, ".debug_info") || has_content(binary, ".zdebug_info");
 }
@@ -64,7 +70,7 @@ static bool is_wanted(struct binary *owner, struct binary *file, const struct wa
 {
 	AUTO_ARENA struct arena arena = {0};
 	if (file->arch != owner->arch ||
-	    (wanted->debug_content && !has_dwarf(file) && !has_content(file, ".symtab")))
+	    (wanted->debug_content && !binary_has_dwarf(file) && !has_content(file, ".symtab")))
 		return false;
 	if (wanted->build_id.size) {
 		if (same_bytes(file->build_id, wanted->build_id))
@@ -169,10 +175,10 @@ struct binary *binary_debug_file(struct binary *binary)
 	if (binary->store && store_search_paths(binary->store)->no_debug_info)
 		return NULL;
 	/* Across a slow link, a local debug file is better than the binary's own sections. */
-	if (!has_dwarf(binary) || binary->remote)
+	if (!binary_has_dwarf(binary) || binary->remote)
 		files->debug = find_separate(binary);
-	if (has_dwarf(binary) ? !files->debug || !has_dwarf(files->debug)
-			      : !files->debug && has_content(binary, ".debug_frame"))
+	if (binary_has_dwarf(binary) ? !files->debug || !binary_has_dwarf(files->debug)
+				     : !files->debug && has_content(binary, ".debug_frame"))
 		files->debug = binary;
 	return files->debug;
 }

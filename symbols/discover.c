@@ -270,26 +270,16 @@ static void add_library(struct discovery *discovery, const struct library *libra
 		module->module.link_map = library->link_map;
 		return;
 	}
-	const char *path = library->path;
+	struct library named = *library;
 	uint64_t loader;
 	/* The loader's name lies in the program's constant data, which a core may lack. */
 	AUTO_ARENA struct arena arena = {0};
-	if (!*path && target_auxv(discovery->target, AT_BASE, &loader) && loader == library->bias)
-		path = interpreter_of(discovery->program, &arena);
-	if (!path || !*path)
-		return;
-	module = module_create(discovery->space, path);
-	module->module.start = library->start;
-	module->module.end = library->end;
-	module->module.bias = library->bias;
-	module->module.link_map = library->link_map;
-	module->has_bias = library->dynamic || !library->end;
-	module->dynamic = library->dynamic;
-	if (library->build_id.size)
-		module->build_id = (struct bytes){
-			arena_copy(&module->arena, library->build_id.data, library->build_id.size),
-			library->build_id.size};
-	place(discovery, module, library->end ? library->start : library->bias);
+	if (!*named.path && target_auxv(discovery->target, AT_BASE, &loader) &&
+	    loader == named.bias)
+		named.path = interpreter_of(discovery->program, &arena);
+	if (named.path && *named.path)
+		place(discovery, module_of_library(discovery->space, &named),
+		      named.end ? named.start : named.bias);
 }
 
 static void prefetch_headers(struct discovery *discovery, const struct layout *list)

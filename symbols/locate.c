@@ -24,7 +24,7 @@ static void adopt(struct module_state *module, struct binary *binary)
 {
 	module->binary = binary;
 	module->module.bias = module_bias_with(module, binary);
-	if (!module->module.end)
+	if (!module->module.end || module->described)
 		module_set_extent(module, binary->segments, binary->segment_count);
 	module->has_bias = true;
 }
@@ -133,23 +133,50 @@ static bool try_binary(struct module_state *module, struct binary *binary)
 	return true;
 }
 
-static bool try_server(struct search *search)
+static bool try_server(struct search *search, enum served_file kind)
 {
 	struct module_state *module = search->module;
-	AUTO_FREE char *path = debuginfod_fetch(module->space->space.reporter, SERVED_EXECUTABLE,
+	AUTO_FREE char *path = debuginfod_fetch(module->space->space.reporter, kind,
 						module->build_id, search->path);
 	if (path)
 		paths_add(&search->paths, "%s", path);
 	return try_paths(search, false);
 }
 
+/* Only a build ID can show that a file is the right one for a saved trace. */
+static bool try_described(struct search *search)
+{
+	struct module_state *module = search->module;
+	struct store *store = module->space->store;
+	struct paths *paths = &search->paths;
+	if (!module->build_id.size) {
+		search->refusal = arena_printf(&module->arena, "%s has no build ID to find it by",
+					       search->path);
+		return false;
+	}
+	if (store_sysroot(store))
+		paths_add_rooted(paths, store_sysroot(store), search->path);
+	paths_add(paths, "%s", search->path);
+	paths_add_each(paths, store_search_paths(store)->solib_search_path, basename(search->path));
+	paths_add_build_id(paths, store, module->build_id, "");
+	paths_add_build_id(paths, store, module->build_id, ".debug");
+	return try_paths(search, false) || try_server(search, SERVED_DEBUG_FILE);
+}
+
+static const char *remedy_for(const struct module_state *module)
+{
+	if (module->described)
+		return module->build_id.size ? "name its debug file with --symbols"
+					     : "link it with -Wl,--build-id";
+	return module->module.is_program
+		       ? "name the program that the target ran, or set the sysroot"
+		       : "use \"set sysroot\" or \"set solib-search-path\"";
+}
+
 static void explain(struct search *search)
 {
 	struct module_state *module = search->module;
 	struct arena *arena = &module->arena;
-	const char *remedy = module->module.is_program
-				     ? "name the program that the target ran, or set the sysroot"
-				     : "use \"set sysroot\" or \"set solib-search-path\"";
 	const char *cause = search->refusal;
 	if (!cause && module->build_id.size)
 		cause = arena_printf(arena, "%s (build ID %s) was not found", search->path,
@@ -158,7 +185,8 @@ static void explain(struct search *search)
 		cause = arena_printf(arena, "%s was not found",
 				     *search->path ? search->path : "the program");
 	if (!module->binary)
-		module->warning = module->problem = arena_printf(arena, "%s; %s", cause, remedy);
+		module->warning = module->problem =
+			arena_printf(arena, "%s; %s", cause, remedy_for(module));
 	else if (module->binary->from_memory &&
 		 (search->refusal || search->target->kind != TARGET_REMOTE))
 		module->warning =
@@ -180,11 +208,12 @@ static void search_for(struct module_state *module, bool local_only)
 		search.path =
 			arena_substring(&module->arena, search.path, length - strlen(deleted));
 
-	bool found = try_named_places(&search) || try_likely_places(&search);
-	if (!found && !local_only && search.target && !try_server(&search) &&
+	bool found = module->described ? try_described(&search)
+				       : try_named_places(&search) || try_likely_places(&search);
+	if (!found && !local_only && search.target && !try_server(&search, SERVED_EXECUTABLE) &&
 	    !try_binary(module, module_binary_from_stub(module, search.path)))
 		try_binary(module, module_binary_from_memory(module));
-	module->searched = found || !local_only;
+	module->searched = found || !local_only || module->described;
 	if (module->searched)
 		explain(&search);
 	paths_free(&search.paths);

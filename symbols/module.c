@@ -15,6 +15,19 @@ struct module_state *module_create(struct space_state *space, const char *path)
 	return module;
 }
 
+struct module_state *module_of_library(struct space_state *space, const struct library *library)
+{
+	struct module_state *module = module_create(space, library->path);
+	module->module.start = library->start;
+	module->module.end = library->end;
+	module->module.bias = library->bias;
+	module->module.link_map = library->link_map;
+	module->has_bias = library->dynamic || !library->end;
+	module->dynamic = library->dynamic;
+	module->build_id = bytes_copy(&module->arena, library->build_id);
+	return module;
+}
+
 void module_destroy(struct module_state *module)
 {
 	arena_free(&module->arena);
@@ -52,10 +65,8 @@ static void read_build_id(struct module_state *module)
 		size_t size = target_read(module->space->space.target,
 					  segment->address + module->module.bias, notes,
 					  MIN(segment->file_size, sizeof(notes)));
-		struct bytes id = notes_build_id((struct bytes){notes, size});
-		if (id.size)
-			module->build_id = (struct bytes){
-				arena_copy(&module->arena, id.data, id.size), id.size};
+		module->build_id =
+			bytes_copy(&module->arena, notes_build_id((struct bytes){notes, size}));
 	}
 }
 

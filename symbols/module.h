@@ -20,6 +20,7 @@ struct module_state {
 	const struct segment *segments; /* from its image in memory */
 	size_t segment_count;
 
+	bool described; /* by space_describe */
 	bool searched;
 	struct binary *binary;
 	const char *problem; /* why there is no binary */
@@ -51,6 +52,7 @@ static inline struct space_state *space_state_of(const struct space *space)
 
 /* module.c */
 struct module_state *module_create(struct space_state *space, const char *path);
+struct module_state *module_of_library(struct space_state *space, const struct library *library);
 void module_destroy(struct module_state *module);
 /* Takes the segments, build ID, bias and extent from the ELF header that is loaded at `header`. */
 bool module_read_image(struct module_state *module, uint64_t header);

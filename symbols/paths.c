@@ -75,6 +75,9 @@ void paths_add_debug(struct paths *paths, struct store *store, const char *name)
 void paths_add_build_id(struct paths *paths, struct store *store, struct bytes id,
 			const char *suffix)
 {
+	for (const struct offer *offer = store_offers(store, id); offer; offer = offer->next)
+		if (same_bytes(offer->build_id, id) && (!*suffix || offer->has_debug_content))
+			paths_add(paths, "%s", offer->path);
 	if (id.size < 2)
 		return;
 	const char *hex = build_id_string(&paths->arena, id);

@@ -44,15 +44,11 @@ static bool is_unchanged(const struct module_state *old, const struct module_sta
 	       same_bytes(old->build_id, new->build_id);
 }
 
-void space_refresh(struct space *space)
+/* Takes over what was found, but keeps each module that it already has. */
+static void install(struct space *space, struct modules found)
 {
 	struct space_state *state = space_state_of(space);
-	AUTO_VEC struct modules found = {0};
-	if (space->target)
-		space->arch = space->target->arch;
-	discover_modules(state, &found);
 	VEC_SORT(&found.list, compare_starts);
-
 	size_t kept = 0, next_old = 0;
 	bool changed = false;
 	VEC_EACH(item, &found.list) {
@@ -93,6 +89,30 @@ void space_refresh(struct space *space)
 	}
 	state->read_link_map = false;
 	space->generation += changed;
+}
+
+void space_refresh(struct space *space)
+{
+	AUTO_VEC struct modules found = {0};
+	if (space->target)
+		space->arch = space->target->arch;
+	discover_modules(space_state_of(space), &found);
+	install(space, found);
+}
+
+void space_describe(struct space *space, const struct arch *arch, const struct library *modules,
+		    size_t count)
+{
+	AUTO_VEC struct modules found = {0};
+	drop_modules(space);
+	space->arch = arch;
+	for (size_t i = 0; i < count; i++) {
+		struct module_state *module = module_of_library(space_state_of(space), &modules[i]);
+		module->described = module->has_bias = true;
+		module_local_binary(module);
+		VEC_PUSH(&found.list, module);
+	}
+	install(space, found);
 }
 
 static void rediscover(struct space *space)
@@ -220,7 +240,8 @@ size_t space_read(struct space *space, uint64_t address, void *buffer, size_t si
 {
 	struct target *target = space->target;
 	/* Firmware is not verified, so its file may not stand in for it. */
-	bool file_first = !target || (target->kind == TARGET_REMOTE && !target->bare_metal);
+	bool file_first = !target || (target->kind == TARGET_REMOTE && !target->bare_metal &&
+				      !target_was_written(target, address, size));
 	size_t done = 0;
 	while (done < size) {
 		uint8_t *rest = (uint8_t *)buffer + done;

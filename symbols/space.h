@@ -21,6 +21,10 @@ void store_destroy(struct store *store);
 struct search_paths *store_search_paths(struct store *store);
 /* The file as it is now. The binary lives as long as the store. */
 struct error *store_open(struct store *store, const char *path, struct binary **binary) MUST_USE;
+/* Makes a program, library or debug file findable by its build ID. */
+struct error *store_offer(struct store *store, const char *path) MUST_USE;
+/* Closes every file; no space may be using it. */
+void store_clear(struct store *store);
 /* How many files it holds open. */
 size_t store_count(const struct store *store);
 
@@ -53,6 +57,12 @@ const char *space_program_path(const struct space *space);
  * target before destroying it.
  */
 struct error *space_set_target(struct space *space, struct target *target) MUST_USE;
+/*
+ * Gives a space without a target these modules, by path, bias, build ID and a part of their extent.
+ * It serves only for naming, since a module's binary may be its debug file alone.
+ */
+void space_describe(struct space *space, const struct arch *arch, const struct library *modules,
+		    size_t count);
 /* Reads the target's modules again, keeping those that are unchanged. */
 void space_refresh(struct space *space);
 /* Looks for every module's file again. */

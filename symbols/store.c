@@ -1,5 +1,9 @@
 #include "symbols/store.h"
 
+#include "support/map.h"
+#include "symbols/breakpad/breakpad.h"
+#include "symbols/debug_file.h"
+
 #include <sys/stat.h>
 #include <uthash.h>
 
@@ -18,6 +22,8 @@ struct store {
 	struct search_paths paths;
 	struct stored_file *files;
 	VEC(struct binary *) others; /* those with no file on this machine */
+	struct map offers;           /* lists, by the start of the build ID */
+	struct symbol_files *symbol_files;
 	uint64_t epoch;
 	struct arena arena;
 };
@@ -29,20 +35,28 @@ struct store *store_create(const struct reporter *reporter)
 	return store;
 }
 
-void store_destroy(struct store *store)
+void store_clear(struct store *store)
 {
-	if (!store)
-		return;
 	for (struct stored_file *file = store->files; file; file = file->hh.next)
 		binary_destroy(file->binary);
 	HASH_CLEAR(hh, store->files);
 	VEC_EACH(binary, &store->others)
 		binary_destroy(*binary);
 	VEC_FREE(&store->others);
+	symbol_files_destroy(store->symbol_files);
+	store->symbol_files = NULL;
+	arena_free(&store->arena);
+}
+
+void store_destroy(struct store *store)
+{
+	if (!store)
+		return;
+	store_clear(store);
+	map_free(&store->offers);
 	free(store->paths.sysroot);
 	free(store->paths.solib_search_path);
 	free(store->paths.debug_file_directory);
-	arena_free(&store->arena);
 	free(store);
 }
 
@@ -61,11 +75,52 @@ const char *store_sysroot(const struct store *store)
 void store_forget(struct store *store)
 {
 	store->epoch++;
+	symbol_files_forget(store->symbol_files);
+}
+
+struct symbol_files **store_symbol_files(struct store *store)
+{
+	return &store->symbol_files;
+}
+
+const struct reporter *store_reporter(const struct store *store)
+{
+	return store->reporter;
 }
 
 size_t store_count(const struct store *store)
 {
 	return HASH_COUNT(store->files) + store->others.count;
+}
+
+static uint64_t offer_key(struct bytes id)
+{
+	return load_le(id.data, MIN(id.size, 8));
+}
+
+struct error *store_offer(struct store *store, const char *path)
+{
+	struct binary *binary;
+	struct arena *arena = &store->offers.arena;
+	TRY(binary_open(path, store->reporter, &binary));
+	struct bytes id = binary->build_id;
+	if (id.size) {
+		const struct offer **list = map_find(&store->offers, offer_key(id));
+		list = list ? list : map_add(&store->offers, offer_key(id), sizeof(*list));
+		struct offer *offer = ARENA_NEW(arena, struct offer);
+		*offer = (struct offer){*list, arena_string(arena, path), bytes_copy(arena, id),
+					binary_has_dwarf(binary) || binary_lacks_code(binary)};
+		*list = offer;
+	}
+	binary_destroy(binary);
+	return NULL;
+}
+
+const struct offer *store_offers(const struct store *store, struct bytes id)
+{
+	const struct offer **list =
+		store && id.size ? map_find(&store->offers, offer_key(id)) : NULL;
+	return list ? *list : NULL;
 }
 
 static struct binary *keep(struct store *store, struct binary *binary)

@@ -10,6 +10,16 @@ void store_forget(struct store *store);
 struct binary *store_image(struct store *store, const char *name, struct image *image);
 /* Equal contents give the same binary. */
 struct binary *store_copy(struct store *store, const char *name, struct bytes contents);
+/* A file that store_offer was given. */
+struct offer {
+	const struct offer *next;
+	const char *path;
+	struct bytes build_id;
+	bool has_debug_content;
+};
+
+/* A list that holds every offer of that build, and perhaps others. Accepts a NULL store. */
+const struct offer *store_offers(const struct store *store, struct bytes id);
 /* NULL for a binary without a store, or an unset or trivial sysroot. */
 const char *store_sysroot(const struct store *store);
 

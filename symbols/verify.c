@@ -1,7 +1,6 @@
 /* Whether a file is the one that the target loaded. */
+#include "symbols/debug_file.h"
 #include "symbols/module.h"
-
-#include <inttypes.h>
 
 enum {
 	COMPARED_AT_ONCE = 4096,
@@ -139,12 +138,6 @@ static bool same_content(struct target *target, struct binary *binary, uint64_t 
 	return true;
 }
 
-static bool lacks_code(const struct binary *binary)
-{
-	const struct section *text = binary_section(binary, ".text");
-	return text && text->type == SHT_NOBITS;
-}
-
 static bool is_cut_short(const struct binary *binary)
 {
 	for (size_t i = 0; i < binary->segment_count; i++) {
@@ -159,20 +152,23 @@ static bool is_cut_short(const struct binary *binary)
 const char *module_difference(struct module_state *module, struct binary *binary)
 {
 	struct arena *arena = &module->arena;
-	struct target *target = module->space->space.target;
-	if (!target)
+	const struct space *space = &module->space->space;
+	struct target *target = space->target;
+	if (!target && !module->described)
 		return NULL;
-	if (binary->arch != target->arch)
+	if (binary->arch != space->arch)
 		return arena_printf(arena, "it is for %s, but the target is %s", binary->arch->name,
-				    target->arch->name);
+				    space->arch->name);
 	/* Firmware is often named before it is loaded; compare-sections checks it. */
-	if (target->bare_metal)
+	if (target && target->bare_metal)
 		return NULL;
 	if (module->build_id.size && !same_bytes(module->build_id, binary->build_id))
 		return arena_printf(arena, "its build ID is %s, but the target's is %s",
 				    build_id_string(arena, binary->build_id),
 				    build_id_string(arena, module->build_id));
-	if (lacks_code(binary))
+	if (!target)
+		return NULL;
+	if (binary_lacks_code(binary))
 		return "it holds only debug information";
 	if (is_cut_short(binary))
 		return "it is truncated";

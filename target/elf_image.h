@@ -54,6 +54,12 @@ static inline bool same_bytes(struct bytes left, struct bytes right)
 	return left.size == right.size && (!left.size || !memcmp(left.data, right.data, left.size));
 }
 
+static inline struct bytes bytes_copy(struct arena *arena, struct bytes bytes)
+{
+	return (struct bytes){bytes.size ? arena_copy(arena, bytes.data, bytes.size) : NULL,
+			      bytes.size};
+}
+
 /* What `bytes` holds of a range. */
 static inline struct bytes bytes_within(struct bytes bytes, uint64_t offset, uint64_t size)
 {

@@ -2,6 +2,7 @@
 #include "target/core/core.h"
 
 #include "support/file.h"
+#include "target/core/minidump.h"
 #include "target/core/unpack.h"
 #include "target/elf_image.h"
 #include "target/siginfo.h"
@@ -312,7 +313,7 @@ static struct error *read_segments(struct core *core, const struct elf_image *im
 	if (expected > core->size)
 		report_warning(core->target.reporter,
 			       "%s is truncated: %" PRIu64 " of its %" PRIu64
-			       " bytes (%.0f%%) are missing.",
+			       " bytes (%.1f%%) are missing.",
 			       core->path, expected - core->size, expected,
 			       100.0 * (double)(expected - core->size) / (double)expected);
 	return NULL;
@@ -320,7 +321,7 @@ static struct error *read_segments(struct core *core, const struct elf_image *im
 
 static bool starts_core(struct bytes start)
 {
-	return elf_type_of(start) == ET_CORE;
+	return elf_type_of(start) == ET_CORE || minidump_recognize(start);
 }
 
 static struct error *map(struct core *core)
@@ -343,7 +344,6 @@ static struct error *parse(struct core *core)
 {
 	AUTO_ARENA struct arena arena = {0};
 	AUTO_ELF_IMAGE struct elf_image image = {0};
-	TRY(map(core));
 	if (!starts_core(core->mapped))
 		return error_failed(elf_type_of(core->mapped) == ET_NONE
 					    ? "Not a core file."
@@ -362,12 +362,16 @@ struct error *core_open(const char *path, const struct reporter *reporter, struc
 	target_init(&core->target, &core_ops, TARGET_CORE, reporter);
 	core->fd = fd;
 	core->path = arena_string(&core->arena, path);
-	struct error *error = error_wrap(parse(core), "%s", path);
-	if (error)
-		target_destroy(&core->target);
-	else
+	struct error *error = map(core);
+	if (!error && minidump_recognize(core->mapped)) {
+		error = minidump_open(core->mapped, reporter, target);
+		core->mapped = (struct bytes){0};
+	} else if (!error && !(error = parse(core))) {
 		*target = &core->target;
-	return error;
+		return NULL;
+	}
+	target_destroy(&core->target);
+	return error_wrap(error, "%s", path);
 }
 
 bool core_recognize(const char *path)
