@@ -1,0 +1,142 @@
+"""Cores as people have them: compressed, moved, huge, cut short or not cores at all."""
+import os
+import random
+import re
+import shutil
+import struct
+import subprocess
+
+import pytest
+
+from rig import cairn, elf, programs
+
+STACK = ["store", "write_null", "main"]
+
+
+@pytest.fixture
+def program():
+    return programs.build("triage_crashes.c")
+
+
+@pytest.fixture
+def core(program):
+    return programs.crash(program, "null")
+
+
+def names(*arguments, **options):
+    return cairn.functions(cairn.batch_json(["bt"], *arguments, **options)[-1])
+
+
+def test_the_program_is_found_from_the_core(arch):
+    core = programs.crash(programs.build("triage_crashes.c", arch), "null", arch=arch)
+    assert names(core) == STACK
+
+
+@pytest.mark.parametrize("flags", ["-g -static", "-g -no-pie", "-g -static-pie"])
+def test_ways_of_linking(arch, flags):
+    if (arch, flags) == ("arm", "-g -static-pie"):  # glibc has no start-up file for it
+        flags = "-g -static -marm"
+    program = programs.build("triage_crashes.c", arch, flags)
+    assert names(programs.crash(program, "null", arch=arch)) == STACK
+
+
+def test_either_order_and_spaces(program, core, tmp_path):
+    program = shutil.copy(program, tmp_path / "my program")
+    core = shutil.copy(core, tmp_path / "my core")
+    assert names(program, core) == names(core, program) == STACK
+
+
+def test_gcore(tmp_path):
+    program = programs.build("triage_crashes.c", flags="-g -fuse-ld=lld")
+    elf.output("gdb", "-nx", "-batch", "-iex", "set debug-file-directory /nowhere", "-ex", "run",
+               "-ex", f"gcore {tmp_path}/dump", "--args", program, "null")
+    assert names(tmp_path / "dump") == STACK
+
+
+@pytest.mark.parametrize("packer", ["zstd", "lz4", "xz -0", "gzip -1", "cat"])
+def test_compressed_and_piped(core, packer, tmp_path):
+    def pack(data):
+        return subprocess.run(packer.split(), input=data, capture_output=True, check=True).stdout
+
+    data = core.read_bytes()
+    packed = tmp_path / "packed"
+    packed.write_bytes(pack(data[:100000]) + pack(data[100000:]))
+    scratch = tmp_path / "scratch"
+    scratch.mkdir()
+    assert names(packed, env={**os.environ, "TMPDIR": str(scratch)}) == STACK
+    with subprocess.Popen(["cat", packed], stdout=subprocess.PIPE) as cat:
+        assert names("-", stdin=cat.stdout) == STACK
+    assert not list(scratch.iterdir())
+
+    packed.write_bytes(pack(data[:200000]))
+    done = cairn.batch(["bt"], packed)
+    assert "truncated" in done.stderr and " store (" in done.stdout
+
+
+def test_truncated_core_shows_what_survives(core, tmp_path):
+    data = core.read_bytes()
+    notes = elf.segments(data)[0]
+    cut = tmp_path / "cut"
+    for size in notes.offset + notes.file_size, len(data) // 2:
+        cut.write_bytes(data[:size])
+        done = cairn.batch(["bt"], cut)
+        assert f"{len(data) - size} of its {len(data)} bytes" in done.stderr
+        assert re.search(r"#1 .*write_null .*\nBacktrace stopped: .*truncated", done.stdout)
+
+
+def with_many_segments(data, count, size):
+    """The core with `count` more segments of `size` zero bytes, as pieces to write at offsets."""
+    old = elf.segments(data)
+    shift = (64 + (len(old) + count) * elf.SEGMENT.size + 4095) & -4096
+    end = shift + len(data)
+    table = [segment._replace(offset=segment.offset + shift) for segment in old]
+    table[1:1] = [elf.Segment(elf.PT_LOAD, 6, end + i * size, 2**36 + 2 * i * size, 0, size, size,
+                              4096) for i in range(count)]
+    header = bytearray(data[:64])
+    struct.pack_into("<Q", header, 40, end + count * size)
+    struct.pack_into("<HHHH", header, 56, 0xffff, 64, 1, 0)
+    return {0: header + b"".join(elf.SEGMENT.pack(*segment) for segment in table), shift: data,
+            end + count * size: struct.pack("<44xI16x", len(table))}
+
+
+def test_50_gigabytes_in_70000_segments(core, tmp_path):
+    huge = tmp_path / "huge"
+    with open(huge, "wb") as file:
+        for offset, piece in with_many_segments(core.read_bytes(), 70000, 180 * 4096).items():
+            file.seek(offset)
+            file.write(piece)
+    assert huge.stat().st_size > 50e9
+    assert names(huge) == STACK
+    os.truncate(huge, huge.stat().st_size - 64)  # the count of segments goes first
+    assert names(huge) == STACK
+    huge.unlink()
+
+
+@pytest.mark.parametrize("damage, message", [
+    (lambda data: b"", "empty"),
+    (lambda data: b"Segmentation fault\n" * 9, "Not a core"),
+    (lambda data: data[:40], "cut short"),
+    (lambda data: data[:1000], "truncated"),
+    (lambda data: data[:18] + struct.pack("<H", 243) + data[20:], "Unsupported machine"),
+    (lambda data: b"\x28\xb5\x2f\xfd" + b"\xff" * 99, "zstd data is damaged"),
+])
+def test_what_is_no_core_gets_one_line(core, damage, message, tmp_path):
+    (tmp_path / "bad").write_bytes(damage(core.read_bytes()))
+    done = cairn.run("-nx", "-batch", "-c", tmp_path / "bad", status=1)
+    (line,) = done.stderr.splitlines()
+    assert message in line and str(tmp_path / "bad") in line
+
+
+def test_damaged_cores_never_crash_cairn(arch, tmp_path):
+    program = programs.build("triage_crashes.c", arch, "-g -Wl,-z,stack-size=65536")
+    data = programs.crash(program, "assert", arch=arch).read_bytes()
+    chance = random.Random(1)
+    for number in range(60):
+        damaged = bytearray(data[:400000])
+        for _ in range(chance.choice([1, 4, 40])):
+            at = chance.randrange(chance.choice([128, 2048, 6000, 20000]))
+            damaged[at] = chance.choice([0, 0x7f, 0x80, 0xff, chance.randrange(256)])
+        (tmp_path / str(number)).write_bytes(damaged)
+    rows = cairn.run("triage", "--json", tmp_path, status=None).stdout.splitlines()
+    assert len(rows) > 50  # a few now pass for programs
+    assert not [row for row in rows if "reading it died" in row or "Gave up" in row]
