@@ -149,6 +149,14 @@ static bool is_cut_short(const struct binary *binary)
 	return false;
 }
 
+static bool same_build(struct bytes loaded, struct bytes stored)
+{
+	enum { OLD_MINIDUMP_ID_SIZE = 16 };
+	return same_bytes(loaded, loaded.size == OLD_MINIDUMP_ID_SIZE
+					  ? bytes_within(stored, 0, loaded.size)
+					  : stored);
+}
+
 const char *module_difference(struct module_state *module, struct binary *binary)
 {
 	struct arena *arena = &module->arena;
@@ -162,7 +170,7 @@ const char *module_difference(struct module_state *module, struct binary *binary
 	/* Firmware is often named before it is loaded; compare-sections checks it. */
 	if (target && target->bare_metal)
 		return NULL;
-	if (module->build_id.size && !same_bytes(module->build_id, binary->build_id))
+	if (module->build_id.size && !same_build(module->build_id, binary->build_id))
 		return arena_printf(arena, "its build ID is %s, but the target's is %s",
 				    build_id_string(arena, binary->build_id),
 				    build_id_string(arena, module->build_id));
