@@ -29,7 +29,7 @@ static int register_named(const struct arch *arch, struct bytes word)
 static struct rule operand_of(const struct arch *arch, struct bytes word)
 {
 	struct cursor digits = cursor_over(word);
-	uint64_t number = take_number(&digits, 10);
+	uint64_t number = record_number(&digits, 10);
 	if (!digits.failed) /* 32-bit files may write a negative number as an unsigned one */
 		return rule_value(NO_REGISTER, NO_REGISTER,
 				  sign_extend(number, arch->word_size * 8));
@@ -61,7 +61,7 @@ static struct rule combine(struct rule left, struct rule right, bool subtract)
 
 static bool at_rule_end(struct cursor line)
 {
-	struct bytes word = take_word(&line);
+	struct bytes word = record_word(&line);
 	return !word.size || word.data[word.size - 1] == ':';
 }
 
@@ -72,7 +72,7 @@ static struct rule take_postfix(const struct arch *arch, struct cursor *line)
 	int depth = 0;
 	bool sound = true;
 	while (!at_rule_end(*line)) {
-		struct bytes word = take_word(line);
+		struct bytes word = record_word(line);
 		if (is_word(word, "^") && depth > 0) {
 			struct rule *top = &stack[depth - 1];
 			top->kind = top->kind == RULE_VALUE ? RULE_AT : RULE_UNKNOWN;
@@ -92,13 +92,13 @@ static struct rule take_postfix(const struct arch *arch, struct cursor *line)
 static bool apply_rules(const struct arch *arch, struct cursor line, struct row *row)
 {
 	while (cursor_left(&line)) {
-		struct bytes name = take_word(&line);
+		struct bytes name = record_word(&line);
 		if (!name.size || name.data[--name.size] != ':')
 			return false;
 		int reg = register_named(arch, name);
 		struct cursor ahead = line;
 		if (reg == arch->pc)
-			row->outermost = take_keyword(&ahead, ".undef");
+			row->outermost = record_keyword(&ahead, ".undef");
 		struct rule rule = take_postfix(arch, &line);
 		rule.reg = reg == BASE_CFA ? NO_REGISTER : reg;
 		if (reg == BASE_CFA)
@@ -133,13 +133,14 @@ const char *breakpad_row(struct module *module, uint64_t address, struct row *ro
 	uint64_t start = module->start + record->key;
 	*row = (struct row){.bias = module->bias, .function = {start, start + record->size}};
 
-	struct cursor text = record_text(file, record), line = take_line(&text);
+	struct cursor text = record_text(file, record), line = record_line(&text);
 	do {
 		if (line.failed || !apply_rules(arch, line, row))
 			return "the record is damaged";
-		line = take_line(&text);
-	} while (take_keyword(&line, "STACK") && take_keyword(&line, "CFI") &&
-		 !take_keyword(&line, "INIT") && (take_number(&line, 16) <= offset || line.failed));
+		line = record_line(&text);
+	} while (record_keyword(&line, "STACK") && record_keyword(&line, "CFI") &&
+		 !record_keyword(&line, "INIT") &&
+		 (record_number(&line, 16) <= offset || line.failed));
 
 	const struct rule *back = row_rule(row, arch->pc);
 	if (!row->outermost &&

@@ -30,7 +30,7 @@ struct nesting {
 
 static const char *rest_of_line(struct symbol_file *file, const struct record *record)
 {
-	struct cursor text = record_text(file, record), line = take_line(&text);
+	struct cursor text = record_text(file, record), line = record_line(&text);
 	return arena_substring(&file->arena, (const char *)line.at, cursor_left(&line));
 }
 
@@ -43,15 +43,15 @@ static const char *numbered(struct symbol_file *file, const records *list, uint6
 /* Reads an address and a size; gives how far into that range `offset` is, or UINT64_MAX. */
 static uint64_t take_range(struct cursor *line, uint64_t offset)
 {
-	uint64_t distance = offset - take_number(line, 16), size = take_number(line, 16);
+	uint64_t distance = offset - record_number(line, 16), size = record_number(line, 16);
 	return !line->failed && distance < size ? distance : UINT64_MAX;
 }
 
 static void read_inline(struct symbol_file *file, struct cursor line, uint64_t offset,
 			struct nesting *nesting)
 {
-	uint64_t depth = take_number(&line, 10), call_line = take_number(&line, 10);
-	uint64_t call_file = take_number(&line, 10), origin = take_number(&line, 10);
+	uint64_t depth = record_number(&line, 10), call_line = record_number(&line, 10);
+	uint64_t call_file = record_number(&line, 10), origin = record_number(&line, 10);
 	if (depth != nesting->depth || depth >= INLINE_DEPTH_MAX)
 		return;
 	while (cursor_left(&line)) {
@@ -69,15 +69,15 @@ static void read_body(struct symbol_file *file, const struct record *function, u
 		      struct nesting *nesting)
 {
 	struct cursor text = record_text(file, function);
-	take_line(&text);
+	record_line(&text);
 	while (cursor_left(&text)) {
-		struct cursor line = take_line(&text);
-		if (take_keyword(&line, "INLINE")) {
+		struct cursor line = record_line(&text);
+		if (record_keyword(&line, "INLINE")) {
 			read_inline(file, line, offset, nesting);
-		} else if (cursor_left(&line) && !take_keyword(&line, "INLINE_ORIGIN")) {
+		} else if (cursor_left(&line) && !record_keyword(&line, "INLINE_ORIGIN")) {
 			uint64_t distance = take_range(&line, offset);
-			struct level level = {.line = take_number(&line, 10)};
-			level.file = take_number(&line, 10);
+			struct level level = {.line = record_number(&line, 10)};
+			level.file = record_number(&line, 10);
 			if (line.failed)
 				return;
 			if (distance != UINT64_MAX) {

@@ -5,7 +5,7 @@
 #include <ctype.h>
 #include <strings.h>
 
-struct cursor take_line(struct cursor *text)
+struct cursor record_line(struct cursor *text)
 {
 	const uint8_t *end = memchr(text->at, '\n', cursor_left(text));
 	struct cursor line = cursor_slice(text, (size_t)((end ? end : text->end) - text->at));
@@ -15,7 +15,7 @@ struct cursor take_line(struct cursor *text)
 	return line;
 }
 
-struct bytes take_word(struct cursor *line)
+struct bytes record_word(struct cursor *line)
 {
 	struct bytes word = {line->at, 0};
 	for (; line->at < line->end && *line->at != ' '; line->at++)
@@ -25,21 +25,21 @@ struct bytes take_word(struct cursor *line)
 	return word;
 }
 
-bool take_keyword(struct cursor *line, const char *word)
+bool record_keyword(struct cursor *line, const char *word)
 {
 	if (!cursor_left(line) || *line->at != (uint8_t)*word)
 		return false;
 	struct cursor rest = *line;
-	struct bytes found = take_word(&rest);
+	struct bytes found = record_word(&rest);
 	if (found.size != strlen(word) || memcmp(found.data, word, found.size) != 0)
 		return false;
 	*line = rest;
 	return true;
 }
 
-uint64_t take_number(struct cursor *line, unsigned radix)
+uint64_t record_number(struct cursor *line, unsigned radix)
 {
-	struct bytes word = take_word(line);
+	struct bytes word = record_word(line);
 	bool negative = word.size > 1 && word.data[0] == '-', valid = word.size > 0;
 	uint64_t value = 0;
 	for (size_t i = negative; i < word.size; i++) {
@@ -72,45 +72,45 @@ static struct error *check_header(struct cursor text, struct bytes build_id)
 	AUTO_TEXT struct text id = {0}, code_id = {0};
 	breakpad_format_id(build_id, &id);
 	text_add_hex(&code_id, build_id.data, build_id.size);
-	struct cursor line = take_line(&text);
-	if (!take_keyword(&line, "MODULE"))
+	struct cursor line = record_line(&text);
+	if (!record_keyword(&line, "MODULE"))
 		return error_failed("It does not start with a MODULE line.");
 	/* Without its last changes, a record would give wrong rules. */
 	if (text.end[-1] != '\n')
 		return error_failed("Its last line has no ending, so it may be cut short.");
-	take_word(&line); /* the system */
-	take_word(&line); /* the architecture */
-	struct bytes word = take_word(&line);
+	record_word(&line); /* the system */
+	record_word(&line); /* the architecture */
+	struct bytes word = record_word(&line);
 	bool same = word.size == id.length && starts_alike(word, &id);
-	line = take_line(&text);
-	if (take_keyword(&line, "INFO") && take_keyword(&line, "CODE_ID"))
-		same = same && starts_alike(take_word(&line), &code_id);
+	line = record_line(&text);
+	if (record_keyword(&line, "INFO") && record_keyword(&line, "CODE_ID"))
+		same = same && starts_alike(record_word(&line), &code_id);
 	return same ? NULL : error_failed("It is for another build than %s.", code_id.data);
 }
 
 static void index_line(struct symbol_file *file, struct cursor line)
 {
 	records *list = NULL;
-	if (take_keyword(&line, "FUNC"))
+	if (record_keyword(&line, "FUNC"))
 		list = &file->functions;
-	else if (take_keyword(&line, "PUBLIC"))
+	else if (record_keyword(&line, "PUBLIC"))
 		list = &file->publics;
-	else if (take_keyword(&line, "FILE"))
+	else if (record_keyword(&line, "FILE"))
 		list = &file->files;
-	else if (take_keyword(&line, "INLINE_ORIGIN"))
+	else if (record_keyword(&line, "INLINE_ORIGIN"))
 		list = &file->origins;
-	else if (take_keyword(&line, "STACK") && take_keyword(&line, "CFI") &&
-		 take_keyword(&line, "INIT"))
+	else if (record_keyword(&line, "STACK") && record_keyword(&line, "CFI") &&
+		 record_keyword(&line, "INIT"))
 		list = &file->frames;
 	if (!list)
 		return;
-	take_keyword(&line, "m"); /* it has other names too */
+	record_keyword(&line, "m"); /* it has other names too */
 	bool numbered = list == &file->files || list == &file->origins;
-	struct record record = {.key = take_number(&line, numbered ? 10 : 16)};
+	struct record record = {.key = record_number(&line, numbered ? 10 : 16)};
 	if (list == &file->functions || list == &file->frames)
-		record.size = take_number(&line, 16);
+		record.size = record_number(&line, 16);
 	if (list == &file->functions || list == &file->publics)
-		take_number(&line, 16); /* the size of its parameters */
+		record_number(&line, 16); /* the size of its parameters */
 	record.rest = (size_t)(line.at - file->contents.data);
 	if (!line.failed)
 		VEC_PUSH(list, record);
@@ -129,7 +129,7 @@ struct error *symbol_file_open(const char *path, struct bytes build_id, struct s
 	struct symbol_file *opened = *file = NEW(struct symbol_file);
 	opened->contents = contents;
 	while (cursor_left(&text))
-		index_line(opened, take_line(&text));
+		index_line(opened, record_line(&text));
 	VEC_SORT(&opened->functions, compare_keys);
 	VEC_SORT(&opened->publics, compare_keys);
 	VEC_SORT(&opened->frames, compare_keys);

@@ -36,10 +36,10 @@ const struct record *record_covering(const records *list, uint64_t offset);
 struct cursor record_text(const struct symbol_file *file, const struct record *record);
 
 /* Takes a line, without its ending. */
-struct cursor take_line(struct cursor *text);
+struct cursor record_line(struct cursor *text);
 /* Takes a word and the spaces after it; it is empty at the end of the line. */
-struct bytes take_word(struct cursor *line);
+struct bytes record_word(struct cursor *line);
 /* Takes the next word if it is `word`. */
-bool take_keyword(struct cursor *line, const char *word);
+bool record_keyword(struct cursor *line, const char *word);
 /* Takes a word that is a number, perhaps negative; any other word fails the cursor. */
-uint64_t take_number(struct cursor *line, unsigned radix);
+uint64_t record_number(struct cursor *line, unsigned radix);
