@@ -185,13 +185,12 @@ static void lift_undecoded(uint32_t word, struct instruction *out)
 	if (!group && !(word >> 31)) {
 		out->control = CONTROL_TRAP;
 		out->is_padding = !word;
-	} else if (vector_length) {
-		clobber(out, (int)rd);
+
 	} else if ((word & 0x3fa07c00) == 0x08a07c00 || (word & 0xbfa07c00) == 0x08207c00) {
 		/* CAS and CASP write the compared registers. */
 		out->clobbers = (UINT64_C(1) << rs | (uint64_t) !(word >> 23 & 1) << (rs + 1)) &
 				(REG_BIT(A64_SP) - 1);
-	} else if (rd != 31 && group > 2 && (group & 7) != 7 && !signs_pointer) {
+	} else if (vector_length || (rd != 31 && group > 2 && (group & 7) != 7 && !signs_pointer)) {
 		clobber(out, (int)rd);
 	}
 }

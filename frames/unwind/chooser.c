@@ -199,7 +199,7 @@ static bool was_called_directly(struct choice *choice, const struct foothold *ca
 	const struct instruction *call = caller->spot->call;
 	struct unwinder *unwinder = choice->unwinder;
 	struct regs regs = choice->here->regs;
-	struct code_point at = point_of(call), next[2];
+	struct code_point next[2];
 	regs.value[choice->arch->sp] = caller->frame.sp;
 	/* A PLT stub or veneer may lie between. */
 	for (int steps = 0; steps < 8 && call; steps++) {
@@ -208,10 +208,10 @@ static bool was_called_directly(struct choice *choice, const struct foothold *ca
 			break;
 		if (instruction_successors(choice->arch, call, &regs, memory, next) != 1)
 			break;
-		if ((at = next[0]).address == choice->here->frame.pc)
+		if (next[0].address == choice->here->frame.pc)
 			return true;
 		instruction_execute(choice->arch, call, &regs, memory);
-		call = code_instruction(&unwinder->code, at);
+		call = code_instruction(&unwinder->code, next[0]);
 	}
 	return false;
 }

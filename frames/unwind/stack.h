@@ -80,7 +80,7 @@ bool unwinder_function(struct unwinder *unwinder, uint64_t address, enum isa isa
 
 /* Valid until the target runs, is written to, or changes its modules. */
 struct error *stack_create(struct unwinder *unwinder, struct thread *thread,
-			   struct stack **stack) MUST_USE;
+			   struct stack **created) MUST_USE;
 /* Accepts NULL. */
 void stack_destroy(struct stack *stack);
 struct unwinder *stack_unwinder(struct stack *stack);

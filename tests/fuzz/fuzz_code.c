@@ -63,7 +63,7 @@ static uint64_t likely_pointer(const struct machine *machine, size_t index)
 {
 	uint64_t noise = load_le(machine->code.data + index * 2 % (machine->code.size - 1), 2);
 	return index % 4 == 3 ? STACK + noise % STACK_BYTES / 8 * 8
-			      : FUZZ_BASE + noise % machine->code.size;
+			      : FUZZ_BASE + noise % MAX(machine->code.size, 1);
 }
 
 static struct target *machine_create(struct cursor *input)
@@ -85,7 +85,7 @@ static struct target *machine_create(struct cursor *input)
 		regs_set(&machine->regs, reg, likely_pointer(machine, reg));
 	machine->regs.value[arch->status] = status;
 	machine->regs.value[arch->sp] = STACK;
-	machine->regs.value[arch->pc] = FUZZ_BASE + offset % machine->code.size;
+	machine->regs.value[arch->pc] = FUZZ_BASE + offset % MAX(machine->code.size, 1);
 	machine->target.event_thread = target_add_thread(&machine->target, 1);
 	return &machine->target;
 }

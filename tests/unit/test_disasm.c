@@ -130,9 +130,11 @@ static void measured_sizes_agree_with_capstone(void **state)
 	int compared = 0;
 	for (int round = 0; round < 40000; round++) {
 		uint64_t noise[] = {next_random(&seed), next_random(&seed)}, clobbers;
-		uint8_t *bytes = (uint8_t *)noise;
-		bytes[0] = round % 2 ? 0xc4 : 0xc5;
-		bytes[1] &= round % 2 ? 0xe3 : 0xff;
+		uint8_t bytes[sizeof(noise)];
+		store_le(bytes, 8,
+			 round % 2 ? (noise[0] & ~UINT64_C(0x1cff)) | 0xc4
+				   : (noise[0] & ~UINT64_C(0xff)) | 0xc5);
+		store_le(bytes + 8, 8, noise[1]);
 		struct bytes code = {bytes, sizeof(noise)};
 		const cs_insn *decoded =
 			decoder_decode(*state, (struct code_point){0, ISA_X86_64, 0}, code);
