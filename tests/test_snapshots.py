@@ -14,7 +14,9 @@ from rig import cairn, programs, stubs
 def running(*threads, flags="-g -pthread"):
     """On leaving, checks that the program runs on to a normal end."""
     command = [programs.build("snapshot_threads.c", flags=flags), *threads]
-    with subprocess.Popen(command, stdin=subprocess.PIPE, stdout=subprocess.PIPE) as process:
+    # gdbserver 13 can interrupt only the leader of a process group.
+    with subprocess.Popen(command, stdin=subprocess.PIPE, stdout=subprocess.PIPE,
+                          start_new_session=True) as process:
         process.stdout.readline()
         yield process
     assert process.returncode == 0

@@ -144,6 +144,11 @@ def device(arch, tmp_path):
     return programs.crash(program, "handled", "2", arch=arch), debug
 
 
+def without_methods(trace):
+    """An ARM debug file holds CFI that the device did not have."""
+    return {**trace, "frames": [{**frame, "method": None} for frame in trace["frames"]]}
+
+
 def test_naming_later_gives_the_same_trace(device, tmp_path):
     core, debug = device
     saved = cairn.batch(["bt"], "--json", "-iex", "set debug-file-directory /nowhere", core).stdout
@@ -155,7 +160,7 @@ def test_naming_later_gives_the_same_trace(device, tmp_path):
 
     os.unlink(tmp_path / "program")
     named = cairn.run("symbolize", "--json", "--debug-file-directory", directories, input=saved)
-    assert lines(named)[-1] == direct
+    assert without_methods(lines(named)[-1]) == without_methods(direct)
     again = cairn.run("symbolize", "--json", tmp_path / "debug", input=named.stdout)
     assert again.stdout == named.stdout
     text = cairn.run("symbolize", "--symbols", tmp_path / "debug", input=saved).stdout
