@@ -202,13 +202,28 @@ static bool run_instruction(struct interpreter *in)
 	}
 }
 
-static bool run_program(struct interpreter *in, struct pointer_reader program, uint64_t address)
+/* Stops at the first advance beyond `address`, and can go on from there. */
+static bool run_through(struct interpreter *in, uint64_t address)
 {
-	in->program = program;
 	while (cursor_left(&in->program.cursor) && in->location <= address)
 		if (!run_instruction(in))
 			return false;
 	return !in->program.cursor.failed;
+}
+
+static bool start(struct interpreter *in, const struct arch *arch, const struct fde *fde,
+		  struct state *remembered)
+{
+	*in = (struct interpreter){.arch = arch,
+				   .fde = fde,
+				   .program = fde->common_program,
+				   .location = fde->range.start,
+				   .now.cfa_base = NO_REGISTER,
+				   .remembered = remembered};
+	bool sound = run_through(in, UINT64_MAX);
+	in->initial = in->now.row;
+	in->program = fde->program;
+	return sound;
 }
 
 /* Turns the rule of the return-address column into that of the PC. */
@@ -229,30 +244,51 @@ static const char *set_return_address(const struct interpreter *in, struct row *
 	return NULL;
 }
 
+static const char *current_row(const struct interpreter *in, uint64_t bias, struct row *row)
+{
+	*row = in->now.row;
+	row->interrupts = in->fde->signal_frame;
+	row->bias = bias;
+	row->function = (struct span){in->fde->range.start + bias, in->fde->range.end + bias};
+	return set_return_address(in, row);
+}
+
+static const char *find_entry(struct binary *binary, uint64_t address, struct fde *fde)
+{
+	const char *problem = fde_find(binary, EH_FRAME, address, fde);
+	return problem && fde_count(binary, DEBUG_FRAME)
+		       ? fde_find(binary, DEBUG_FRAME, address, fde)
+		       : problem;
+}
+
 const char *cfi_row(struct binary *binary, uint64_t bias, uint64_t address, struct row *row)
 {
 	struct fde fde;
-	const char *problem = fde_find(binary, EH_FRAME, address, &fde);
-	if (problem && fde_count(binary, DEBUG_FRAME))
-		problem = fde_find(binary, DEBUG_FRAME, address, &fde);
+	struct interpreter in;
+	struct state remembered[REMEMBERED_MAX];
+	const char *problem = find_entry(binary, address, &fde);
 	if (problem)
 		return problem;
-
-	struct state remembered[REMEMBERED_MAX];
-	struct interpreter in = {.arch = binary->arch,
-				 .fde = &fde,
-				 .location = fde.range.start,
-				 .now.cfa_base = NO_REGISTER,
-				 .remembered = remembered};
-	bool sound = run_program(&in, fde.common_program, address);
-	in.initial = in.now.row;
-	if (!sound || !run_program(&in, fde.program, address))
+	if (!start(&in, binary->arch, &fde, remembered) || !run_through(&in, address))
 		return "the entry's instructions are damaged";
-	*row = in.now.row;
-	row->interrupts = fde.signal_frame;
-	row->bias = bias;
-	row->function = (struct span){fde.range.start + bias, fde.range.end + bias};
-	return set_return_address(&in, row);
+	return current_row(&in, bias, row);
+}
+
+void cfi_each_row(struct binary *binary, uint64_t address, row_visitor *visit, void *context)
+{
+	struct fde fde;
+	struct interpreter in;
+	struct state remembered[REMEMBERED_MAX];
+	if (find_entry(binary, address, &fde) || !start(&in, binary->arch, &fde, remembered))
+		return;
+	for (uint64_t at = fde.range.start; at < fde.range.end && run_through(&in, at);) {
+		struct span code = {at, in.location > at ? MIN(in.location, fde.range.end)
+							 : fde.range.end};
+		struct row row;
+		if (!current_row(&in, 0, &row))
+			visit(context, code, &row);
+		at = code.end;
+	}
 }
 
 void cfi_each_start(struct binary *binary, start_visitor *visit, void *context)

@@ -20,6 +20,10 @@ const char *breakpad_row(struct module *module, uint64_t address, struct row *ro
 bool signal_row(struct space *space, uint64_t pc, enum isa isa, const struct regs *regs,
 		struct row *row);
 
+typedef void row_visitor(void *context, struct span code, const struct row *row);
+/* Visits in order the rows of the call frame entry that covers a file address. */
+void cfi_each_row(struct binary *binary, uint64_t address, row_visitor *visit, void *context);
+
 typedef void start_visitor(void *context, uint64_t address);
 /* Visits the file address at which each of .eh_frame's or .ARM.exidx's entries starts. */
 void cfi_each_start(struct binary *binary, start_visitor *visit, void *context);

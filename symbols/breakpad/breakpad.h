@@ -22,6 +22,8 @@ void symbol_files_destroy(struct symbol_files *files);
  */
 struct symbol_file *breakpad_find(struct store *store, const char *path, struct bytes build_id);
 struct symbol_file *breakpad_of_module(struct module *module);
+/* The target address from which its symbol file counts. */
+uint64_t breakpad_base(struct module *module);
 /* Appends the ID by which Breakpad knows a build ID. */
 void breakpad_format_id(struct bytes build_id, struct text *text);
 

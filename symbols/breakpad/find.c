@@ -98,3 +98,10 @@ struct symbol_file *breakpad_of_module(struct module *module)
 	return breakpad_find(module_state_of(module)->space->store, module->path,
 			     module_build_id(module));
 }
+
+/* In a saved trace, a module without a file spans only its frames. */
+uint64_t breakpad_base(struct module *module)
+{
+	struct module_state *state = module_state_of(module);
+	return state->space->space.target || state->binary ? module->start : module->bias;
+}

@@ -141,8 +141,10 @@ bool breakpad_places(struct symbol_file *file, uint64_t base, uint64_t offset,
 bool breakpad_module_places(struct module *module, uint64_t address, struct places *places)
 {
 	struct symbol_file *file = breakpad_of_module(module);
-	return file &&
-	       breakpad_places(file, module->start - module->bias, address - module->start, places);
+	if (!file)
+		return false;
+	uint64_t base = breakpad_base(module);
+	return breakpad_places(file, base - module->bias, address - base, places);
 }
 
 void symbol_file_forget_names(struct symbol_file *file)

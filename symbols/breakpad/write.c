@@ -1,0 +1,282 @@
+#include "symbols/breakpad/write.h"
+
+#include "symbols/breakpad/breakpad.h"
+#include "symbols/dwarf/lines.h"
+#include "symbols/symtab.h"
+
+#include <elf.h>
+#include <inttypes.h>
+#include <limits.h>
+#include <uthash.h>
+
+enum {
+	HASHED_BYTES = 4096,
+	SCOPE_DEPTH_MAX = 256,
+};
+
+struct numbered {
+	unsigned number;
+	UT_hash_handle hh;
+};
+
+/* Strings that records refer to by number, and the records that introduce them. */
+struct numbering {
+	const char *keyword;
+	struct numbered *known;
+	struct text records;
+};
+
+/* A contiguous part of a function. */
+struct part {
+	struct address_range code;
+	struct die *die; /* NULL for one that only a symbol describes */
+	const struct symbol *symbol;
+};
+
+struct writer {
+	struct binary *binary;
+	uint64_t base;
+	VEC(struct part) parts;
+	struct numbering files, origins;
+	struct text functions, publics;
+	struct arena arena;
+};
+
+const char *breakpad_module_name(struct binary *binary, struct arena *arena)
+{
+	uint64_t strings, offset;
+	struct cursor soname = cursor_over((struct bytes){0});
+	if (binary_dynamic(binary, DT_STRTAB, &strings) &&
+	    binary_dynamic(binary, DT_SONAME, &offset))
+		soname = cursor_over(binary_bytes_at(binary, strings + offset, NAME_MAX));
+	const char *name = basename(cursor_string(&soname));
+	return arena_string(arena, *name && *name != '.' ? name : basename(binary->path));
+}
+
+void breakpad_module_id(struct binary *binary, struct text *text)
+{
+	uint8_t hash[16] = {0};
+	struct bytes code = {0};
+	if (!binary->build_id.size)
+		code = binary_section_bytes(binary, binary_section(binary, ".text"));
+	for (size_t i = 0; i < MIN(code.size, HASHED_BYTES); i++)
+		hash[i % sizeof(hash)] ^= code.data[i];
+	breakpad_format_id(binary->build_id.size ? binary->build_id
+						 : (struct bytes){hash, sizeof(hash)},
+			   text);
+}
+
+static void end_with_name(struct text *text, const char *name)
+{
+	name = name && *name ? name : "<name omitted>";
+	text_add_escaped(text, name, strlen(name), 0);
+	text_add_char(text, '\n');
+}
+
+static void write_header(struct writer *writer, struct text *text)
+{
+	static const char *const machines[] = {
+		[ARCH_X86_64] = "x86_64", [ARCH_ARM] = "arm", [ARCH_AARCH64] = "arm64"};
+	struct binary *binary = writer->binary;
+	text_printf(text, "MODULE Linux %s ", machines[binary->arch->id]);
+	breakpad_module_id(binary, text);
+	text_add_char(text, ' ');
+	end_with_name(text, breakpad_module_name(binary, &writer->arena));
+	for (size_t i = 0; i < binary->build_id.size; i++)
+		text_printf(text, "%s%02X%s", i ? "" : "INFO CODE_ID ", binary->build_id.data[i],
+			    i + 1 == binary->build_id.size ? "\n" : "");
+}
+
+static unsigned number_of(struct writer *writer, struct numbering *numbering, const char *string)
+{
+	struct numbered *entry;
+	string = string ? string : "";
+	HASH_FIND(hh, numbering->known, string, strlen(string), entry);
+	if (entry)
+		return entry->number;
+	entry = ARENA_NEW(&writer->arena, struct numbered);
+	entry->number = HASH_COUNT(numbering->known);
+	HASH_ADD_KEYPTR(hh, numbering->known, string, strlen(string), entry);
+	text_printf(&numbering->records, "%s %u ", numbering->keyword, entry->number);
+	end_with_name(&numbering->records, string);
+	return entry->number;
+}
+
+static void add_range(const struct writer *writer, struct text *text, uint64_t start, uint64_t end)
+{
+	text_printf(text, "%" PRIx64 " %" PRIx64, start - writer->base, end - start);
+}
+
+/* False if none of the inlined copy lies within `code`. */
+static bool write_inline(struct writer *writer, struct die *copy, struct address_range code,
+			 unsigned depth)
+{
+	struct address_ranges ranges = die_ranges(copy);
+	AUTO_TEXT struct text list = {0};
+	for (size_t i = 0; i < ranges.count; i++) {
+		uint64_t start = MAX(ranges.items[i].start, code.start);
+		uint64_t end = MIN(ranges.items[i].end, code.end);
+		if (start < end) {
+			text_add_char(&list, ' ');
+			add_range(writer, &list, start, end);
+		}
+	}
+	if (!list.length)
+		return false;
+	uint64_t line = 0;
+	die_number(copy, DW_AT_call_line, &line);
+	const struct source_file *file = die_file(copy, DW_AT_call_file);
+	text_printf(&writer->functions, "INLINE %u %" PRIu64 " %u %u%s\n", depth, line,
+		    number_of(writer, &writer->files, file ? file->path : NULL),
+		    number_of(writer, &writer->origins, function_name(copy)), list.data);
+	return true;
+}
+
+static void write_inlines(struct writer *writer, struct die *scope, struct address_range code,
+			  unsigned depth, unsigned scopes)
+{
+	if (scopes == SCOPE_DEPTH_MAX)
+		return;
+	DIE_EACH(child, scope) {
+		if (die_tag(child) == DW_TAG_lexical_block)
+			write_inlines(writer, child, code, depth, scopes + 1);
+		else if (die_tag(child) == DW_TAG_inlined_subroutine &&
+			 write_inline(writer, child, code, depth))
+			write_inlines(writer, child, code, depth + 1, scopes + 1);
+	}
+}
+
+/* Of several rows at one address, the instruction there belongs to the last. */
+static void write_lines(struct writer *writer, struct address_range code)
+{
+	AUTO_VEC line_rows rows = {0};
+	lines_in_range(writer->binary, code.start, code.end, &rows);
+	size_t kept = 0;
+	VEC_EACH(row, &rows) {
+		struct line_row *last = kept ? &rows.items[kept - 1] : NULL;
+		if (row + 1 < rows.items + rows.count && row[1].address == row->address)
+			continue;
+		if (last && last->end == row->address && last->line == row->line &&
+		    last->file == row->file)
+			last->end = row->end;
+		else if (row->line && row->file)
+			rows.items[kept++] = *row;
+	}
+	rows.count = kept;
+	VEC_EACH(row, &rows) {
+		add_range(writer, &writer->functions, row->address, MIN(row->end, code.end));
+		text_printf(&writer->functions, " %u %u\n", row->line,
+			    number_of(writer, &writer->files, row->file->path));
+	}
+}
+
+static const char *symbol_name(struct writer *writer, uint64_t address)
+{
+	struct symbol best;
+	return symtab_at(writer->binary, address, &best)
+		       ? symbol_demangle(&writer->arena, best.name, false)
+		       : NULL;
+}
+
+static void write_part(struct writer *writer, const struct part *part)
+{
+	const char *name = function_name(part->die);
+	name = name ? name : symbol_name(writer, part->code.start);
+	if (part->symbol && (part->symbol->global || !part->symbol->size)) {
+		text_printf(&writer->publics, "PUBLIC %" PRIx64 " 0 ",
+			    part->code.start - writer->base);
+		end_with_name(&writer->publics, name);
+	}
+	if (part->code.start == part->code.end)
+		return;
+	text_add(&writer->functions, "FUNC ");
+	add_range(writer, &writer->functions, part->code.start, part->code.end);
+	text_add(&writer->functions, " 0 ");
+	end_with_name(&writer->functions, name);
+	write_inlines(writer, part->die, part->code, 0, 0);
+	write_lines(writer, part->code);
+}
+
+static void add_functions(struct writer *writer, struct die *scope, unsigned scopes)
+{
+	if (scopes == SCOPE_DEPTH_MAX)
+		return;
+	DIE_EACH(child, scope) {
+		struct address_ranges ranges = die_tag(child) == DW_TAG_subprogram
+						       ? die_ranges(child)
+						       : (struct address_ranges){0};
+		for (size_t i = 0; i < ranges.count; i++)
+			VEC_PUSH(&writer->parts, (struct part){ranges.items[i], child, NULL});
+		add_functions(writer, child, scopes + 1);
+	}
+}
+
+static void add_symbols(struct writer *writer)
+{
+	size_t count;
+	const struct symbol *symbols = symtab_all(writer->binary, &count);
+	for (size_t i = 0; i < count; i++) {
+		const struct symbol *symbol = &symbols[i];
+		struct address_range code = {symbol->address, symbol->address + symbol->size};
+		if (symbol->kind <= SYMBOL_PLT_STUB)
+			VEC_PUSH(&writer->parts, (struct part){code, NULL, symbol});
+	}
+}
+
+/* Of the parts at one address, the one that says most comes first. */
+static int compare_parts(const void *left_item, const void *right_item)
+{
+	const struct part *left = left_item, *right = right_item;
+	if (left->code.start != right->code.start)
+		return COMPARE(left->code.start, right->code.start);
+	if (left->die || right->die)
+		return COMPARE(!left->die, !right->die);
+	return left->code.end != right->code.end
+		       ? COMPARE(right->code.end, left->code.end)
+		       : COMPARE(!left->symbol->global, !right->symbol->global);
+}
+
+/* Breakpad refuses functions that overlap. */
+static void write_parts(struct writer *writer)
+{
+	VEC_SORT(&writer->parts, compare_parts);
+	uint64_t next = writer->base;
+	VEC_EACH(part, &writer->parts) {
+		if (part->code.start < next || part->code.end < part->code.start)
+			continue;
+		write_part(writer, part);
+		next = MAX(part->code.end, part->code.start + 1);
+	}
+}
+
+static void move_text(struct text *to, struct text *from)
+{
+	text_add(to, text_string(from));
+	text_free(from);
+}
+
+struct error *breakpad_write_names(struct binary *binary, uint64_t base, struct text *text)
+{
+	struct writer writer = {.binary = binary,
+				.base = base,
+				.files.keyword = "FILE",
+				.origins.keyword = "INLINE_ORIGIN"};
+	write_header(&writer, text);
+	struct die *unit = NULL;
+	while (!report_interrupted(binary->reporter) && (unit = dwarf_next_unit(binary, unit)))
+		add_functions(&writer, unit, 0);
+	bool finished = !report_interrupted(binary->reporter);
+	if (finished) {
+		add_symbols(&writer);
+		write_parts(&writer);
+	}
+	move_text(text, &writer.files.records);
+	move_text(text, &writer.origins.records);
+	move_text(text, &writer.functions);
+	move_text(text, &writer.publics);
+	HASH_CLEAR(hh, writer.files.known);
+	HASH_CLEAR(hh, writer.origins.known);
+	VEC_FREE(&writer.parts);
+	arena_free(&writer.arena);
+	return finished ? NULL : error_create(ERROR_INTERRUPTED, "Quit");
+}
