@@ -186,6 +186,8 @@ struct error *value_assign(struct scope *scope, struct value *target, struct val
 {
 	TRY(value_unreferenced(scope, target, &target));
 	TRY(check_assignable(target));
+	if (scope->read_only)
+		return error_failed("That would change the program.");
 	TRY(value_converted(scope, source, target->type, &source));
 	struct bits bits = {.count = target->bit_size ? target->bit_size
 						      : type_size(target->type) * 8};

@@ -119,6 +119,8 @@ static struct error *run(struct outgoing *call, uint64_t function, const struct 
 static struct error *check_callable(struct scope *scope)
 {
 	struct target *target = scope->evaluator->space->target;
+	if (scope->read_only)
+		return error_failed("That would call a function of the program.");
 	if (target && target->live && scope->thread && scope->evaluator->hooks.call)
 		return NULL;
 	return error_failed("You can't do that without a process to debug.");

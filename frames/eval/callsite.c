@@ -36,13 +36,15 @@ bool is_call_site_parameter(struct die *die)
 	       die_tag(die) == DW_TAG_GNU_call_site_parameter;
 }
 
-/* For a tail call Clang gives the jump's own address, and one past that stands in. */
+/* For a tail call Clang gives the jump's own address, and the end of the shortest stands in. */
 static uint64_t return_address_of(struct die *call)
 {
 	struct attribute address;
 	if (call_site_attribute(call, DW_AT_call_return_pc, &address))
 		return address.number;
-	return call_site_attribute(call, DW_AT_call_pc, &address) ? address.number + 1 : 0;
+	enum arch_id id = die_binary(call)->arch->id;
+	unsigned shortest = id == ARCH_AARCH64 ? 4 : 2;
+	return call_site_attribute(call, DW_AT_call_pc, &address) ? address.number + shortest : 0;
 }
 
 struct die *call_site_in(struct die *scope, uint64_t return_address)
@@ -139,13 +141,21 @@ static bool is_on_path(const struct search *search, uint64_t call)
 	return false;
 }
 
+static bool lists_its_tail_calls(struct die *function)
+{
+	return die_flag(function, DW_AT_call_all_calls) ||
+	       die_flag(function, DW_AT_call_all_tail_calls) ||
+	       die_flag(function, DW_AT_GNU_all_call_sites) ||
+	       die_flag(function, DW_AT_GNU_all_tail_call_sites);
+}
+
 static void search_from(struct search *search, uint64_t entry)
 {
 	struct module *module = space_module_at(search->space, entry);
 	struct binary *binary = module ? module_binary(module) : NULL;
 	struct die *function = binary ? dwarf_function_at(binary, entry - module->bias) : NULL;
 	AUTO_VEC tail_calls calls = {0};
-	search->unsure |= !function || search->visited++ >= FUNCTIONS_MAX ||
+	search->unsure |= !lists_its_tail_calls(function) || search->visited++ >= FUNCTIONS_MAX ||
 			  search->length == TAIL_CALLS_MAX ||
 			  !collect_tail_calls(search->space, module, function, 0, &calls);
 	VEC_EACH(call, &calls) {

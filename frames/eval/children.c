@@ -2,6 +2,7 @@
 
 #include "frames/eval/formatter.h"
 #include "frames/eval/object.h"
+#include "frames/eval/syntax.h"
 
 #include <inttypes.h>
 
@@ -75,6 +76,14 @@ enum children_kind value_children(struct scope *scope, struct value *value, bool
 	return parent.kind;
 }
 
+/* A path as the operand of a postfix operator. */
+static const char *bracketed(struct scope *scope, const char *path)
+{
+	return operand_start(path, strlen(path)) || *path == '('
+		       ? arena_printf(scope->arena, "(%s)", path)
+		       : path;
+}
+
 static struct child member_child(struct scope *scope, const struct parent *parent, const char *path,
 				 uint64_t index)
 {
@@ -87,12 +96,13 @@ static struct child member_child(struct scope *scope, const struct parent *paren
 	if (!member->name) {
 		bool is_union = type_strip(member->type)->kind == TYPE_UNION;
 		child.name = is_union ? "<anonymous union>" : "<anonymous struct>";
-		child.path = arena_printf(scope->arena, "%s(%s)", star, path);
+		child.path = arena_printf(scope->arena, "%s%s", star, bracketed(scope, path));
 	} else if (member->is_base) {
-		child.path = arena_printf(scope->arena, "('%s')%s(%s)", member->name, star, path);
+		child.path = arena_printf(scope->arena, "('%s')%s%s", member->name, star,
+					  bracketed(scope, path));
 	} else {
-		child.path = arena_printf(scope->arena, "(%s)%s%s", path, *star ? "->" : ".",
-					  member->name);
+		child.path = arena_printf(scope->arena, "%s%s%s", bracketed(scope, path),
+					  *star ? "->" : ".", member->name);
 	}
 	return child;
 }
@@ -103,8 +113,9 @@ static struct child container_child(struct scope *scope, struct parent *parent, 
 	enum container_kind kind = parent->container.kind;
 	struct value *element = container_element(&parent->container, index), *key, *mapped;
 	struct child child = {arena_printf(scope->arena, "[%" PRIu64 "]", index), .value = element};
-	child.path = arena_printf(scope->arena, "$_element(%s(%s), %" PRIu64 ")",
-				  parent->through_pointer ? "*" : "", path, index);
+	child.path =
+		arena_printf(scope->arena, "$_element(%s%s, %" PRIu64 ")",
+			     parent->through_pointer ? "*" : "", bracketed(scope, path), index);
 	if (kind == CONTAINER_POINTER || kind == CONTAINER_OPTIONAL) {
 		child.name = kind == CONTAINER_POINTER ? "get()" : "[contained value]";
 	} else if (kind == CONTAINER_MAP && (key = value_member_named(scope, element, "first")) &&
@@ -127,11 +138,12 @@ static struct child child_at(struct scope *scope, struct parent *parent, const c
 		return member_child(scope, parent, path, index);
 	if (parent->kind == CHILDREN_TARGET)
 		return (struct child){arena_printf(scope->arena, "*%s", path),
-				      arena_printf(scope->arena, "*(%s)", path),
+				      arena_printf(scope->arena, "*%s", bracketed(scope, path)),
 				      .value = parent->object};
-	return (struct child){arena_printf(scope->arena, "%" PRIu64, index),
-			      arena_printf(scope->arena, "(%s)[%" PRIu64 "]", path, index),
-			      .value = value_element(scope, parent->object, index)};
+	return (struct child){
+		arena_printf(scope->arena, "%" PRIu64, index),
+		arena_printf(scope->arena, "%s[%" PRIu64 "]", bracketed(scope, path), index),
+		.value = value_element(scope, parent->object, index)};
 }
 
 struct child *value_child_range(struct scope *scope, struct value *value, bool raw,

@@ -54,8 +54,7 @@ static void offer_members(struct completion *completion, struct type *record)
 			offer_if_fitting(completion, die_name(child));
 }
 
-/* Where the postfix expression that ends at `end` starts. */
-static size_t operand_start(const char *text, size_t end)
+size_t operand_start(const char *text, size_t end)
 {
 	for (int depth = 0; end; end--) {
 		char last = text[end - 1];

@@ -1,3 +1,4 @@
+#include "frames/eval/builtin.h"
 #include "frames/eval/object.h"
 #include "frames/eval/syntax.h"
 
@@ -36,23 +37,44 @@ bool expression_in_scope(const struct expression *expression, struct scope *scop
 	return true;
 }
 
-static bool names_unloaded(struct evaluator *evaluator, const struct node *node)
+typedef bool node_test(const struct node *node, struct evaluator *evaluator);
+
+static bool any_node(const struct node *node, node_test *test, struct evaluator *evaluator)
 {
-	for (; node; node = node->next) {
-		struct binary *binary =
-			node->meaning.die ? die_binary(node->meaning.die) : node->meaning.binary;
-		if ((binary && !evaluator_module(evaluator, binary)) ||
-		    names_unloaded(evaluator, node->left) ||
-		    names_unloaded(evaluator, node->right) ||
-		    names_unloaded(evaluator, node->otherwise))
+	for (; node; node = node->next)
+		if (test(node, evaluator) || any_node(node->left, test, evaluator) ||
+		    any_node(node->right, test, evaluator) ||
+		    any_node(node->otherwise, test, evaluator))
 			return true;
-	}
 	return false;
+}
+
+static bool has_effect(const struct node *node, UNUSED struct evaluator *evaluator)
+{
+	if (node->operation != OP_CALL)
+		return node->operation == OP_ASSIGN || node->operation == OP_POSTFIX;
+	for (size_t i = 0; node->left->operation == OP_CONVENIENCE && convenience_function_name(i);
+	     i++)
+		if (strcmp(node->left->name, convenience_function_name(i)) == 0)
+			return false;
+	return true;
+}
+
+bool expression_has_effects(const struct expression *expression)
+{
+	return any_node(expression->root, has_effect, NULL);
+}
+
+static bool is_unloaded(const struct node *node, struct evaluator *evaluator)
+{
+	struct binary *binary =
+		node->meaning.die ? die_binary(node->meaning.die) : node->meaning.binary;
+	return binary && !evaluator_module(evaluator, binary);
 }
 
 bool expression_is_stale(const struct expression *expression, struct scope *scope)
 {
-	return names_unloaded(scope->evaluator, expression->root);
+	return any_node(expression->root, is_unloaded, scope->evaluator);
 }
 
 struct error *expression_evaluate(const struct expression *expression, struct scope *scope,

@@ -5,12 +5,6 @@
 #include <ctype.h>
 #include <errno.h>
 
-bool is_name_character(char character)
-{
-	return isalnum((unsigned char)character) || character == '_' || character == '$' ||
-	       (unsigned char)character >= 0x80;
-}
-
 char parser_peek(struct parser *parser)
 {
 	parser->at += strspn(parser->at, " \t\r\n");

@@ -324,39 +324,26 @@ static struct die *find_imported(const struct viewpoint *viewpoint, struct die *
 	return NULL;
 }
 
-/* The last "::" outside brackets; or NULL. */
-static const char *last_separator(const char *name)
-{
-	const char *found = NULL;
-	int depth = 0;
-	for (; *name; name++) {
-		depth += (*name == '<' || *name == '(') - (*name == '>' || *name == ')');
-		if (!depth && name[0] == ':' && name[1] == ':')
-			found = name++;
-	}
-	return found;
-}
-
 /* What only the entry of a function or a class knows of. */
 static struct meaning find_qualified(const struct viewpoint *viewpoint, const char *name,
 				     unsigned kinds)
 {
-	const char *separator = last_separator(name);
-	if (!separator)
+	const char *last = name_last_component(name);
+	if (last == name)
 		return (struct meaning){0};
-	AUTO_FREE char *outer = alloc_substring(name, separator - name);
+	AUTO_FREE char *outer = alloc_substring(name, last - 2 - name);
 	struct meaning meaning = {0};
 	if (is_named(viewpoint->function, outer))
-		meaning = find_local(viewpoint, separator + 2, kinds);
+		meaning = find_local(viewpoint, last, kinds);
 	if (meaning.kind)
 		return meaning;
 	meaning = lookup_name(viewpoint, outer, NAME_FUNCTION | NAME_TAG | NAME_TYPE);
 	if (meaning.kind == MEANING_FUNCTION)
-		return find_below(meaning.die, meaning.die, separator + 2, kinds, 0);
+		return find_below(meaning.die, meaning.die, last, kinds, 0);
 	if (meaning.kind != MEANING_TYPE)
 		return (struct meaning){0};
 	struct type *class = type_resolve(type_of_die(viewpoint->evaluator, meaning.die));
-	return meaning_of(find_within(viewpoint, class->die, separator + 2, kinds));
+	return meaning_of(find_within(viewpoint, class->die, last, kinds));
 }
 
 static struct meaning find_in_cplusplus(const struct viewpoint *viewpoint, const char *name,

@@ -32,6 +32,8 @@ struct scope {
 	struct trace *trace;
 	/* Without a thread: names are looked up as from this target address; or 0. */
 	uint64_t address;
+	/* Calls and writes to the target are refused, even those that a subscript implies. */
+	bool read_only;
 
 	/* The state of the evaluation under way. */
 	bool types_only; /* nothing may change, and what cannot be read counts as zero */

@@ -95,7 +95,6 @@ struct parser {
 
 /* Reading text. Each of these first steps over white space. */
 
-bool is_name_character(char character);
 /* The next character, which is not taken. */
 char parser_peek(struct parser *parser);
 /* Takes `symbol` if it is next; for a word, only if it is all of the next one. */
@@ -106,6 +105,8 @@ struct error *syntax_error(struct parser *parser) MUST_USE;
 const char *parse_identifier(struct parser *parser);
 /* A number, character or string; `node` is NULL if none is next. */
 struct error *parse_literal(struct parser *parser, struct node **node) MUST_USE;
+/* Where the postfix expression that ends at `end` starts, judging by its characters alone. */
+size_t operand_start(const char *text, size_t end);
 /* Undoes the escape after a backslash, and steps over it. `is_unicode` is set for \u and \U. */
 uint32_t read_escape(const char **at, bool *is_unicode);
 

@@ -1,11 +1,15 @@
 #include "frames/eval/trace.h"
 
+#include "frames/eval/callsite.h"
+#include "support/map.h"
+
 /* A source frame, kept small because a trace may hold millions. */
 struct entry {
 	const struct frame *machine;
 	const struct place *place;
 	struct module *module;
-	uint8_t kind; /* enum frame_kind */
+	uint32_t tail_call; /* its index in the trace's `tail_calls` */
+	uint8_t kind;       /* enum frame_kind */
 	bool shares_pc;
 };
 
@@ -15,7 +19,10 @@ struct trace {
 	struct stack *stack;
 	struct trace_options options;
 	VEC(struct entry) entries;
-	size_t next_machine; /* the first machine frame that has no entries yet */
+	VEC(uint64_t) tail_calls; /* the address after each jump */
+	struct map chains;        /* of tail calls, by where the call went */
+	uint64_t entry;           /* of the last frame's function; 0 if unknown */
+	size_t next_machine;      /* the first machine frame that has no entries yet */
 	bool at_main;
 };
 
@@ -36,6 +43,8 @@ void trace_destroy(struct trace *trace)
 		return;
 	stack_destroy(trace->stack);
 	VEC_FREE(&trace->entries);
+	VEC_FREE(&trace->tail_calls);
+	map_free(&trace->chains);
 	free(trace);
 }
 
@@ -45,6 +54,45 @@ static bool is_main(const struct module *module, const struct place *place)
 	       strcmp(place->function, "main") == 0;
 }
 
+/* The tail calls from one function to the one at `to`, as a range of the trace's. */
+struct chain {
+	uint64_t to;
+	size_t first, count;
+};
+
+static const struct chain *chain_between(struct trace *trace, uint64_t from, uint64_t to)
+{
+	struct chain *chain = map_find(&trace->chains, from);
+	if (!chain)
+		chain = map_add(&trace->chains, from, sizeof(*chain));
+	if (chain->to != to) {
+		VEC_RESERVE(&trace->tail_calls, TAIL_CALLS_MAX);
+		size_t first = trace->tail_calls.count;
+		*chain = (struct chain){to, first,
+					tail_calls_between(trace->space, from, to,
+							   trace->tail_calls.items + first)};
+		trace->tail_calls.count += chain->count;
+	}
+	return chain;
+}
+
+/* A call that went to another function than the one which returns to it was passed on by jumps. */
+static void add_tail_calls(struct trace *trace, const struct frame *caller)
+{
+	uint64_t called;
+	if (!trace->entry || caller->interrupted || caller->trampoline || caller->after_gap ||
+	    !stack_callee(trace->stack, caller->index, &called) || called == trace->entry)
+		return;
+	const struct chain *chain = chain_between(trace, called, trace->entry);
+	for (size_t i = chain->first + chain->count; i-- > chain->first;) {
+		uint64_t jump = trace->tail_calls.items[i] - 1;
+		VEC_PUSH(&trace->entries,
+			 (struct entry){caller, space_places(trace->space, jump).items,
+					space_module_at(trace->space, jump), (uint32_t)i,
+					.kind = FRAME_TAIL_CALL});
+	}
+}
+
 /* Adds the entries of one more machine frame; false if there is none. */
 static bool extend(struct trace *trace)
 {
@@ -52,6 +100,7 @@ static bool extend(struct trace *trace)
 		trace->at_main ? NULL : stack_frame(trace->stack, trace->next_machine);
 	if (!machine)
 		return false;
+	add_tail_calls(trace, machine);
 	uint64_t address = frame_address(machine);
 	struct module *module = space_module_at(trace->space, address);
 	struct places places = space_places(trace->space, address);
@@ -62,8 +111,10 @@ static bool extend(struct trace *trace)
 				       : i < outer         ? FRAME_INLINE
 							   : FRAME_NORMAL;
 		VEC_PUSH(&trace->entries,
-			 (struct entry){machine, &places.items[i], module, kind, i > 0});
+			 (struct entry){machine, &places.items[i], module, 0, kind, i > 0});
 	}
+	uint64_t entry = machine->trampoline || !module ? 0 : places.items[outer].entry;
+	trace->entry = entry ? entry + module->bias : 0;
 	trace->at_main = !trace->options.past_main && is_main(module, &places.items[outer]);
 	return true;
 }
@@ -85,7 +136,8 @@ bool trace_frame(struct trace *trace, size_t level, struct source_frame *frame)
 	*frame = (struct source_frame){
 		.level = level,
 		.kind = entry->kind,
-		.pc = entry->machine->pc,
+		.pc = entry->kind == FRAME_TAIL_CALL ? trace->tail_calls.items[entry->tail_call]
+						     : entry->machine->pc,
 		.shares_pc = entry->shares_pc,
 		.machine = entry->machine,
 		.place = entry->place,

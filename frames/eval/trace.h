@@ -15,10 +15,11 @@ struct source_frame {
 	size_t level;
 	enum frame_kind kind;
 	uint64_t pc;
-	bool shares_pc;              /* the frame below it, shown or hidden, is inlined into it */
-	const struct frame *machine; /* its method, trust and registers */
-	const struct place *place;   /* never NULL */
-	struct module *module;       /* may be NULL */
+	bool shares_pc; /* the frame below it, shown or hidden, is inlined into it */
+	const struct frame
+		*machine; /* its method, trust and registers; for a tail call, its caller's */
+	const struct place *place; /* never NULL */
+	struct module *module;     /* may be NULL */
 };
 
 struct trace_options {

@@ -1,8 +1,6 @@
 #include "frames/eval/evaluator.h"
 #include "frames/eval/lookup.h"
 
-#include <ctype.h>
-
 struct type *type_create(struct evaluator *evaluator, struct type model)
 {
 	model.evaluator = evaluator;
@@ -214,11 +212,6 @@ bool type_same(struct type *left, struct type *right)
 					     : left->size == right->size;
 }
 
-static bool is_word_character(char character)
-{
-	return isalnum((unsigned char)character) || character == '_';
-}
-
 void type_respell(const char *name, bool as_gcc, struct text *text)
 {
 	/* Longer spellings come before those that they start with. */
@@ -233,13 +226,13 @@ void type_respell(const char *name, bool as_gcc, struct text *text)
 		for (size_t i = 0; i < COUNT_OF(spellings) && !length; i++) {
 			const char *from = spellings[i][as_gcc];
 			size_t size = strlen(from);
-			if (strncmp(at, from, size) == 0 && !is_word_character(at[size])) {
+			if (strncmp(at, from, size) == 0 && !is_name_character(at[size])) {
 				text_add(text, spellings[i][!as_gcc]);
 				length = size;
 			}
 		}
 		if (!length) {
-			while (is_word_character(at[length]))
+			while (is_name_character(at[length]))
 				length++;
 			length = MAX(length, 1);
 			text_append(text, at, length);
