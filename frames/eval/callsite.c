@@ -183,6 +183,22 @@ size_t tail_calls_between(struct space *space, uint64_t from, uint64_t to,
 	return count;
 }
 
+size_t tail_calls_under(struct space *space, uint64_t callee_address, uint64_t return_address,
+			uint64_t calls[TAIL_CALLS_MAX])
+{
+	struct module *callee = space_module_at(space, callee_address);
+	struct module *caller = space_module_at(space, return_address - 1);
+	if (!callee || !caller || !module_binary(caller))
+		return 0;
+	struct places places = space_places(space, callee_address);
+	uint64_t entry = places.items[places.count - 1].entry,
+		 after = return_address - caller->bias, from;
+	struct die *call = call_site_in(dwarf_scope_at(module_binary(caller), after - 1), after);
+	return entry && call_site_target(space, caller, call, &from)
+		       ? tail_calls_between(space, from, entry + callee->bias, calls)
+		       : 0;
+}
+
 bool may_tail_call_itself(struct space *space, uint64_t entry)
 {
 	struct search search = {.space = space, .goal = entry};

@@ -24,5 +24,11 @@ bool call_site_target(struct space *space, struct module *module, struct die *ca
  */
 size_t tail_calls_between(struct space *space, uint64_t from, uint64_t to,
 			  uint64_t calls[TAIL_CALLS_MAX]);
+/*
+ * The same from debugging information alone, for a saved trace: between a frame that
+ * `callee_address` names and its caller. Each frame is the innermost place of its address less one.
+ */
+size_t tail_calls_under(struct space *space, uint64_t callee_address, uint64_t return_address,
+			uint64_t calls[TAIL_CALLS_MAX]);
 /* Whether the function at `entry` may have entered itself anew by tail calls. */
 bool may_tail_call_itself(struct space *space, uint64_t entry);
