@@ -1,0 +1,48 @@
+"""ceph-osd, as a large C++ program: unpacked into the work folder, and never installed."""
+import re
+from dataclasses import dataclass
+from pathlib import Path
+
+from benchmarks.harness import Bench, call, check
+from debian_root import unpack
+
+
+@dataclass
+class Ceph:
+    program: Path
+    debug_files: Path
+    core: Path
+    other_core: Path
+
+
+def fetch(root: Path) -> None:
+    plan = call("apt-get", "install", "--simulate", "--no-install-recommends", "ceph-osd-dbg")
+    libraries = re.findall(r"^Inst (lib\S+) \(", plan, re.M)
+    call("apt-get", "download", "ceph-osd", "ceph-osd-dbg", "ceph-base", "ceph-common", *libraries,
+         cwd=root)
+    for package in root.glob("*.deb"):
+        unpack(package, root, "--exclude=./usr/share")
+        package.unlink()
+
+
+def dump(bench: Bench, root: Path, folder: Path, stop_at: list[str]) -> None:
+    """Stop it while it formats a store in a file, which needs no cluster and no network."""
+    path = ":".join(str(library) for pattern in ("lib/*-gnu", "usr/lib/*-gnu", "usr/lib/*-gnu/ceph")
+                    for library in root.glob(pattern))
+    (folder / "data").mkdir()
+    call(*bench.gdb([f"set environment LD_LIBRARY_PATH={path}", "set breakpoint pending on",
+                     *stop_at, "run", "gcore dump", "kill"], "--readnever", "--args",
+                    root / "usr/bin/ceph-osd", "--no-mon-config", "-c", "/dev/null", "-i", "0",
+                    "--mkfs", "--osd-data", folder / "data", "--admin-socket=", "--log-file=",
+                    f"--run-dir={folder}", "--bluestore-block-size=1G",
+                    "--fsid=00000000-0000-0000-0000-000000000001"), cwd=folder)
+    check((folder / "dump").exists(), "ceph-osd did not reach its breakpoint")
+
+
+def prepare(bench: Bench) -> Ceph:
+    root = bench.folder("ceph", fetch)
+    core = bench.folder("ceph core", lambda folder: dump(
+        bench, root, folder, ["break BlueStore::queue_transactions"]))
+    other = bench.folder("other ceph core", lambda folder: dump(
+        bench, root, folder, ["break BlueFS::fsync"]))
+    return Ceph(root / "usr/bin/ceph-osd", root / "usr/lib/debug", core / "dump", other / "dump")
