@@ -33,8 +33,8 @@ def dump(bench: Bench, root: Path, folder: Path, stop_at: list[str]) -> None:
     call(*bench.gdb([f"set environment LD_LIBRARY_PATH={path}", "set breakpoint pending on",
                      *stop_at, "run", "gcore dump", "kill"], "--readnever", "--args",
                     root / "usr/bin/ceph-osd", "--no-mon-config", "-c", "/dev/null", "-i", "0",
-                    "--mkfs", "--osd-data", folder / "data", "--admin-socket=", "--log-file=",
-                    f"--run-dir={folder}", "--bluestore-block-size=1G",
+                    "-f", "--mkfs", "--osd-data", folder / "data", "--admin-socket=",
+                    "--log-file=", f"--run-dir={folder}", "--bluestore-block-size=1G",
                     "--fsid=00000000-0000-0000-0000-000000000001"), cwd=folder)
     check((folder / "dump").exists(), "ceph-osd did not reach its breakpoint")
 
