@@ -3,24 +3,14 @@
 #include "support/text.h"
 #include "symbols/breakpad/breakpad.h"
 #include "symbols/dwarf/lines.h"
-#include "symbols/dwarf/records.h"
-#include "symbols/dwarf/unit.h"
-#include "symbols/symtab.h"
 
-struct known_places {
-	uint64_t address;
-	struct places places;
-	UT_hash_handle hh;
-};
+#include "symbols/dwarf/unit.h"
+#include "symbols/facts.h"
+#include "symbols/symtab.h"
 
 typedef VEC(struct place) place_list;
 
 static const struct place nowhere;
-
-void places_forget(struct dwarf *dwarf)
-{
-	HASH_CLEAR(hh, dwarf->places);
-}
 
 const char *function_name(struct die *function)
 {
@@ -96,28 +86,28 @@ static void work_out(struct dwarf *dwarf, uint64_t address, place_list *list)
 	VEC_PUSH(list, place);
 }
 
-/* In the cache, each place is this and then its three strings, of which an empty one is absent. */
+/* As a fact, each place is this and then its three strings, of which an empty one is absent. */
 struct stored_place {
 	uint64_t entry, die_offset;
 	uint32_t die_offset_in_unit, line;
 	uint64_t at_line_start;
 };
 
-static void store(struct dwarf *dwarf, uint64_t address, place_list *list)
+static void make_fact(struct binary *binary, uint64_t address, struct text *record)
 {
-	struct text record = {0};
-	VEC_EACH(place, list) {
+	AUTO_VEC place_list list = {0};
+	work_out(dwarf_of(binary), address, &list);
+	VEC_EACH(place, &list) {
 		struct stored_place stored = {place->entry, place->die.offset,
 					      place->die.offset_in_unit, place->line,
 					      place->at_line_start};
-		text_append(&record, &stored, sizeof(stored));
+		text_append(record, &stored, sizeof(stored));
 		const char *strings[] = {place->function, place->file, place->path};
 		for (size_t i = 0; i < COUNT_OF(strings); i++) {
-			text_add(&record, strings[i] ? strings[i] : "");
-			text_add_char(&record, '\0');
+			text_add(record, strings[i] ? strings[i] : "");
+			text_add_char(record, '\0');
 		}
 	}
-	records_put(dwarf->records, address, (struct bytes){(uint8_t *)record.data, record.length});
 }
 
 static const char *optional_string(struct cursor *cursor)
@@ -126,9 +116,8 @@ static const char *optional_string(struct cursor *cursor)
 	return *string ? string : NULL;
 }
 
-static bool recall(struct dwarf *dwarf, uint64_t address, place_list *list)
+static void read_fact(struct dwarf *dwarf, struct cursor record, place_list *list)
 {
-	struct cursor record = cursor_over(records_get(dwarf->records, address));
 	for (struct stored_place stored; cursor_left(&record) >= sizeof(stored);) {
 		memcpy(&stored, cursor_take(&record, sizeof(stored)), sizeof(stored));
 		struct place place = {
@@ -143,32 +132,24 @@ static bool recall(struct dwarf *dwarf, uint64_t address, place_list *list)
 		place.path = optional_string(&record);
 		VEC_PUSH(list, place);
 	}
-	return list->count;
 }
 
 struct places binary_places(struct binary *binary, uint64_t address)
 {
-	if (!binary || address == RECORD_UNIT_STARTS)
+	if (!binary)
 		return (struct places){&nowhere, 1};
 	struct dwarf *dwarf = dwarf_of(binary);
-	struct known_places *known;
-	HASH_FIND(hh, dwarf->places, &address, sizeof(address), known);
+	struct places *known = map_find(&dwarf->places, address);
 	if (known)
-		return known->places;
-
+		return *known;
 	AUTO_VEC place_list list = {0};
-	if (!recall(dwarf, address, &list)) {
-		work_out(dwarf, address, &list);
-		if (dwarf->records && !dwarf->incomplete)
-			store(dwarf, address, &list);
-	}
-	known = ARENA_NEW(&dwarf->arena, struct known_places);
-	known->address = address;
-	known->places = (struct places){
-		arena_copy(&dwarf->arena, list.items, list.count * sizeof(*list.items)),
-		list.count};
-	HASH_ADD(hh, dwarf->places, address, sizeof(address), known);
-	return known->places;
+	read_fact(dwarf, cursor_over(binary_fact(binary, FACT_PLACES, address, make_fact)), &list);
+	if (!list.count)
+		VEC_PUSH(&list, nowhere);
+	known = map_add(&dwarf->places, address, sizeof(*known));
+	known->items = arena_copy(&dwarf->arena, list.items, list.count * sizeof(*list.items));
+	known->count = list.count;
+	return *known;
 }
 
 struct places space_places(struct space *space, uint64_t address)

@@ -117,7 +117,7 @@ uint64_t raw_target_key(struct unit *unit, const struct raw_attribute *raw)
 	const struct dwarf_file *shared;
 	switch (reach_of(raw)) {
 	case REACH_UNIT:
-		return entry_key(unit->file, unit->section, unit->offset + raw->number);
+		return unit_entry_key(unit, raw->number);
 	case REACH_SECTION:
 		return entry_key(unit->file, SECTION_INFO,
 				 unit->contribution[SECTION_INFO] + raw->number);

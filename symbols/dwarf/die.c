@@ -14,12 +14,7 @@ uint64_t entry_key(const struct dwarf_file *file, enum section_id section, uint6
 
 struct die_ref die_ref_of(const struct die *die)
 {
-	if (!die)
-		return (struct die_ref){0};
-	const struct unit *unit = die->unit;
-	return (struct die_ref){unit->file->dwarf,
-				entry_key(unit->file, unit->section, unit->offset + die->offset),
-				die->offset};
+	return die ? unit_entry_ref(die->unit, die->offset) : (struct die_ref){0};
 }
 
 struct die *die_load(struct die_ref ref)
@@ -35,9 +30,7 @@ struct die *die_load(struct die_ref ref)
 
 static struct die *find_loaded(struct unit *unit, uint32_t offset)
 {
-	struct die *die;
-	HASH_FIND(hh, unit->dies, &offset, sizeof(offset), die);
-	return die;
+	return map_find(&unit->file->dwarf->dies, unit_entry_key(unit, offset));
 }
 
 static struct die *add_die(struct unit *unit, const struct raw_entry *entry)
@@ -45,12 +38,12 @@ static struct die *add_die(struct unit *unit, const struct raw_entry *entry)
 	struct die *die = find_loaded(unit, entry->offset);
 	if (die)
 		return die;
-	die = ARENA_NEW(&unit->file->dwarf->arena, struct die);
+	die = map_add(&unit->file->dwarf->dies, unit_entry_key(unit, entry->offset), sizeof(*die));
 	die->unit = unit;
 	die->offset = entry->offset;
 	die->tag = entry->tag;
 	die->has_children = entry->has_children;
-	HASH_ADD(hh, unit->dies, offset, sizeof(die->offset), die);
+
 	return die;
 }
 

@@ -4,6 +4,7 @@
 #include "symbols/dwarf/records.h"
 #include "symbols/dwarf/section.h"
 #include "symbols/dwarf/unit.h"
+#include "symbols/facts.h"
 #include "symbols/symtab.h"
 
 enum {
@@ -50,13 +51,8 @@ struct dwarf_file *dwarf_add_split_file(struct dwarf *dwarf, struct binary *elf)
 
 static void destroy_file(struct dwarf_file *file)
 {
-	for (size_t i = 0; i < COUNT_OF(file->units); i++) {
-		struct unit *unit = file->units[i].loaded;
-		HASH_CLEAR(hh, file->units[i].loaded);
-		for (; unit; unit = unit->hh.next)
-			unit_destroy(unit);
+	for (size_t i = 0; i < COUNT_OF(file->units); i++)
 		VEC_FREE(&file->units[i].starts);
-	}
 	for (size_t id = 0; id < SECTION_COUNT; id++)
 		lazy_close(file->sections[id]);
 	VEC_FREE(&file->signatures);
@@ -106,7 +102,7 @@ struct dwarf_file *dwarf_file(struct dwarf *dwarf, unsigned number)
 /* With the starts of units known, a reference into one can be followed without inflating all. */
 static void load_unit_starts(struct dwarf *dwarf, struct dwarf_file *file)
 {
-	struct bytes record = records_get(dwarf->records, RECORD_UNIT_STARTS);
+	struct bytes record = records_get(dwarf->records, fact_key(FACT_UNIT_STARTS, 0));
 	dwarf->cached_starts = record.size / sizeof(uint64_t);
 	for (size_t i = 0; i < dwarf->cached_starts; i++)
 		VEC_PUSH(&file->units[SECTION_INFO].starts, ((const uint64_t *)record.data)[i]);
@@ -117,7 +113,7 @@ static void save_unit_starts(struct dwarf *dwarf, struct dwarf_file *file)
 	size_t count = file->units[SECTION_INFO].starts.count;
 	if (count <= dwarf->cached_starts)
 		return;
-	records_put(dwarf->records, RECORD_UNIT_STARTS,
+	records_put(dwarf->records, fact_key(FACT_UNIT_STARTS, 0),
 		    (struct bytes){(const uint8_t *)file->units[SECTION_INFO].starts.items,
 				   count * sizeof(uint64_t)});
 	file->units[SECTION_INFO].starts.items = NULL;
@@ -129,7 +125,14 @@ static void destroy_dwarf(void *data)
 	if (dwarf->files.items[FILE_MAIN])
 		save_unit_starts(dwarf, dwarf->files.items[FILE_MAIN]);
 	records_close(dwarf->records);
-	places_forget(dwarf);
+	VEC_EACH(unit, &dwarf->unit_list)
+		unit_destroy(*unit);
+	VEC_FREE(&dwarf->unit_list);
+	map_free(&dwarf->units);
+	map_free(&dwarf->dies);
+	for (size_t kind = 0; kind < FACT_KIND_COUNT; kind++)
+		map_free(&dwarf->facts[kind]);
+	map_free(&dwarf->places);
 	source_files_forget(dwarf);
 	name_answers_forget(dwarf);
 	VEC_EACH(file, &dwarf->files)
@@ -176,7 +179,7 @@ struct dwarf *dwarf_of(struct binary *binary)
 	dwarf->code = extent_of_code(elf);
 	const struct section *info = binary_section(elf, section_names[SECTION_INFO]);
 	if (info && info->size >= MIN_SIZE_TO_CACHE)
-		dwarf->records = records_open(binary, elf, "places");
+		dwarf->records = records_open(binary, elf, "facts");
 	load_unit_starts(dwarf, file);
 	return dwarf;
 }

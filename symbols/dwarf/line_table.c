@@ -1,6 +1,8 @@
 /* Decodes line programs, DWARF 2 to 5. libdwarf takes eight times as long. */
 #include "symbols/dwarf/line_table.h"
 
+#include <uthash.h>
+
 #include "support/text.h"
 
 enum {

@@ -4,6 +4,8 @@
  */
 #include "symbols/dwarf/names.h"
 
+#include <uthash.h>
+
 #include "symbols/dwarf/line_table.h"
 #include "symbols/dwarf/lines.h"
 #include "symbols/dwarf/mentions.h"
@@ -76,7 +78,7 @@ static bool is_best(const struct search *search, const struct name_entry *entry,
 
 static bool add_hit(struct search *search, struct unit *unit, const struct name_entry *entry)
 {
-	uint64_t key = entry_key(unit->file, unit->section, unit->offset + entry->offset);
+	uint64_t key = unit_entry_key(unit, entry->offset);
 	if (find_hit(search, key))
 		return false;
 	struct hit *hit = ARENA_NEW(&search->arena, struct hit);
@@ -409,12 +411,9 @@ static bool list_unit(void *context, struct unit *unit)
 			continue;
 		text_truncate(&listing->name, 0);
 		name_entry_qualify(unit, &entry, &listing->name);
-		struct die_ref ref = {
-			unit->file->dwarf,
-			entry_key(unit->file, unit->section, unit->offset + entry.offset),
-			entry.offset};
 		if (listing->name.length &&
-		    !listing->visit(listing->context, listing->name.data, entry.kind, ref))
+		    !listing->visit(listing->context, listing->name.data, entry.kind,
+				    unit_entry_ref(unit, entry.offset)))
 			return false;
 		/* A look-up by the visitor may have deepened the index: find the place again. */
 		for (index = unit->names;

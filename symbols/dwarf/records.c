@@ -4,12 +4,13 @@
 #include <inttypes.h>
 #include <stdio.h>
 #include <sys/stat.h>
-#include <uthash.h>
+
 #include <zlib.h>
 
 #include "config.h"
 #include "support/cache.h"
 #include "support/file.h"
+#include "support/map.h"
 #include "support/vec.h"
 
 #ifdef HAVE_LIBISAL
@@ -45,10 +46,9 @@ struct slot {
 	uint32_t sum; /* of the identity, the key and the value */
 };
 
-struct addition {
+struct record {
 	uint64_t key;
 	struct bytes value;
-	UT_hash_handle hh;
 };
 
 struct records {
@@ -58,7 +58,8 @@ struct records {
 	struct bytes file;
 	const struct slot *slots;
 	size_t count;
-	struct addition *additions;
+	VEC(struct record) additions;
+	struct map positions; /* of the additions, by key */
 };
 
 static uint32_t add_to_sum(uint32_t sum, const void *data, size_t size)
@@ -126,11 +127,10 @@ struct records *records_open(const struct binary *binary, const struct binary *o
 	return records;
 }
 
-static struct addition *find_addition(const struct records *records, uint64_t key)
+static struct record *find_addition(const struct records *records, uint64_t key)
 {
-	struct addition *addition;
-	HASH_FIND(hh, records->additions, &key, sizeof(key), addition);
-	return addition;
+	const size_t *position = map_find(&records->positions, key);
+	return position ? &records->additions.items[*position] : NULL;
 }
 
 static const struct slot *find_slot(const struct records *records, uint64_t key)
@@ -148,39 +148,28 @@ static struct bytes slot_value(const struct records *records, const struct slot 
 	return record_sum(records, slot->key, value) == slot->sum ? value : (struct bytes){0};
 }
 
-bool records_has(struct records *records, uint64_t key)
-{
-	return records && (find_addition(records, key) || find_slot(records, key));
-}
-
 struct bytes records_get(struct records *records, uint64_t key)
 {
 	if (!records)
 		return (struct bytes){0};
-	const struct addition *addition = find_addition(records, key);
+	const struct record *addition = find_addition(records, key);
 	return addition ? addition->value : slot_value(records, find_slot(records, key));
 }
 
 void records_put(struct records *records, uint64_t key, struct bytes value)
 {
-	struct addition *addition = records ? find_addition(records, key) : NULL;
-	if (!addition && records && HASH_COUNT(records->additions) < MAX_RECORDS) {
-		addition = NEW(struct addition);
-		addition->key = key;
-		HASH_ADD(hh, records->additions, key, sizeof(key), addition);
-	}
-	if (!addition) {
+	struct record *addition = records ? find_addition(records, key) : NULL;
+	if (addition) {
+		free((void *)addition->value.data);
+		addition->value = value;
+	} else if (records && records->additions.count < MAX_RECORDS) {
+		*(size_t *)map_add(&records->positions, key, sizeof(size_t)) =
+			records->additions.count;
+		VEC_PUSH(&records->additions, (struct record){key, value});
+	} else {
 		free((void *)value.data);
-		return;
 	}
-	free((void *)addition->value.data);
-	addition->value = value;
 }
-
-struct record {
-	uint64_t key;
-	struct bytes value;
-};
 
 static void store(const struct records *records, const struct record *list, size_t count)
 {
@@ -211,11 +200,11 @@ static void store(const struct records *records, const struct record *list, size
 	cache_store(records->name, pieces.items, pieces.count);
 }
 
-static void save(const struct records *records)
+static void save(struct records *records)
 {
 	AUTO_VEC VEC(struct record) list = {0};
-	for (const struct addition *new = records->additions; new; new = new->hh.next)
-		VEC_PUSH(&list, (struct record){new->key, new->value});
+	VEC_EACH(addition, &records->additions)
+		VEC_PUSH(&list, *addition);
 	for (size_t i = 0; i < records->count && list.count < MAX_RECORDS; i++) {
 		const struct slot *slot = &records->slots[i];
 		struct bytes value = slot_value(records, slot);
@@ -230,16 +219,12 @@ void records_close(struct records *records)
 {
 	if (!records)
 		return;
-	struct addition *addition = records->additions;
-	if (addition)
+	if (records->additions.count)
 		save(records);
-	HASH_CLEAR(hh, records->additions);
-	while (addition) {
-		struct addition *next = addition->hh.next;
+	VEC_EACH(addition, &records->additions)
 		free((void *)addition->value.data);
-		free(addition);
-		addition = next;
-	}
+	VEC_FREE(&records->additions);
+	map_free(&records->positions);
 	file_unmap(records->file);
 	free(records);
 }

@@ -18,8 +18,6 @@ struct records *records_open(const struct binary *binary, const struct binary *o
 /* Saves what was added, and frees them. */
 void records_close(struct records *records);
 
-/* Whether there is such a record, without the cost of checking it. */
-bool records_has(struct records *records, uint64_t key);
 /* Empty if absent. The bytes are aligned for uint64_t and last until the key is put again. */
 struct bytes records_get(struct records *records, uint64_t key);
 /* Adds or replaces a record, taking over its bytes, which are from malloc. */

@@ -45,26 +45,28 @@ static bool read_header(struct unit *unit)
 
 struct unit *unit_starting_at(struct dwarf_file *file, enum section_id section, uint64_t offset)
 {
-	if (!file)
+	if (offset >= lazy_size(file_section(file, section)))
 		return NULL;
-	struct unit *unit;
-	HASH_FIND(hh, file->units[section].loaded, &offset, sizeof(offset), unit);
+	struct dwarf *dwarf = file->dwarf;
+	uint64_t key = entry_key(file, section, offset);
+	struct unit *unit = map_find(&dwarf->units, key);
 	if (unit)
 		return unit;
 	struct unit header = {.file = file, .section = section, .offset = offset};
 	if (!read_header(&header))
 		return NULL;
-	unit = arena_copy(&file->dwarf->arena, &header, sizeof(header));
+	unit = map_add(&dwarf->units, key, sizeof(*unit));
+	*unit = header;
 	if (file->is_package)
 		package_locate_parts(unit);
-	HASH_ADD(hh, file->units[section].loaded, offset, sizeof(offset), unit);
+	VEC_PUSH(&dwarf->unit_list, unit);
 	return unit;
 }
 
 void unit_destroy(struct unit *unit)
 {
 	reader_close(unit->reader);
-	HASH_CLEAR(hh, unit->dies);
+
 	line_table_destroy(unit->lines);
 	VEC_FREE(&unit->functions);
 	free(unit->names);

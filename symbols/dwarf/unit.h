@@ -1,13 +1,12 @@
 /* What the files of symbols/dwarf share: the files that hold a binary's DWARF, and their units. */
 #pragma once
 
-#include <uthash.h>
-
-#include "support/arena.h"
+#include "support/map.h"
 #include "symbols/dwarf/die.h"
 #include "symbols/dwarf/lazy.h"
 #include "symbols/dwarf/libdwarf.h"
 #include "symbols/dwarf/spans.h"
+#include "symbols/facts.h"
 
 enum section_id {
 	SECTION_INFO,
@@ -32,9 +31,6 @@ enum file_number {
 	FILE_FIRST_SPLIT,
 };
 
-/* The one key of a binary's records that is not an address. */
-#define RECORD_UNIT_STARTS UINT64_MAX
-
 struct dwarf_file {
 	struct dwarf *dwarf;
 	struct binary *elf;
@@ -44,7 +40,7 @@ struct dwarf_file {
 	struct lazy_section *sections[SECTION_COUNT];
 	bool opened[SECTION_COUNT];
 	struct {
-		struct unit *loaded;
+
 		VEC(uint64_t) starts; /* of the first so many units, and of the next */
 		bool complete;
 	} units[SECTION_TYPES + 1];
@@ -71,6 +67,8 @@ struct dwarf {
 	struct records *records;
 	size_t cached_starts;
 	struct address_range code;
+	struct map units, dies; /* by entry_key */
+	VEC(struct unit *) unit_list;
 	struct unit *readers[OPEN_READERS]; /* the last units to have opened one */
 	unsigned next_reader;
 	VEC(struct named_section) other_sections;
@@ -80,7 +78,7 @@ struct dwarf {
 	size_t searched_units; /* for code that .debug_aranges omits */
 
 	struct interned_file *source_files;
-	struct known_places *places;
+	struct map facts[FACT_KIND_COUNT], places;
 	struct name_answer *name_answers;
 	struct records *name_records;
 };
@@ -112,8 +110,6 @@ struct unit {
 	uint64_t contribution[SECTION_COUNT]; /* where its parts start in a package */
 	struct unit_traits traits;
 	struct reader *reader;
-	struct die *dies;
-	UT_hash_handle hh;
 
 	/* From its root, by unit_prepare. */
 	bool prepared, has_lines, is_skeleton;
@@ -145,7 +141,6 @@ struct die {
 	struct die *parent, *next, **children;
 	struct address_ranges ranges;
 	const char *qualified_name;
-	UT_hash_handle hh;
 };
 
 /* dwarf.c */
@@ -207,6 +202,16 @@ struct raw_attributes die_raw_attributes(struct die *die);
 /* The same offset as die_ref_of gives. */
 uint64_t entry_key(const struct dwarf_file *file, enum section_id section, uint64_t offset);
 
+static inline uint64_t unit_entry_key(const struct unit *unit, uint64_t offset)
+{
+	return entry_key(unit->file, unit->section, unit->offset + offset);
+}
+
+static inline struct die_ref unit_entry_ref(const struct unit *unit, uint32_t offset)
+{
+	return (struct die_ref){unit->file->dwarf, unit_entry_key(unit, offset), offset};
+}
+
 static inline struct die *unit_root(struct unit *unit)
 {
 	return unit ? die_at(unit, unit->root_offset) : NULL;
@@ -236,7 +241,7 @@ void unit_each_range(struct unit *unit, struct raw_attributes attributes, range_
 /* The linked unit whose code covers `address`. */
 struct unit *unit_at_address(struct dwarf *dwarf, uint64_t address);
 
-/* Each of these frees what its file has attached to the DWARF or to a unit. */
-void places_forget(struct dwarf *dwarf);
+/* Each of these frees what its file has attached to the DWARF. */
+
 void source_files_forget(struct dwarf *dwarf);
 void name_answers_forget(struct dwarf *dwarf);
