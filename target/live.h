@@ -1,6 +1,7 @@
 /* Running a live target, all-stop: when a stop is reported, every thread is stopped. */
 #pragma once
 
+#include "support/text.h"
 #include "target/target.h"
 
 enum resume_action {
@@ -119,6 +120,11 @@ struct live_ops {
 
 	/* Optional: brings the threads' names up to date, before a stop is shown. */
 	void (*name_threads)(struct target *target);
+	/* Optional: registers that the descriptor lacks, such as AVX's, as bytes to put back later.
+	 */
+	void (*save_extended)(struct target *target, struct thread *thread, struct text *state);
+	struct error *(*restore_extended)(struct target *target, struct thread *thread,
+					  const struct text *state);
 	/* Optional, for a stub that outlives its programs: these give it a new, stopped process. */
 	struct error *(*launch)(struct target *target, const struct launch *launch);
 	struct error *(*attach)(struct target *target, int64_t pid);

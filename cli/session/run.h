@@ -5,63 +5,10 @@
 #pragma once
 
 #include "cli/session/session.h"
-#include "frames/control/call.h"
-#include "frames/control/halt.h"
-#include "target/signals.h"
-
-enum run_event_kind {
-	EVENT_STARTED, /* there is a new process, or we follow a child: `pid` */
-	EVENT_RUNNING,
-	EVENT_STOPPED, /* `halt`, with its thread and frame 0 selected; exits come this way too */
-	EVENT_ENDED,   /* the process exited, was killed or lost, or `detached`: `pid` */
-	EVENT_SIGNAL,  /* printed but not stopped for: `signal`, `thread_number` */
-	EVENT_THREAD_CREATED, /* `thread_number`, `tid` */
-	EVENT_THREAD_EXITED,
-	EVENT_LIBRARY_LOADED, /* `text` is its path; `start`, `end` */
-	EVENT_LIBRARY_UNLOADED,
-	EVENT_BREAKPOINT_CREATED, /* `breakpoint` */
-	EVENT_BREAKPOINT_MODIFIED,
-	EVENT_BREAKPOINT_DELETED,
-	EVENT_OUTPUT, /* `text`, from a dprintf */
-	EVENT_NOTICE, /* `text`, a line such as "[Detaching after fork from child process 7]" */
-};
-
-/* It and what it points to are valid during the callback only. */
-struct run_event {
-	enum run_event_kind kind;
-	const struct halt *halt;
-	const struct breakpoint *breakpoint;
-	const char *text;
-	int64_t pid, tid;
-	int thread_number, signal;
-	uint64_t start, end;
-	bool detached;
-	bool more_steps; /* EVENT_STOPPED: only a step on the way, as in `next 3`; it runs on */
-};
-
-/*
- * Called from within the operations below. It may inspect the session, but must leave resuming
- * and changing breakpoints until that operation has returned.
- */
-struct run_observer {
-	void (*notify)(void *context, const struct run_event *event);
-	void *context;
-};
+#include "frames/control/control.h"
 
 void run_observe(struct session *session, struct run_observer observer);
 void run_unobserve(struct session *session, struct run_observer observer);
-
-/* Front ends change these directly. The strings are owned, from malloc, or NULL. */
-struct run_settings {
-	char *arguments; /* as typed: a shell expands them and does redirections */
-	char *directory;
-	char *terminal; /* for the program's standard streams; NULL shares ours */
-	bool randomize;
-	bool follow_child;
-	bool lock_scheduler; /* only the moving thread runs */
-	bool lock_when_stepping;
-	struct signal_policy signals[SIGNAL_COUNT];
-};
 
 struct run_settings *run_settings(struct session *session);
 /* Sets a variable for the next launch. A NULL `value` unsets it; a NULL `name`, all of them. */
@@ -70,6 +17,9 @@ void run_set_environment(struct session *session, const char *name, const char *
 char *const *run_environment(struct session *session);
 /* Adds one word to `arguments`, quoted so that the shell leaves it as it is. */
 void run_add_argument(struct session *session, const char *word);
+
+/* What a bare line number counts from until the next halt; by default, the selected frame. */
+void run_set_position(struct session *session, struct linespec_default position);
 
 /* Whether there is a live process, and whether it is running now. */
 bool run_has_process(const struct session *session);
@@ -100,20 +50,8 @@ void run_pump(struct session *session);
 /* Pumps until the program stops, and interrupts it when the reporter says so. */
 void run_wait(struct session *session);
 
-/* Waits for the call; see control_call. Traces made before it stay valid. */
+/* Waits for the call; see control_call. The session is invalidated. */
 struct error *run_call(struct session *session, const struct call *call) MUST_USE;
-
-struct breakpoint_request {
-	enum breakpoint_kind kind;
-	const char *spec;      /* as in struct breakpoint; NULL or "" is the selected frame's PC */
-	const char *condition; /* or NULL */
-	const char *format;    /* for BREAK_DPRINTF */
-	int thread;
-	uint64_t ignore_count;
-	bool temporary, disabled;
-	bool allow_pending; /* a location that is not found is no error */
-	bool by_address;    /* watch the place that the expression names now, in any scope */
-};
 
 /* Breakpoints may be added, changed and deleted while the program runs. `added` may be NULL. */
 struct error *run_add_breakpoint(struct session *session, const struct breakpoint_request *request,

@@ -27,8 +27,14 @@ struct site {
 	bool enabled;
 	char *function, *file, *path;
 	unsigned line;
-	void *compiled; /* the owner's prepared form of the condition here */
+	size_t inline_depth; /* how many inlined frames start here inside the function that was
+				meant */
+	unsigned trap_size;  /* as in struct trap; 0 until it is first inserted */
+	bool resolver;       /* an ifunc's: what it returns becomes a site */
+	struct expression *condition; /* parsed here, on first use */
 };
+
+typedef VEC(struct site) site_list;
 
 /* Its strings are owned. Front ends only read it, and change it through the session. */
 struct breakpoint {
@@ -43,10 +49,10 @@ struct breakpoint {
 	char *format;    /* dprintf's `"FORMAT", ARGUMENTS`; or NULL */
 	int thread;      /* the number of the only thread that it stops; or 0 */
 	uint64_t hits, ignore_count;
-	VEC(struct site) sites; /* by address; none while pending, or if it is not on code */
-	VEC(int) syscalls;      /* those caught; none means all */
-	struct watch *watch;    /* for watchpoints */
-	char *default_file;     /* the source file that a bare line number meant; or NULL */
+	site_list sites;     /* by address; none while pending, or if it is not on code */
+	VEC(int) syscalls;   /* those caught; none means all */
+	struct watch *watch; /* for watchpoints */
+	char *canonical;     /* `spec`, made independent of the current source file */
 };
 
 /* What GDB's table calls it, such as "hw watchpoint". */

@@ -1,6 +1,8 @@
 /* A traced process as a target: its memory, layout and traps. */
 #include "target/ptrace/process.h"
 
+#include "target/maps.h"
+
 #include <fcntl.h>
 #include <inttypes.h>
 #include <limits.h>
@@ -66,34 +68,6 @@ static struct error *write_memory(struct target *target, uint64_t address, const
 			     memory_through(&process->memory));
 }
 
-static bool is_device(const char *path)
-{
-	return strncmp(path, "/dev/", 5) == 0 && strncmp(path, "/dev/shm/", 9) != 0 &&
-	       strncmp(path, "/dev/zero", 9) != 0;
-}
-
-/* START-END PERMISSIONS OFFSET DEVICE INODE PATH */
-static void add_mapping(struct layout *layout, char *line)
-{
-	struct mapping mapping = {.start = strtoull(line, &line, 16)};
-	if (*line != '-')
-		return;
-	mapping.end = strtoull(line + 1, &line, 16);
-	if (strnlen(line, 5) < 5)
-		return;
-	mapping.flags = (line[1] == 'r' ? MAPPING_READ : 0) | (line[2] == 'w' ? MAPPING_WRITE : 0) |
-			(line[3] == 'x' ? MAPPING_EXECUTE : 0);
-	mapping.offset = strtoull(line + 5, &line, 16);
-	for (int field = 0; field < 2; field++) {
-		line += strspn(line, " ");
-		line += strcspn(line, " ");
-	}
-	line += strspn(line, " ");
-	mapping.path = *line ? arena_string(&layout->arena, line) : NULL;
-	mapping.flags |= is_device(line) ? MAPPING_DEVICE : 0;
-	VEC_PUSH(&layout->mappings, mapping);
-}
-
 static struct error *read_layout(struct target *target, struct layout *layout)
 {
 	char path[PROC_PATH_MAX], program[PATH_MAX];
@@ -101,8 +75,7 @@ static struct error *read_layout(struct target *target, struct layout *layout)
 	AUTO_TEXT struct text maps = {0};
 	AUTO_TEXT struct text auxv = {0};
 	TRY(file_read(proc_path(path, tid, "maps"), &maps));
-	for (char *rest = maps.data; rest;)
-		add_mapping(layout, strsep(&rest, "\n"));
+	maps_parse(text_string(&maps), layout);
 	TRY(file_read(proc_path(path, tid, "auxv"), &auxv));
 	layout->auxv.data = arena_copy(&layout->arena, text_string(&auxv), auxv.length);
 	layout->auxv.size = auxv.length;
@@ -233,6 +206,8 @@ static const struct live_ops live_ops = {
 	.catch_syscalls = catch_syscalls,
 	.follow_fork = process_follow_fork,
 	.name_threads = name_threads,
+	.save_extended = task_save_extended,
+	.restore_extended = task_restore_extended,
 };
 
 struct process *process_create(pid_t pid, const struct reporter *reporter)

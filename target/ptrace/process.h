@@ -97,6 +97,9 @@ struct error *task_read_regs(struct target *target, struct thread *thread, struc
 bool task_read_register(struct target *target, struct thread *thread, int reg, void *buffer);
 struct error *task_write_register(struct target *target, struct thread *thread, int reg,
 				  const void *data);
+void task_save_extended(struct target *target, struct thread *thread, struct text *state);
+struct error *task_restore_extended(struct target *target, struct thread *thread,
+				    const struct text *state);
 /* 0 if the thread is gone. */
 uint64_t task_pc(struct target *target, struct thread *thread);
 /* Writes changed registers, debug registers included, and forgets them; due before it runs. */

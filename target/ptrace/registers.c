@@ -6,6 +6,7 @@
 
 enum {
 	REGSET_MAX = 1024,
+	XSAVE_MAX = 1 << 15,
 };
 
 /* Gives the size transferred, or 0. */
@@ -104,6 +105,21 @@ struct error *task_write_register(struct target *target, struct thread *thread, 
 		task->has_regset = task->regset_changed = false;
 	if (!transfer(PTRACE_SETREGSET, thread->tid, info->slot.note, regset, size))
 		return error_errno("Couldn't write register %s", info->name);
+	return NULL;
+}
+
+void task_save_extended(UNUSED struct target *target, struct thread *thread, struct text *state)
+{
+	AUTO_FREE uint8_t *area = alloc_zeroed(XSAVE_MAX, 1);
+	text_append(state, area,
+		    transfer(PTRACE_GETREGSET, thread->tid, NT_X86_XSTATE, area, XSAVE_MAX));
+}
+
+struct error *task_restore_extended(UNUSED struct target *target, struct thread *thread,
+				    const struct text *state)
+{
+	if (!transfer(PTRACE_SETREGSET, thread->tid, NT_X86_XSTATE, state->data, state->length))
+		return error_errno("Couldn't restore the vector registers");
 	return NULL;
 }
 

@@ -1,0 +1,460 @@
+/* Setting and changing breakpoints, watchpoints and catchpoints. */
+#include "cli/commands/running.h"
+#include "cli/commands/values.h"
+#include "cli/source.h"
+
+#include <ctype.h>
+#include <inttypes.h>
+#include <limits.h>
+
+enum pending_mode {
+	PENDING_AUTO,
+	PENDING_ON,
+	PENDING_OFF,
+};
+
+static bool starts_clause(const char *text)
+{
+	const char *rest = text;
+	int64_t number = 0;
+	return (strncmp(text, "if", 2) == 0 &&
+		(text[2] == '(' || isspace((unsigned char)text[2]))) ||
+	       (take_keyword(&rest, "thread") && take_integer(&rest, &number));
+}
+
+/* Where a location or expression ends: at a comma, if asked, or at `if` or `thread N`. */
+static const char *end_of_subject(const char *text, bool at_comma)
+{
+	int depth = 0;
+	char quote = 0;
+	const char *at = text;
+	for (; *at; at++) {
+		if (quote)
+			quote = *at == quote ? 0 : quote;
+		else if (*at == '"' || *at == '\'')
+			quote = *at;
+		else if (!depth &&
+			 ((at_comma && *at == ',') ||
+			  ((at == text || isspace((unsigned char)at[-1])) && starts_clause(at))))
+			break;
+		else
+			depth += (*at == '(' || *at == '[') - (*at == ')' || *at == ']');
+	}
+	return at;
+}
+
+static const char *trimmed(struct arena *arena, const char *start, const char *end)
+{
+	while (end > start && isspace((unsigned char)end[-1]))
+		end--;
+	return arena_substring(arena, start, (size_t)(end - start));
+}
+
+static struct error *parse_request(const char *arguments, struct arena *arena,
+				   struct breakpoint_request *request)
+{
+	const char *rest = end_of_subject(arguments, request->kind == BREAK_DPRINTF);
+	request->spec = trimmed(arena, arguments, rest);
+	if (*rest == ',') {
+		request->format = skip_spaces(rest + 1);
+		return *request->format == '"' ? NULL
+					       : error_create(ERROR_USAGE, "Bad format string");
+	}
+	while (*rest) {
+		int64_t number = 0;
+		if (strncmp(rest, "if", 2) == 0) {
+			const char *condition = skip_spaces(rest + 2);
+			rest = end_of_subject(condition, false);
+			request->condition = trimmed(arena, condition, rest);
+		} else if (!take_keyword(&rest, "thread") || !take_integer(&rest, &number)) {
+			return error_create(ERROR_USAGE, "Junk at end of arguments.");
+		} else if (number < 1 || number > INT_MAX) {
+			return error_failed("Unknown thread %" PRId64 ".", number);
+		} else {
+			request->thread = (int)number;
+		}
+	}
+	return NULL;
+}
+
+static struct error *add(struct cli *cli, const char *arguments, struct breakpoint_request request)
+{
+	AUTO_ARENA struct arena arena = {0};
+	struct session *session = cli->session;
+	enum pending_mode mode = running_of(cli)->pending_breakpoints;
+	TRY(parse_request(arguments, &arena, &request));
+	if (request.kind > CATCH_SYSCALL && *request.spec)
+		return error_create(ERROR_USAGE, "Junk at end of arguments.");
+	request.allow_pending = mode != PENDING_OFF;
+	if (source_cursor(cli)->path)
+		run_set_position(session, source_position(cli));
+	const struct breakpoint *breakpoint = NULL;
+	TRY(run_add_breakpoint(session, &request, &breakpoint));
+	if (breakpoint_is_pending(breakpoint) && mode == PENDING_AUTO &&
+	    !succeeded(cli_confirm(cli, "Make breakpoint pending on future shared library load?")))
+		return run_delete_breakpoint(session, breakpoint->number);
+	convenience_set_integer(session_evaluator(session), "bpnum", breakpoint->number);
+	print_new_breakpoint(cli, breakpoint);
+	return NULL;
+}
+
+static struct error *add_watch(struct cli *cli, const char *arguments, enum breakpoint_kind kind)
+{
+	bool by_address = take_keyword(&arguments, "-l") || take_keyword(&arguments, "-location");
+	if (!*arguments)
+		return error_create(ERROR_USAGE, "Argument required (expression to compute).");
+	return add(cli, arguments, (struct breakpoint_request){kind, .by_address = by_address});
+}
+
+static const struct {
+	const char *name;
+	enum breakpoint_kind kind;
+} events[] = {
+	{"syscall", CATCH_SYSCALL}, {"fork", CATCH_FORK},   {"vfork", CATCH_VFORK},
+	{"exec", CATCH_EXEC},       {"throw", CATCH_THROW}, {"rethrow", CATCH_RETHROW},
+	{"catch", CATCH_CATCH},
+};
+
+static struct error *add_catch(struct cli *cli, const char *arguments, bool temporary)
+{
+	for (size_t i = 0; i < COUNT_OF(events); i++)
+		if (take_keyword(&arguments, events[i].name))
+			return add(cli, arguments,
+				   (struct breakpoint_request){events[i].kind,
+							       .temporary = temporary});
+	return error_create(ERROR_USAGE, "Catch requires an event name: syscall, fork, vfork, "
+					 "exec, throw, rethrow or catch.");
+}
+
+static void complete_events(UNUSED struct cli *cli, struct completions *completions)
+{
+	for (size_t i = 0; i < COUNT_OF(events); i++)
+		completions_offer(completions, events[i].name);
+}
+
+#define VARIANT(name, function, ...)                                      \
+	static struct error *name(struct cli *cli, const char *arguments) \
+	{                                                                 \
+		return function(cli, arguments, __VA_ARGS__);             \
+	}
+
+VARIANT(add_break, add, (struct breakpoint_request){.kind = BREAK_SOFTWARE})
+VARIANT(add_tbreak, add, (struct breakpoint_request){BREAK_SOFTWARE, .temporary = true})
+VARIANT(add_hbreak, add, (struct breakpoint_request){.kind = BREAK_HARDWARE})
+VARIANT(add_thbreak, add, (struct breakpoint_request){BREAK_HARDWARE, .temporary = true})
+VARIANT(add_dprintf, add, (struct breakpoint_request){.kind = BREAK_DPRINTF})
+VARIANT(watch_writes, add_watch, WATCH_WRITE)
+VARIANT(watch_reads, add_watch, WATCH_READ)
+VARIANT(watch_accesses, add_watch, WATCH_ACCESS)
+VARIANT(catch_always, add_catch, false)
+VARIANT(catch_once, add_catch, true)
+
+/* A breakpoint, or with a nonzero `site`, one of its locations. */
+struct choice {
+	int number;
+	size_t site;
+};
+
+typedef VEC(struct choice) choices;
+
+/* N, N.M or $VARIABLE. */
+static struct error *take_choice(struct cli *cli, const char **arguments, struct choice *choice)
+{
+	AUTO_FREE char *word = take_word(arguments);
+	if (!word)
+		return error_create(ERROR_USAGE, "Argument required (a breakpoint number).");
+	char *end = word + strlen(word);
+	int64_t number = 0;
+	if (*word == '$')
+		TRY(session_evaluate_integer(cli->session, word, &number));
+	else
+		number = strtoll(word, &end, 10);
+	long site = *end == '.' ? strtol(end + 1, &end, 10) : 0;
+	if (*end || number < 1 || number > INT_MAX || site < 0)
+		return error_create(ERROR_USAGE, "Bad breakpoint number '%s'", word);
+	*choice = (struct choice){(int)number, (size_t)site};
+	return run_breakpoint(cli->session, choice->number)
+		       ? NULL
+		       : error_failed("No breakpoint number %d.", choice->number);
+}
+
+static void choose_range(struct cli *cli, int first, int last, choices *chosen)
+{
+	const struct breakpoint *breakpoint;
+	for (size_t i = 0; (breakpoint = run_breakpoint_at(cli->session, i)); i++)
+		if (breakpoint->number >= first && breakpoint->number <= last)
+			VEC_PUSH(chosen, (struct choice){.number = breakpoint->number});
+}
+
+/* An empty list means all. */
+static struct error *parse_choices(struct cli *cli, const char *arguments, choices *chosen)
+{
+	if (!*arguments)
+		choose_range(cli, 1, INT_MAX, chosen);
+	while (*arguments) {
+		const char *rest = arguments;
+		int first = 0, last = 0;
+		struct choice choice;
+		if (take_range(&rest, &first, &last) && first != last) {
+			choose_range(cli, first, last, chosen);
+			arguments = rest;
+			continue;
+		}
+		TRY(take_choice(cli, &arguments, &choice));
+		VEC_PUSH(chosen, choice);
+	}
+	return NULL;
+}
+
+static struct error *delete (struct cli *cli, const char *arguments)
+{
+	AUTO_VEC choices chosen = {0};
+	TRY(parse_choices(cli, arguments, &chosen));
+	if (!*arguments && chosen.count)
+		TRY(cli_confirm(cli, "Delete all breakpoints?"));
+	VEC_EACH(choice, &chosen)
+		if (choice->site)
+			return error_failed("One location cannot be deleted, only disabled.");
+	VEC_EACH(choice, &chosen)
+		TRY(run_delete_breakpoint(cli->session, choice->number));
+	return NULL;
+}
+
+static struct error *switch_chosen(struct cli *cli, const char *arguments, bool enable)
+{
+	AUTO_VEC choices chosen = {0};
+	TRY(parse_choices(cli, arguments, &chosen));
+	VEC_EACH(choice, &chosen)
+		TRY(run_enable_breakpoint(cli->session, choice->number, choice->site, enable));
+	return NULL;
+}
+
+static struct error *enable_for_one_stop(struct cli *cli, const char *arguments, bool then_delete)
+{
+	AUTO_VEC choices chosen = {0};
+	if (!*arguments)
+		return error_create(ERROR_USAGE,
+				    "Argument required (one or more breakpoint numbers).");
+	TRY(parse_choices(cli, arguments, &chosen));
+	VEC_EACH(choice, &chosen)
+		TRY(run_enable_once(cli->session, choice->number, then_delete));
+	return NULL;
+}
+
+VARIANT(enable, switch_chosen, true)
+VARIANT(disable, switch_chosen, false)
+VARIANT(enable_once, enable_for_one_stop, false)
+VARIANT(enable_delete, enable_for_one_stop, true)
+
+static struct error *clear(struct cli *cli, const char *arguments)
+{
+	AUTO_VEC choices before = {0};
+	choose_range(cli, 1, INT_MAX, &before);
+	if (source_cursor(cli)->path)
+		run_set_position(cli->session, source_position(cli));
+	TRY(run_clear_breakpoints(cli->session, *arguments ? arguments : NULL));
+	AUTO_TEXT struct text numbers = {0};
+	size_t count = 0;
+	VEC_EACH(choice, &before)
+		if (!run_breakpoint(cli->session, choice->number) && ++count)
+			text_printf(&numbers, " %d", choice->number);
+	out_printf(cli->out, "Deleted breakpoint%s%s\n", count > 1 ? "s" : "",
+		   text_string(&numbers));
+	return NULL;
+}
+
+static struct error *condition(struct cli *cli, const char *arguments)
+{
+	struct choice choice = {0};
+	TRY(take_choice(cli, &arguments, &choice));
+	TRY(run_set_condition(cli->session, choice.number, arguments));
+	if (!*arguments)
+		out_printf(cli->out, "Breakpoint %d now unconditional.\n", choice.number);
+	return NULL;
+}
+
+static struct error *ignore(struct cli *cli, const char *arguments)
+{
+	struct choice choice = {0};
+	int64_t count = 0;
+	TRY(take_choice(cli, &arguments, &choice));
+	if (!*arguments)
+		return error_create(ERROR_USAGE,
+				    "Second argument (specified ignore-count) is missing.");
+	TRY(session_evaluate_integer(cli->session, arguments, &count));
+	TRY(run_set_ignore_count(cli->session, choice.number, (uint64_t)MAX(count, 0)));
+	if (count <= 0)
+		out_printf(cli->out, "Will stop next time breakpoint %d is reached.\n",
+			   choice.number);
+	else if (count == 1)
+		out_printf(cli->out, "Will ignore next crossing of breakpoint %d.\n",
+			   choice.number);
+	else
+		out_printf(cli->out, "Will ignore next %" PRId64 " crossings of breakpoint %d.\n",
+			   count, choice.number);
+	return NULL;
+}
+
+static struct error *set_commands(struct cli *cli, const char *arguments)
+{
+	/* The block is read even if the numbers are wrong, so that its lines are not run now. */
+	AUTO_FREE char *numbers = alloc_string(arguments);
+	AUTO_TEXT struct text block = {0};
+	AUTO_VEC choices chosen = {0};
+	TRY(cli_read_block(cli, &block));
+	TRY(parse_choices(cli, numbers, &chosen));
+	if (!chosen.count)
+		return error_failed("No breakpoints specified.");
+	for (size_t i = *numbers ? 0 : chosen.count - 1; i < chosen.count; i++)
+		TRY(run_set_commands(cli->session, chosen.items[i].number, block.data));
+	return NULL;
+}
+
+static bool is_listed(const struct breakpoint *breakpoint, const char *list)
+{
+	int first = 0, last = 0;
+	bool found = !*list;
+	while (take_range(&list, &first, &last))
+		found |= breakpoint->number >= first && breakpoint->number <= last;
+	return found;
+}
+
+static bool is_listed_watch(const struct breakpoint *breakpoint, const char *list)
+{
+	return breakpoint_is_watch(breakpoint) && is_listed(breakpoint, list);
+}
+
+static struct error *info_breakpoints(struct cli *cli, const char *arguments)
+{
+	if (print_breakpoints(cli, is_listed, arguments))
+		return NULL;
+	if (*arguments)
+		out_printf(cli->out, "No breakpoint or watchpoint matching '%s'.\n", arguments);
+	else
+		out_text(cli->out, "No breakpoints or watchpoints.\n");
+	return NULL;
+}
+
+static struct error *info_watchpoints(struct cli *cli, const char *arguments)
+{
+	if (!print_breakpoints(cli, is_listed_watch, arguments))
+		out_text(cli->out, "No watchpoints.\n");
+	return NULL;
+}
+
+#define ON_CODE .usage = "[LOCATION] [thread N] [if CONDITION]", .complete = complete_symbols
+#define ON_DATA \
+	.usage = "[-location] EXPRESSION [thread N] [if CONDITION]", .complete = complete_expression
+#define ON_EVENT                                                                      \
+	.usage = "syscall [NAME...] | fork | vfork | exec | throw | rethrow | catch", \
+	.complete = complete_events
+
+static const struct command commands[] = {
+	{.name = "break",
+	 .aliases = "b, br, bre, brea",
+	 .run = add_break,
+	 ON_CODE,
+	 .help = "Stop at a location.\n"
+		 "It is FUNCTION, FILE:LINE, FILE:FUNCTION, LINE, +N, -N or *ADDRESS; by default, "
+		 "the\n"
+		 "selected frame's PC."},
+	{.name = "tbreak",
+	 .aliases = "tb",
+	 .run = add_tbreak,
+	 ON_CODE,
+	 .help = "Stop at a location, once."},
+	{.name = "hbreak",
+	 .run = add_hbreak,
+	 ON_CODE,
+	 .help = "Stop at a location, without changing the code."},
+	{.name = "thbreak",
+	 .run = add_thbreak,
+	 ON_CODE,
+	 .help = "Stop at a location once, without changing the code."},
+	{.name = "dprintf",
+	 .run = add_dprintf,
+	 .usage = "LOCATION,\"FORMAT\"[,EXPRESSION...]",
+	 .complete = complete_symbols,
+	 .help = "Print at a location, and go on."},
+	{.name = "watch",
+	 .aliases = "wa",
+	 .run = watch_writes,
+	 ON_DATA,
+	 .help = "Stop when an expression's value changes.\n"
+		 "With -location, watch the memory that it names now, even after its frame "
+		 "returns."},
+	{.name = "rwatch",
+	 .run = watch_reads,
+	 ON_DATA,
+	 .help = "Stop when an expression's memory is read."},
+	{.name = "awatch",
+	 .run = watch_accesses,
+	 ON_DATA,
+	 .help = "Stop when an expression's memory is read or written."},
+	{.name = "catch",
+	 .run = catch_always,
+	 ON_EVENT,
+	 .help = "Stop at a system call, fork, exec or C++ exception."},
+	{.name = "tcatch",
+	 .run = catch_once,
+	 ON_EVENT,
+	 .help = "Stop at a system call, fork, exec or C++ exception, once."},
+	{.name = "delete",
+	 .aliases = "d, del, delete breakpoints",
+	 .run = delete,
+	 .usage = "[NUMBER...]",
+	 .help = "Delete some breakpoints, or all."},
+	{.name = "clear",
+	 .run = clear,
+	 .usage = "[LOCATION]",
+	 .complete = complete_symbols,
+	 .help = "Delete the breakpoints at a location, or at the selected frame's line."},
+	{.name = "enable",
+	 .aliases = "en, enable breakpoints",
+	 .run = enable,
+	 .usage = "[NUMBER[.LOCATION]...]",
+	 .help = "Enable some breakpoints, or all."},
+	{.name = "enable once",
+	 .run = enable_once,
+	 .usage = "NUMBER...",
+	 .help = "Enable breakpoints for one stop, then disable them."},
+	{.name = "enable delete",
+	 .run = enable_delete,
+	 .usage = "NUMBER...",
+	 .help = "Enable breakpoints for one stop, then delete them."},
+	{.name = "disable",
+	 .aliases = "dis, disa, disable breakpoints",
+	 .run = disable,
+	 .usage = "[NUMBER[.LOCATION]...]",
+	 .help = "Disable some breakpoints, or all."},
+	{.name = "condition",
+	 .run = condition,
+	 .usage = "NUMBER [EXPRESSION]",
+	 .complete = complete_expression,
+	 .help = "Make a breakpoint stop only when an expression is true."},
+	{.name = "ignore",
+	 .run = ignore,
+	 .usage = "NUMBER COUNT",
+	 .help = "Pass a breakpoint's next hits without stopping."},
+	{.name = "commands",
+	 .run = set_commands,
+	 .usage = "[NUMBER...]",
+	 .flags = COMMAND_OPENS_BLOCK,
+	 .help = "Give commands, up to \"end\", to run when a breakpoint stops the program.\n"
+		 "By default it is the newest. A first line of \"silent\" hides the stop, and a "
+		 "command that\n"
+		 "resumes the program ends the list."},
+	{.name = "info breakpoints",
+	 .aliases = "info b",
+	 .run = info_breakpoints,
+	 .usage = "[NUMBER...]",
+	 .help = "List breakpoints, watchpoints and catchpoints."},
+	{.name = "info watchpoints",
+	 .run = info_watchpoints,
+	 .usage = "[NUMBER...]",
+	 .help = "List watchpoints."},
+	{0},
+};
+
+static const struct topic breakpoints = {"breakpoints", "Making the program stop", commands, NULL};
+REGISTER(topic, breakpoints);

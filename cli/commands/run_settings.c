@@ -1,0 +1,276 @@
+/* What a program starts with, and what happens when it forks or gets a signal. */
+#include "cli/commands/running.h"
+
+#include <signal.h>
+
+static void *arguments_of(struct cli *cli)
+{
+	return &run_settings(cli->session)->arguments;
+}
+
+static void *directory_of(struct cli *cli)
+{
+	return &run_settings(cli->session)->directory;
+}
+
+static void *terminal_of(struct cli *cli)
+{
+	return &run_settings(cli->session)->terminal;
+}
+
+static void *pending_of(struct cli *cli)
+{
+	return &running_of(cli)->pending_breakpoints;
+}
+
+static struct error *choose(const char *const *choices, const char *value, int *choice)
+{
+	for (*choice = 0; choices[*choice]; ++*choice)
+		if (strcmp(choices[*choice], value) == 0)
+			return NULL;
+	return error_create(ERROR_USAGE, "Undefined item: \"%s\".", value);
+}
+
+static const char *const switches[] = {"on", "off", NULL};
+static const char *const fork_sides[] = {"parent", "child", NULL};
+static const char *const lock_modes[] = {"off", "on", "step", NULL};
+static const char *const pending_modes[] = {"auto", "on", "off", NULL};
+
+static struct error *set_randomization(struct cli *cli, const char *value)
+{
+	int choice = 0;
+	TRY(choose(switches, *value ? value : "on", &choice));
+	run_settings(cli->session)->randomize = choice;
+	return NULL;
+}
+
+static void show_randomization(struct cli *cli, struct text *value)
+{
+	text_add(value, switches[run_settings(cli->session)->randomize]);
+}
+
+static struct error *set_fork_side(struct cli *cli, const char *value)
+{
+	int choice = 0;
+	TRY(choose(fork_sides, value, &choice));
+	run_settings(cli->session)->follow_child = choice;
+	return NULL;
+}
+
+static void show_fork_side(struct cli *cli, struct text *value)
+{
+	text_add(value, fork_sides[run_settings(cli->session)->follow_child]);
+}
+
+static struct error *set_locking(struct cli *cli, const char *value)
+{
+	int choice = 0;
+	TRY(choose(lock_modes, value, &choice));
+	run_settings(cli->session)->lock_scheduler = choice == 1;
+	run_settings(cli->session)->lock_when_stepping = choice == 2;
+	return NULL;
+}
+
+static void show_locking(struct cli *cli, struct text *value)
+{
+	const struct run_settings *settings = run_settings(cli->session);
+	text_add(value, lock_modes[settings->lock_when_stepping ? 2 : settings->lock_scheduler]);
+}
+
+static struct error *set_environment(struct cli *cli, const char *arguments)
+{
+	size_t length = strcspn(arguments, "= \t");
+	if (!length)
+		return error_create(ERROR_USAGE,
+				    "Argument required (environment variable and value).");
+	AUTO_FREE char *name = alloc_substring(arguments, length);
+	const char *value = skip_spaces(arguments + length);
+	run_set_environment(cli->session, name, *value == '=' ? skip_spaces(value + 1) : value);
+	return NULL;
+}
+
+static struct error *unset_environment(struct cli *cli, const char *arguments)
+{
+	if (!*arguments)
+		TRY(cli_confirm(cli, "Delete all environment variables?"));
+	run_set_environment(cli->session, *arguments ? arguments : NULL, NULL);
+	return NULL;
+}
+
+static struct error *show_environment(struct cli *cli, const char *name)
+{
+	size_t length = strlen(name);
+	for (char *const *variable = run_environment(cli->session); *variable; variable++) {
+		if (!length) {
+			out_printf(cli->out, "%s\n", *variable);
+		} else if (strncmp(*variable, name, length) == 0 && (*variable)[length] == '=') {
+			out_printf(cli->out, "%s = %s\n", name, *variable + length + 1);
+			return NULL;
+		}
+	}
+	if (length)
+		out_printf(cli->out, "Environment variable \"%s\" not defined.\n", name);
+	return NULL;
+}
+
+static uint64_t signal_bit(int signal)
+{
+	return UINT64_C(1) << (signal - 1);
+}
+
+static void print_policies(struct cli *cli, uint64_t signals)
+{
+	out_text(cli->out, "Signal        Stop\tPrint\tPass to program\tDescription\n");
+	for (int signal = 1; signal < SIGNAL_COUNT; signal++) {
+		const struct signal_policy *policy = &run_settings(cli->session)->signals[signal];
+		if (signals & signal_bit(signal))
+			out_printf(cli->out, "%-14s%s\t%s\t%s\t\t%s\n", signal_name(signal),
+				   policy->stop ? "Yes" : "No", policy->print ? "Yes" : "No",
+				   policy->pass ? "Yes" : "No", signal_description(signal));
+	}
+}
+
+/* A name, a number, a range of numbers or "all"; 0 for anything else. */
+static uint64_t parse_signals(const char *word)
+{
+	if (strcmp(word, "all") == 0)
+		return ~(signal_bit(SIGINT) | signal_bit(SIGTRAP) | signal_bit(32) |
+			 signal_bit(33));
+	int first = signal_named(word), last = first;
+	if (!first && (!take_range(&word, &first, &last) || first < 1 || last >= SIGNAL_COUNT))
+		return 0;
+	uint64_t signals = 0;
+	for (; first <= last; first++)
+		signals |= signal_bit(first);
+	return signals;
+}
+
+/* To stop is also to print, and so not to print is not to stop. */
+static bool apply_action(const char *word, struct signal_policy *policy)
+{
+	bool on = strncmp(word, "no", 2) != 0;
+	word += on ? 0 : 2;
+	if (strcmp(word, "stop") == 0)
+		*policy = (struct signal_policy){on, policy->print || on, policy->pass};
+	else if (strcmp(word, "print") == 0)
+		*policy = (struct signal_policy){policy->stop && on, on, policy->pass};
+	else if (strcmp(word, "pass") == 0 || strcmp(word, "ignore") == 0)
+		policy->pass = on == (*word == 'p');
+	else
+		return false;
+	return true;
+}
+
+static struct error *handle(struct cli *cli, const char *arguments)
+{
+	struct run_settings changed = *run_settings(cli->session);
+	uint64_t signals = 0;
+	for (const char *rest = arguments; *rest;) {
+		AUTO_FREE char *word = take_word(&rest);
+		uint64_t named = parse_signals(word);
+		signals |= named;
+		if (!named && !apply_action(word, &changed.signals[0]))
+			return error_create(ERROR_USAGE, "Unrecognized flag word: \"%s\".", word);
+		for (int signal = 1; !named && signal < SIGNAL_COUNT; signal++)
+			if (signals & signal_bit(signal))
+				apply_action(word, &changed.signals[signal]);
+	}
+	if (!signals)
+		return error_create(ERROR_USAGE, "Argument required (signal to handle).");
+	*run_settings(cli->session) = changed;
+	if (!cli->batch)
+		print_policies(cli, signals);
+	return NULL;
+}
+
+static struct error *info_signals(struct cli *cli, const char *arguments)
+{
+	uint64_t signals = *arguments ? parse_signals(arguments) : UINT64_MAX;
+	if (!signals)
+		return error_failed("There is no signal %s.", arguments);
+	print_policies(cli, signals);
+	return NULL;
+}
+
+static void complete_signals(UNUSED struct cli *cli, struct completions *completions)
+{
+	static const char *const words[] = {"all",     "stop", "nostop", "print",
+					    "noprint", "pass", "nopass"};
+	for (int signal = 1; signal < SIGNAL_COUNT; signal++)
+		completions_offer(completions, signal_name(signal));
+	for (size_t i = 0; i < COUNT_OF(words); i++)
+		completions_offer(completions, words[i]);
+}
+
+static const struct command commands[] = {
+	{.name = "set environment",
+	 .run = set_environment,
+	 .usage = "NAME [=] VALUE",
+	 .help = "Set an environment variable for the next run."},
+	{.name = "unset environment",
+	 .run = unset_environment,
+	 .usage = "[NAME]",
+	 .help = "Remove one environment variable, or all, for the next run."},
+	{.name = "show environment",
+	 .run = show_environment,
+	 .usage = "[NAME]",
+	 .help = "Show the environment that the next run gets."},
+	{.name = "handle",
+	 .run = handle,
+	 .usage = "SIGNAL... ACTION...",
+	 .complete = complete_signals,
+	 .help = "Say what happens when the program gets a signal.\n"
+		 "Signals are names, numbers, ranges or \"all\". The actions are stop, nostop, "
+		 "print,\n"
+		 "noprint, pass and nopass."},
+	{.name = "info signals",
+	 .aliases = "info handle",
+	 .run = info_signals,
+	 .usage = "[SIGNAL]",
+	 .complete = complete_signals,
+	 .help = "Show what happens when the program gets a signal."},
+	{0},
+};
+
+static const struct setting settings[] = {
+	{.name = "args",
+	 .type = SETTING_STRING,
+	 .variable = arguments_of,
+	 .help = "The program's arguments, which a shell expands."},
+	{.name = "cwd",
+	 .type = SETTING_PATH,
+	 .variable = directory_of,
+	 .help = "The directory that the program starts in."},
+	{.name = "inferior-tty",
+	 .type = SETTING_PATH,
+	 .variable = terminal_of,
+	 .help = "The terminal that the program gets in place of ours."},
+	{.name = "disable-randomization",
+	 .type = SETTING_CUSTOM,
+	 .choices = switches,
+	 .set = set_randomization,
+	 .show = show_randomization,
+	 .help = "Whether the program's addresses are the same in every run."},
+	{.name = "follow-fork-mode",
+	 .type = SETTING_CUSTOM,
+	 .choices = fork_sides,
+	 .set = set_fork_side,
+	 .show = show_fork_side,
+	 .help = "Which process is debugged after a fork.\nThe other runs on without breakpoints."},
+	{.name = "scheduler-locking",
+	 .type = SETTING_CUSTOM,
+	 .choices = lock_modes,
+	 .set = set_locking,
+	 .show = show_locking,
+	 .help = "Whether the other threads stay stopped: never, always, or during steps."},
+	{.name = "breakpoint pending",
+	 .type = SETTING_CHOICE,
+	 .choices = pending_modes,
+	 .variable = pending_of,
+	 .help = "Whether a location that is not found waits for a library.\n"
+		 "With auto, cairn asks on a terminal, and elsewhere waits."},
+	{0},
+};
+
+static const struct topic run_setup = {"running", "Running the program", commands, settings};
+REGISTER(topic, run_setup);

@@ -1,0 +1,39 @@
+/* What the run-control commands share with each other and with other front ends. */
+#pragma once
+
+#include "cli/commands/command.h"
+#include "cli/session/run.h"
+
+/* A front end that pumps the program itself sets the first two. */
+struct running {
+	bool background; /* commands return as soon as the program is moving */
+	bool quiet;      /* events are not printed */
+
+	bool observing;
+	bool many_threads; /* the process has had more than one */
+	int shown_thread;  /* the one that the user was last looking at */
+	struct text due;   /* the commands of the breakpoints just hit */
+	int last_hit;      /* the breakpoint that it is stopped at; or 0 */
+	bool announces;    /* the breakpoint that `start` makes */
+	bool in_commands;
+	struct error *failure;   /* why it could not go on; the waiting command fails with it */
+	int pending_breakpoints; /* an index into auto, on and off */
+};
+
+/* From its first use on, run-control events are printed to `cli->out`, as GDB's console has them.
+ */
+struct running *running_of(struct cli *cli);
+/* Runs the commands of the breakpoints that were just hit, which may resume the program. */
+struct error *run_breakpoint_commands(struct cli *cli) MUST_USE;
+
+/* Prints one event. */
+void print_run_event(struct cli *cli, const struct run_event *event);
+/* Such as "Temporary breakpoint" or "Hardware watchpoint". */
+const char *breakpoint_title(const struct breakpoint *breakpoint);
+/* What is said of a new breakpoint. */
+void print_new_breakpoint(struct cli *cli, const struct breakpoint *breakpoint);
+/* The table, for those that `wanted` accepts; false if there are none. */
+bool print_breakpoints(struct cli *cli, bool (*wanted)(const struct breakpoint *, const char *),
+		       const char *context);
+/* The selected frame and its line, as at a stop. */
+void print_stop_frame(struct cli *cli);

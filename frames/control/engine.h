@@ -1,0 +1,264 @@
+/* What the parts of run control share. */
+#pragma once
+
+#include "disasm/successors.h"
+#include "frames/control/control.h"
+#include "frames/control/plan.h"
+#include "frames/eval/expression.h"
+#include "frames/eval/format.h"
+
+/* A thread at a place whose breakpoints have been dealt with. It must get past them unseen. */
+struct standing {
+	int thread;
+	uint64_t pc;
+	bool repeats; /* one hardware step does not leave the instruction */
+};
+
+/* A thread that was sent to a signal handler instead of moving on. */
+struct detour {
+	int thread;
+	struct regs regs; /* as they will be when it comes back */
+};
+
+struct owed_signal {
+	int thread, signal;
+	bool by_policy; /* only if the policy then says `pass` */
+	bool can_wait;  /* until the thread has made its step */
+	bool seen;      /* the program halted for it, or the user sent it */
+};
+
+/* One instruction that one thread is executing. */
+struct step {
+	int thread; /* 0 if there is none */
+	uint64_t from;
+	trap_list traps;    /* where it may end */
+	struct span lifted; /* breakpoints in here are out */
+	bool by_hardware;
+	bool repeats; /* if the PC has not changed, it has a repeat prefix and is not done */
+	bool lifts_watches;
+	bool to_syscall; /* it ends on entering the kernel */
+	bool alone;
+};
+
+struct known_thread {
+	int number;
+	int64_t tid;
+};
+
+struct known_module {
+	uint64_t start, end;
+	char *path;
+	bool is_library;
+};
+
+/* An ifunc resolver that is running, and whose result a breakpoint wants. */
+struct resolution {
+	int breakpoint;
+	struct return_point back;
+};
+
+/* Functions of the loader and the language runtimes, each found on first use. */
+enum landmark {
+	LANDMARK_LIBRARY_EVENT,
+	LANDMARK_LONGJMP,
+	LANDMARK_SET_LANDING_PAD,
+	LANDMARK_SET_ARM_REGISTER,
+	LANDMARK_TERMINATE,
+	LANDMARK_COUNT,
+};
+
+struct controller {
+	struct control_host host;
+	struct space *space;
+	struct target *target; /* NULL without a process */
+	int wake;              /* always readable */
+
+	VEC(struct breakpoint *) breakpoints;
+	int last_number;
+	VEC(struct resolution) resolutions;
+	VEC(struct known_thread) threads;
+	VEC(struct known_module) modules;
+	bool layout_stale;
+	bool modules_stale; /* the program has run with no trap on the loader */
+	struct {
+		bool found;
+		trap_list traps;
+	} landmarks[LANDMARK_COUNT];
+
+	trap_list inserted; /* sorted */
+	bool catches_syscalls;
+	uint64_t passed_signals;
+
+	bool running;      /* as the user sees it */
+	bool moving;       /* the target really is */
+	bool just_resumed; /* the target has not been polled since */
+	bool interrupting; /* the user wants a halt */
+	struct stop held;  /* taken from the target, and yet to be handled */
+	struct stop fork;  /* whose child is still held */
+	struct plan plan;
+	struct step step;
+	bool in_syscall_stop; /* the last stop was inside the kernel, where registers do not hold */
+	int watch_thread;     /* it has yet to make the access that a watchpoint stopped */
+	uint64_t watch_address;
+	int vfork_thread;      /* it waits for a child that shares its memory */
+	uint64_t signalled_at; /* where a signal last got in the way of a step */
+	VEC(struct standing) standing;
+	VEC(struct detour) detours;
+	VEC(struct owed_signal) owed;
+
+	VEC(struct hit) hits; /* of the stop in hand; their strings are in `arena` */
+	struct arena arena;
+};
+
+#define VEC_DROP(vec, item) (*(item) = (vec)->items[--(vec)->count])
+
+static inline void notify(struct controller *control, struct run_event event)
+{
+	control->host.notify(control->host.context, &event);
+}
+
+static inline struct scope scope_of(struct controller *control, struct thread *thread, size_t level)
+{
+	return (struct scope){.evaluator = control->host.evaluator(control->host.context),
+			      .arena = &control->arena,
+			      .thread = thread,
+			      .level = level};
+}
+
+/* control.c */
+
+void notice(struct controller *control, const char *format, ...) PRINTF_LIKE(2, 3);
+/* Forgets all that was read from the program; due when it has run. */
+void forget_state(struct controller *control);
+/* Reports a halt, with the hits gathered so far. */
+void report_halt(struct controller *control, struct halt halt);
+/* Ends the plan with its own reason, or goes on to its next step. */
+struct error *complete_plan(struct controller *control, struct thread *thread) MUST_USE;
+/* Waits for the moving target to stop. With `interruptible`, Ctrl-C is passed on to it. */
+struct error *await_stop(struct controller *control, bool interruptible,
+			 struct stop *stop) MUST_USE;
+
+const char *format_in_arena(struct controller *control, struct scope *scope, struct value *value,
+			    const struct format_options *options);
+
+/* table.c */
+
+void breakpoint_destroy(struct breakpoint *breakpoint);
+
+/* machine.c */
+
+/* Where a thread is, and its stack pointer; `sp` may be NULL. */
+struct error *thread_point(struct controller *control, struct thread *thread,
+			   struct code_point *point, uint64_t *sp) MUST_USE;
+/* 0 if it cannot be read. */
+uint64_t thread_register(struct controller *control, struct thread *thread, int reg);
+/* Also makes sure that the kernel does not restart a system call from there. */
+struct error *thread_jump(struct controller *control, struct thread *thread,
+			  struct code_point to) MUST_USE;
+/* Whether it was stopped inside a system call that will be made again. */
+bool thread_in_syscall(struct controller *control, struct thread *thread);
+struct error *thread_trace(struct controller *control, struct thread *thread,
+			   struct trace **trace) MUST_USE;
+bool lift_at(struct controller *control, struct code_point point, struct instruction *instruction);
+/* False for what is known to be data among the code, such as a literal pool. */
+bool may_be_code(struct controller *control, uint64_t address);
+struct code_point point_of_pointer(struct controller *control, uint64_t pointer);
+struct trap trap_at(struct controller *control, struct code_point point);
+
+/* traps.c */
+
+bool traps_include(const trap_list *traps, uint64_t address);
+void traps_append(trap_list *traps, const trap_list *more);
+/* Whether a breakpoint of the user's or our own belongs at an address; a step's do not count. */
+bool trap_wanted_at(struct controller *control, uint64_t address);
+/* Makes the target hold exactly these, which it sorts. On failure, `failed` names one. */
+struct error *traps_install(struct controller *control, trap_list *traps,
+			    struct trap *failed) MUST_USE;
+/* Installs what the breakpoints, the plan and the step need now. */
+struct error *traps_sync(struct controller *control, struct trap *failed) MUST_USE;
+
+/* move.c */
+
+/* Sets the stopped program going as the plan says, after whatever has to be stepped over. */
+struct error *move_on(struct controller *control) MUST_USE;
+void mark_standing(struct controller *control, const struct thread *thread, uint64_t pc);
+/* NULL unless the thread is marked. */
+struct standing *standing_of(struct controller *control, const struct thread *thread);
+/* Whether the thread has just come back, unchanged, from a signal handler. */
+bool ends_detour(struct controller *control, struct thread *thread);
+
+/* step.c */
+
+/* Fills `control->step` for the thread's next instruction. */
+struct error *step_prepare(struct controller *control, struct thread *thread) MUST_USE;
+void step_clear(struct step *step);
+
+/* stops.c */
+
+/* Acts on a stop: reports a halt, or moves on. */
+struct error *handle_stop(struct controller *control, const struct stop *stop) MUST_USE;
+/* Lets go of the side of a fork that is not followed. */
+struct error *settle_fork(struct controller *control, const struct stop *stop,
+			  bool follow_child) MUST_USE;
+
+/* Does so for `control->fork`, if there is one, as the settings say. */
+struct error *follow_pending_fork(struct controller *control) MUST_USE;
+
+/* modules.c */
+
+/* Reports the threads that have come and gone. */
+void track_threads(struct controller *control);
+/* The same for the space's modules, whose breakpoints come and go with them. */
+void track_modules(struct controller *control);
+/* Reads the modules from the target again, and tracks them. */
+void refresh_modules(struct controller *control);
+void forget_modules(struct controller *control);
+const trap_list *landmark_traps(struct controller *control, enum landmark landmark);
+/* Whether some breakpoint may come to have a site in a library. */
+bool needs_library_events(struct controller *control);
+
+/* sites.c */
+
+/* Appends the sites of a location in one module or, given NULL, in all. */
+struct error *sites_find(struct controller *control, const char *location, struct module *only,
+			 const struct viewpoint *view, site_list *sites) MUST_USE;
+void sites_free(site_list *sites);
+/* Adds a breakpoint's sites in one module, or in all; true in `changed` if any is new. */
+struct error *sites_extend(struct controller *control, struct breakpoint *breakpoint,
+			   struct module *only, const struct viewpoint *view,
+			   bool *changed) MUST_USE;
+/* Drops those in a range; true if there were any. */
+bool sites_drop(struct breakpoint *breakpoint, uint64_t start, uint64_t end);
+/* Adds the function that an ifunc resolver has chosen. */
+void sites_add_resolved(struct controller *control, struct breakpoint *breakpoint,
+			uint64_t pointer);
+
+/* hits.c */
+
+/* These add to `control->hits` whatever should halt the program. */
+void check_sites(struct controller *control, struct thread *thread, uint64_t pc);
+void check_catchpoints(struct controller *control, const struct stop *stop);
+/* Applies the thread, condition and ignore count, and counts the hit. */
+void consider_hit(struct controller *control, struct thread *thread, struct breakpoint *breakpoint,
+		  struct hit hit, struct expression **condition);
+/* Once a halt is reported: deletes or disables what was meant for one stop. */
+void retire_hits(struct controller *control);
+
+/* watch.c */
+
+struct error *watch_create(struct controller *control, struct breakpoint *breakpoint,
+			   bool by_address, const struct viewpoint *view) MUST_USE;
+void watch_destroy(struct watch *watch);
+/* Takes the present value as the one to compare with. */
+void watch_refresh(struct controller *control, struct breakpoint *breakpoint);
+/* The scope in which its expression and condition mean something; false if its frame is gone. */
+bool watch_scope(struct controller *control, const struct watch *watch, struct thread *thread,
+		 struct scope *scope);
+void delete_local_watches(struct controller *control);
+void watch_add_traps(struct controller *control, const struct breakpoint *breakpoint,
+		     trap_list *traps);
+struct expression **watch_condition(struct watch *watch);
+/* These add to `control->hits`: after an access at `address`, and on reaching `pc`. */
+void check_watches(struct controller *control, struct thread *thread, uint64_t address);
+void check_watch_scopes(struct controller *control, struct thread *thread, uint64_t pc,
+			uint64_t sp);

@@ -1,0 +1,266 @@
+/* Setting the program going: first past the traps that threads stand on, then as planned. */
+#include "frames/control/engine.h"
+
+enum {
+	/* Handlers that never return leave theirs behind. */
+	DETOURS_MAX = 64,
+};
+
+struct standing *standing_of(struct controller *control, const struct thread *thread)
+{
+	VEC_EACH(standing, &control->standing)
+		if (standing->thread == thread->number)
+			return standing;
+	return NULL;
+}
+
+void mark_standing(struct controller *control, const struct thread *thread, uint64_t pc)
+{
+	struct standing *standing = standing_of(control, thread);
+	if (standing)
+		VEC_DROP(&control->standing, standing);
+	VEC_PUSH(&control->standing, (struct standing){.thread = thread->number, .pc = pc});
+}
+
+bool ends_detour(struct controller *control, struct thread *thread)
+{
+	const struct arch *arch = control->target->arch;
+	const struct regs *regs = NULL;
+	if (!control->detours.count || !succeeded(target_regs(control->target, thread, &regs)))
+		return false;
+	VEC_EACH(detour, &control->detours) {
+		/* The status register comes last, and has bits that stepping changes. */
+		if (detour->thread == thread->number &&
+		    memcmp(detour->regs.value, regs->value, arch->status * sizeof(uint64_t)) == 0) {
+			VEC_DROP(&control->detours, detour);
+			return true;
+		}
+	}
+	return false;
+}
+
+static bool is_locked(const struct controller *control)
+{
+	const struct run_settings *settings = control->host.settings;
+	return target_thread_by_number(control->target, control->plan.thread) &&
+	       (settings->lock_scheduler ||
+		(settings->lock_when_stepping && control->plan.phase != PHASE_FREE));
+}
+
+static bool may_run(const struct controller *control, int thread)
+{
+	return !is_locked(control) || thread == control->plan.thread;
+}
+
+/* Drops the marks and signals that no longer mean anything. */
+static void prune(struct controller *control)
+{
+	for (size_t i = control->standing.count; i-- > 0;) {
+		struct standing *standing = &control->standing.items[i];
+		struct thread *thread = target_thread_by_number(control->target, standing->thread);
+		struct code_point point;
+		if (!thread || !succeeded(thread_point(control, thread, &point, NULL)) ||
+		    point.address != standing->pc || thread_in_syscall(control, thread))
+			VEC_DROP(&control->standing, standing);
+	}
+	for (size_t i = control->owed.count; i-- > 0;) {
+		struct owed_signal *owed = &control->owed.items[i];
+		if (!target_thread_by_number(control->target, owed->thread) ||
+		    (owed->by_policy && !control->host.settings->signals[owed->signal].pass))
+			VEC_DROP(&control->owed, owed);
+	}
+}
+
+static struct owed_signal *urgent_signal(struct controller *control, int thread)
+{
+	VEC_EACH(owed, &control->owed)
+		if (owed->thread == thread && !owed->can_wait)
+			return owed;
+	return NULL;
+}
+
+/* A handler runs with every trap in and every thread going; the step is made after it. */
+static void begin_detour(struct controller *control, struct thread *thread)
+{
+	struct standing *standing = standing_of(control, thread);
+	if (standing && trap_wanted_at(control, standing->pc)) {
+		if (control->detours.count == DETOURS_MAX)
+			VEC_DROP(&control->detours, control->detours.items);
+		VEC_PUSH(&control->detours, (struct detour){thread->number, thread->regs});
+	}
+	if (standing)
+		VEC_DROP(&control->standing, standing);
+	if (thread->number == control->plan.thread && control->plan.wants_step)
+		control->plan.detoured = true;
+}
+
+/* `stepi` after a stop for a signal goes to the handler's first instruction. */
+static bool steps_into_handler(struct controller *control, const struct owed_signal *owed)
+{
+	return owed->seen && owed->thread == control->plan.thread &&
+	       control->plan.kind == MOVE_STEPI && control->target->live->can_step(control->target);
+}
+
+static bool can_step_now(struct controller *control, struct thread *thread)
+{
+	struct owed_signal *owed = urgent_signal(control, thread->number);
+	if (!owed || steps_into_handler(control, owed))
+		return true;
+	begin_detour(control, thread);
+	return false;
+}
+
+static struct thread *next_to_step(struct controller *control)
+{
+	struct target *target = control->target;
+	struct thread *thread = target_thread_by_number(target, control->watch_thread);
+	if (thread)
+		return thread;
+	for (size_t i = control->standing.count; i-- > 0;) {
+		struct standing standing = control->standing.items[i];
+		thread = target_thread_by_number(target, standing.thread);
+		if (may_run(control, standing.thread) && trap_wanted_at(control, standing.pc) &&
+		    can_step_now(control, thread))
+			return thread;
+	}
+	thread = target_thread_by_number(target, control->plan.thread);
+	bool wanted = thread && control->plan.wants_step && !control->plan.detoured;
+	return wanted && can_step_now(control, thread) ? thread : NULL;
+}
+
+static int take_signal(struct controller *control, struct owed_signal *owed)
+{
+	int signal = owed->signal;
+	VEC_DROP(&control->owed, owed);
+	return signal;
+}
+
+static struct resume step_request(struct controller *control, struct thread *thread)
+{
+	struct step *step = &control->step;
+	struct resume request = {.thread = thread};
+	struct owed_signal *owed = urgent_signal(control, thread->number);
+	if (owed && steps_into_handler(control, owed)) {
+		request.signal = take_signal(control, owed);
+		step->by_hardware = step->alone = true;
+	}
+	request.action = step->by_hardware ? RESUME_STEP : RESUME_CONTINUE;
+	request.others = step->alone || is_locked(control) ? RESUME_STAY : RESUME_CONTINUE;
+	return request;
+}
+
+static struct resume run_request(struct controller *control)
+{
+	struct resume request = {
+		.thread = target_thread_by_number(control->target, control->plan.thread),
+		.action = RESUME_CONTINUE,
+		.others = is_locked(control) ? RESUME_STAY : RESUME_CONTINUE,
+	};
+	VEC_EACH(owed, &control->owed) {
+		if (may_run(control, owed->thread)) {
+			request.thread = target_thread_by_number(control->target, owed->thread);
+			request.signal = take_signal(control, owed);
+			break;
+		}
+	}
+	return request;
+}
+
+static struct error *sync_signals(struct controller *control)
+{
+	uint64_t passed = 0;
+	for (int signal = 1; signal < SIGNAL_COUNT; signal++) {
+		const struct signal_policy *policy = &control->host.settings->signals[signal];
+		passed |= (uint64_t)(policy->pass && !policy->stop && !policy->print)
+			  << (signal - 1);
+	}
+	/* Only a stub that lets a handler run under a step needs to be told to stop doing so. */
+	if (control->step.thread && control->target->kind == TARGET_REMOTE)
+		passed = 0;
+	if (passed == control->passed_signals)
+		return NULL;
+	control->passed_signals = passed;
+	struct error *error = control->target->live->pass_signals(control->target, passed);
+	if (error && error->kind != ERROR_UNSUPPORTED)
+		return error;
+	error_destroy(error);
+	return NULL;
+}
+
+static struct error *sync_syscalls(struct controller *control)
+{
+	bool wanted = control->step.to_syscall;
+	VEC_EACH(breakpoint, &control->breakpoints)
+		wanted |= (*breakpoint)->enabled && (*breakpoint)->kind == CATCH_SYSCALL;
+	if (wanted != control->catches_syscalls)
+		TRY(control->target->live->catch_syscalls(control->target, wanted));
+	control->catches_syscalls = wanted;
+	return NULL;
+}
+
+/* While another thread's stop was handled, the plan's thread may have made its step. */
+static bool catch_up(struct controller *control)
+{
+	struct plan *plan = &control->plan;
+	struct thread *thread = target_thread_by_number(control->target, plan->thread);
+	struct code_point point;
+	if (!thread && plan->phase != PHASE_FREE)
+		plan_clear(plan);
+	if (!thread || !plan->wants_step || plan->detoured ||
+	    !succeeded(thread_point(control, thread, &point, NULL)) ||
+	    point.address == plan->stepping.address || thread_in_syscall(control, thread))
+		return false;
+	control->held = (struct stop){.kind = STOP_STEP, .thread = thread};
+	return true;
+}
+
+static struct error *prepare(struct controller *control, struct thread **stepper)
+{
+	struct trap failed;
+	step_clear(&control->step);
+	*stepper = control->vfork_thread ? NULL : next_to_step(control);
+	if (*stepper)
+		TRY(step_prepare(control, *stepper));
+	struct error *error = traps_sync(control, &failed);
+	struct thread *thread = target_thread_by_number(control->target, control->plan.thread);
+	if (!error || error->kind == ERROR_DISCONNECTED || !thread ||
+	    !plan_slow_down(control, thread))
+		return error;
+	error_destroy(error);
+	return prepare(control, stepper);
+}
+
+struct error *move_on(struct controller *control)
+{
+	struct target *target = control->target;
+	TRY(follow_pending_fork(control));
+	if (!control->vfork_thread && catch_up(control))
+		return NULL;
+	prune(control);
+	struct thread *stepper = NULL;
+	TRY(prepare(control, &stepper));
+	TRY(sync_signals(control));
+	TRY(sync_syscalls(control));
+
+	struct resume request = {target_thread_by_number(target, control->vfork_thread),
+				 RESUME_CONTINUE, 0, RESUME_STAY};
+	if (!request.thread)
+		request = stepper ? step_request(control, stepper) : run_request(control);
+	if (request.others == RESUME_CONTINUE || (!stepper && !control->vfork_thread))
+		for (size_t i = control->standing.count; i-- > 0;)
+			if (may_run(control, control->standing.items[i].thread) &&
+			    control->standing.items[i].thread != control->step.thread)
+				VEC_DROP(&control->standing, &control->standing.items[i]);
+	/* A line without calls, in the only thread, cannot have mapped or loaded anything. */
+	bool contained = control->plan.phase != PHASE_FREE && !control->plan.passes_calls &&
+			 target->threads.count == 1;
+	if (!contained && !(stepper && control->step.alone)) {
+		control->layout_stale = true;
+		control->modules_stale |= !needs_library_events(control) ||
+					  !landmark_traps(control, LANDMARK_LIBRARY_EVENT)->count;
+	}
+	forget_state(control);
+	TRY(target->live->resume(target, &request));
+	control->moving = true;
+	return NULL;
+}

@@ -1,0 +1,324 @@
+/* Deciding what a stop means: a halt for the user, or only another step on the way. */
+#include "frames/control/engine.h"
+#include "target/syscalls.h"
+
+#include <inttypes.h>
+#include <signal.h>
+
+enum {
+	FIRST_REALTIME_SIGNAL = 32,
+};
+
+static bool process_ended(const struct controller *control)
+{
+	return control->held.kind == STOP_EXITED || control->held.kind == STOP_KILLED;
+}
+
+/* Halts for the hits, for the plan or for Ctrl-C; or else moves on. */
+static struct error *conclude(struct controller *control, struct halt halt)
+{
+	/* A function called by a condition may have ended it. */
+	if (process_ended(control))
+		return NULL;
+	if (control->hits.count) {
+		halt.reason = HALT_BREAKPOINT;
+		report_halt(control, halt);
+	} else if (control->plan.done) {
+		return complete_plan(control, halt.thread);
+	} else if (control->interrupting) {
+		report_halt(control,
+			    (struct halt){HALT_INTERRUPTED, halt.thread, .signal = SIGINT});
+	} else {
+		return move_on(control);
+	}
+	return NULL;
+}
+
+static void finish_resolutions(struct controller *control, struct thread *thread, uint64_t pc,
+			       uint64_t sp)
+{
+	for (size_t i = control->resolutions.count; i-- > 0;) {
+		struct resolution *resolution = &control->resolutions.items[i];
+		if (resolution->back.point.address != pc || resolution->back.sp != sp)
+			continue;
+		struct breakpoint *breakpoint = control_breakpoint(control, resolution->breakpoint);
+		VEC_DROP(&control->resolutions, resolution);
+		if (breakpoint)
+			sites_add_resolved(control, breakpoint,
+					   thread_register(control, thread,
+							   control->target->arch->result_register));
+	}
+}
+
+/* The thread has come to an instruction, by a step or by hitting a trap there. */
+static struct error *arrive(struct controller *control, struct thread *thread, bool stepped)
+{
+	struct code_point point;
+	uint64_t sp = 0;
+	TRY(thread_point(control, thread, &point, &sp));
+	uint64_t pc = point.address;
+	int number = thread->number;
+	mark_standing(control, thread, pc);
+	if (stepped)
+		control->signalled_at = 0;
+	if (stepped && control->watch_thread == number) {
+		control->watch_thread = 0;
+		check_watches(control, thread, control->watch_address);
+	}
+	if (!ends_detour(control, thread)) {
+		if (needs_library_events(control) &&
+		    traps_include(landmark_traps(control, LANDMARK_LIBRARY_EVENT), pc))
+			refresh_modules(control);
+		finish_resolutions(control, thread, pc, sp);
+		check_watch_scopes(control, thread, pc, sp);
+		check_sites(control, thread, pc);
+	}
+	if (process_ended(control))
+		return NULL;
+	if (!control->hits.count && number == control->plan.thread)
+		TRY(plan_arrive(control, thread, stepped));
+	return conclude(control, (struct halt){.thread = thread});
+}
+
+static bool is_synchronous(int signal)
+{
+	return signal == SIGSEGV || signal == SIGBUS || signal == SIGILL || signal == SIGFPE ||
+	       signal == SIGTRAP || signal == SIGSYS;
+}
+
+/*
+ * A timer may fire faster than we can step after its handler. So the second signal to get in the
+ * way of the same instruction waits until that instruction is done.
+ */
+static void owe_signal(struct controller *control, struct thread *thread, int signal, bool seen)
+{
+	struct owed_signal owed = {thread->number, signal, .by_policy = true, .seen = seen};
+	if (!seen && control->step.thread == thread->number && !is_synchronous(signal)) {
+		owed.can_wait = control->signalled_at == control->step.from;
+		control->signalled_at = control->step.from;
+	}
+	VEC_EACH(other, &control->owed)
+		if (owed.can_wait && other->thread == owed.thread && other->signal == signal &&
+		    signal < FIRST_REALTIME_SIGNAL)
+			return;
+	VEC_PUSH(&control->owed, owed);
+}
+
+static struct error *handle_signal(struct controller *control, struct thread *thread, int signal)
+{
+	bool known = signal > 0 && signal < SIGNAL_COUNT;
+	const struct signal_policy *policy =
+		&control->host.settings->signals[known ? signal : SIGTRAP];
+	if (known)
+		owe_signal(control, thread, signal, policy->stop);
+	if (policy->stop) {
+		report_halt(control, (struct halt){HALT_SIGNAL, thread, .signal = signal});
+		return NULL;
+	}
+	if (policy->print)
+		notify(control,
+		       (struct run_event){EVENT_SIGNAL, .signal = signal, .tid = thread->tid,
+					  .thread_number = thread->number});
+	return conclude(control, (struct halt){.thread = thread});
+}
+
+/* A stub may report the program's own breakpoint instruction as if it were ours. */
+static struct error *handle_foreign_trap(struct controller *control, struct thread *thread,
+					 struct code_point point)
+{
+	const uint64_t int3 = 0xcc;
+	uint64_t byte = 0;
+	struct instruction instruction;
+	if (point.isa == ISA_X86_64 && space_read_uint(control->space, point.address, 1, &byte) &&
+	    byte == int3) {
+		point.address++;
+		TRY(thread_jump(control, thread, point));
+	} else if (!lift_at(control, point, &instruction) || instruction.control != CONTROL_TRAP) {
+		return conclude(control, (struct halt){.thread = thread});
+	}
+	return handle_signal(control, thread, SIGTRAP);
+}
+
+static struct error *handle_trap(struct controller *control, const struct stop *stop)
+{
+	struct thread *thread = stop->thread;
+	struct code_point point;
+	TRY(thread_point(control, thread, &point, NULL));
+	const struct step *step = &control->step;
+	bool stepping = step->thread == thread->number, moved = point.address != step->from;
+	bool at_trap = traps_include(&control->inserted, point.address);
+	bool stepped = stop->kind == STOP_STEP;
+	if (stepping && step->by_hardware)
+		stepped |= moved || (stop->kind == STOP_SIGNAL && !at_trap);
+	else if (stepping)
+		stepped |= traps_include(&step->traps, point.address);
+
+	struct standing *standing = standing_of(control, thread);
+	if (stepped && stepping && step->repeats && !moved && standing &&
+	    control->plan.phase != PHASE_INSTRUCTION) {
+		standing->repeats = true;
+		return conclude(control, (struct halt){.thread = thread});
+	}
+	if (stepped || at_trap)
+		return arrive(control, thread, stepped);
+	return stop->kind == STOP_SIGNAL ? handle_signal(control, thread, SIGTRAP)
+					 : handle_foreign_trap(control, thread, point);
+}
+
+static struct error *handle_watchpoint(struct controller *control, const struct stop *stop)
+{
+	control->watch_thread = stop->thread->number;
+	control->watch_address = stop->address;
+	if (control->target->arch->id == ARCH_X86_64 || control->target->cortex_m)
+		return arrive(control, stop->thread, true);
+	/* The access has yet to happen, and any breakpoint on it has been passed. */
+	struct code_point point;
+	TRY(thread_point(control, stop->thread, &point, NULL));
+	mark_standing(control, stop->thread, point.address);
+	return move_on(control);
+}
+
+static struct error *handle_syscall(struct controller *control, const struct stop *stop)
+{
+	struct standing *standing = standing_of(control, stop->thread);
+	if (standing)
+		VEC_DROP(&control->standing, standing);
+	check_catchpoints(control, stop);
+	const char *name = syscall_name(control->target->arch, stop->number, &control->arena);
+	return conclude(control, (struct halt){.thread = stop->thread,
+					       .number = stop->number,
+					       .syscall_return = stop->kind == STOP_SYSCALL_RETURN,
+					       .message = name});
+}
+
+struct error *settle_fork(struct controller *control, const struct stop *stop, bool follow_child)
+{
+	struct target *target = control->target;
+	const char *how = stop->kind == STOP_VFORK ? "vfork" : "fork";
+	if (follow_child) {
+		int64_t parent = target->pid;
+		notice(control,
+		       "[Attaching after process %" PRId64 " %s to child process %" PRId64 "]",
+		       parent, how, stop->number);
+		notice(control, "[Detaching after %s from parent process %" PRId64 "]", how,
+		       parent);
+	} else {
+		notice(control, "[Detaching after %s from child process %" PRId64 "]", how,
+		       stop->number);
+	}
+	if (stop->kind == STOP_VFORK && !follow_child) {
+		control->vfork_thread = stop->thread->number;
+		AUTO_VEC trap_list hardware = {0};
+		VEC_EACH(trap, &control->inserted)
+			if (trap->kind != TRAP_SOFTWARE)
+				VEC_PUSH(&hardware, *trap);
+		struct trap failed;
+		TRY(traps_install(control, &hardware, &failed));
+	}
+	return target->live->follow_fork(target, stop->number, follow_child);
+}
+
+struct error *follow_pending_fork(struct controller *control)
+{
+	struct stop fork = control->fork;
+	control->fork.kind = STOP_NONE;
+	bool follow_child = control->host.settings->follow_child;
+	if (fork.kind == STOP_NONE)
+		return NULL;
+	bool was_stepping = fork.thread->number == control->plan.thread;
+	TRY(settle_fork(control, &fork, follow_child));
+	if (!follow_child)
+		return NULL;
+	struct target *target = control->target;
+	forget_state(control);
+	if (!target->threads.count)
+		return error_failed("The child process is gone.");
+	if (!was_stepping)
+		plan_clear(&control->plan);
+	control->plan.thread = target->threads.items[0]->number;
+	notify(control, (struct run_event){EVENT_STARTED, .pid = target->pid});
+	track_threads(control);
+	return NULL;
+}
+
+/* When caught, the child waits until the user has had the chance to choose which side to follow. */
+static struct error *handle_fork(struct controller *control, const struct stop *stop)
+{
+	check_catchpoints(control, stop);
+	control->fork = *stop;
+	if (control->hits.count || control->interrupting)
+		return conclude(control,
+				(struct halt){.thread = stop->thread, .number = stop->number});
+	return move_on(control);
+}
+
+static struct error *handle_exec(struct controller *control, const struct stop *stop)
+{
+	control->inserted.count = control->standing.count = control->detours.count = 0;
+	control->resolutions.count = 0;
+	control->vfork_thread = control->watch_thread = 0;
+	plan_clear(&control->plan);
+	control->plan.thread = stop->thread->number;
+	delete_local_watches(control);
+	target_invalidate_layout(control->target);
+	const char *path = target_layout(control->target)->program;
+	path = arena_string(&control->arena, path ? path : "??");
+	notice(control, "process %" PRId64 " is executing new program: %s", control->target->pid,
+	       path);
+	forget_modules(control);
+	TRY(control->host.exec(control->host.context));
+	track_modules(control);
+	check_catchpoints(control, stop);
+	return conclude(control, (struct halt){.thread = stop->thread, .message = path});
+}
+
+static struct error *handle_thread_gone(struct controller *control, struct thread *thread)
+{
+	struct target *target = control->target;
+	if (!thread && target->threads.count)
+		thread = target->threads.items[0];
+	control->vfork_thread = 0;
+	/* A thread that ran alone only for a step leaves the others to carry on. */
+	if (control->step.thread && !control->host.settings->lock_scheduler)
+		return conclude(control, (struct halt){.thread = thread});
+	report_halt(control, (struct halt){.reason = HALT_THREAD_EXITED, .thread = thread});
+	return NULL;
+}
+
+struct error *handle_stop(struct controller *control, const struct stop *stop)
+{
+	control->in_syscall_stop = stop->kind == STOP_SYSCALL_ENTRY;
+	if (stop->kind == STOP_EXITED || stop->kind == STOP_KILLED) {
+		report_halt(control,
+			    (struct halt){stop->kind == STOP_EXITED ? HALT_EXITED : HALT_KILLED,
+					  .signal = stop->signal, .number = stop->number});
+		return NULL;
+	}
+	if (stop->kind == STOP_THREAD_GONE)
+		return handle_thread_gone(control, stop->thread);
+	if (!stop->thread)
+		return error_failed("The target stopped without naming a thread.");
+	switch (stop->kind) {
+	case STOP_SIGNAL:
+		return stop->signal == SIGTRAP ? handle_trap(control, stop)
+					       : handle_signal(control, stop->thread, stop->signal);
+	case STOP_BREAKPOINT:
+	case STOP_STEP:
+		return handle_trap(control, stop);
+	case STOP_WATCHPOINT:
+		return handle_watchpoint(control, stop);
+	case STOP_SYSCALL_ENTRY:
+	case STOP_SYSCALL_RETURN:
+		return handle_syscall(control, stop);
+	case STOP_FORK:
+	case STOP_VFORK:
+		return handle_fork(control, stop);
+	case STOP_EXEC:
+		return handle_exec(control, stop);
+	case STOP_VFORK_DONE:
+		control->vfork_thread = 0;
+		FALLTHROUGH;
+	default:
+		return conclude(control, (struct halt){.thread = stop->thread});
+	}
+}

@@ -1,0 +1,151 @@
+/* Keeping the target's traps in line with what is wanted of it. */
+#include "frames/control/engine.h"
+
+bool traps_include(const trap_list *traps, uint64_t address)
+{
+	for (size_t i = 0; i < traps->count; i++)
+		if (traps->items[i].address == address && traps->items[i].kind <= TRAP_HARDWARE)
+			return true;
+	return false;
+}
+
+void traps_append(trap_list *traps, const trap_list *more)
+{
+	for (size_t i = 0; i < more->count; i++)
+		VEC_PUSH(traps, more->items[i]);
+}
+
+static void add_breakpoint(struct controller *control, struct breakpoint *breakpoint,
+			   trap_list *traps)
+{
+	if (breakpoint->watch)
+		watch_add_traps(control, breakpoint, traps);
+	if (!breakpoint->enabled)
+		return;
+	VEC_EACH(site, &breakpoint->sites) {
+		if (!site->enabled)
+			continue;
+		if (!site->trap_size)
+			site->trap_size =
+				trap_at(control, (struct code_point){site->address, site->isa, 0})
+					.size;
+		enum trap_kind kind =
+			breakpoint->kind == BREAK_HARDWARE ? TRAP_HARDWARE : TRAP_SOFTWARE;
+		VEC_PUSH(traps, (struct trap){kind, site->address, site->trap_size});
+	}
+}
+
+static void add_wanted(struct controller *control, trap_list *traps)
+{
+	VEC_EACH(breakpoint, &control->breakpoints)
+		add_breakpoint(control, *breakpoint, traps);
+	VEC_EACH(resolution, &control->resolutions)
+		VEC_PUSH(traps, trap_at(control, resolution->back.point));
+	if (needs_library_events(control))
+		traps_append(traps, landmark_traps(control, LANDMARK_LIBRARY_EVENT));
+	traps_append(traps, &control->plan.traps);
+	escape_add_traps(control, traps);
+	if (control->plan.detoured)
+		VEC_PUSH(traps,
+			 trap_at(control, (struct code_point){control->plan.stepping.address,
+							      control->plan.stepping.isa, 0}));
+}
+
+bool trap_wanted_at(struct controller *control, uint64_t address)
+{
+	AUTO_VEC trap_list traps = {0};
+	add_wanted(control, &traps);
+	return traps_include(&traps, address);
+}
+
+static int compare_traps(const void *left, const void *right)
+{
+	const struct trap *a = left, *b = right;
+	if (a->address != b->address)
+		return COMPARE(a->address, b->address);
+	return a->kind != b->kind ? COMPARE(a->kind, b->kind) : COMPARE(a->size, b->size);
+}
+
+static bool holds(const trap_list *sorted, const struct trap *trap)
+{
+	return sorted->count &&
+	       bsearch(trap, sorted->items, sorted->count, sizeof(*trap), compare_traps);
+}
+
+struct error *traps_install(struct controller *control, trap_list *traps, struct trap *failed)
+{
+	VEC_SORT(traps, compare_traps);
+	AUTO_VEC VEC(struct trap_change) changes = {0};
+	trap_list *inserted = &control->inserted;
+	size_t kept = 0;
+	VEC_EACH(trap, inserted) {
+		if (holds(traps, trap))
+			inserted->items[kept++] = *trap;
+		else
+			VEC_PUSH(&changes, (struct trap_change){.trap = *trap});
+	}
+	inserted->count = kept;
+	VEC_EACH(trap, traps)
+		if (!holds(inserted, trap) && (trap == traps->items || !trap_equal(trap - 1, trap)))
+			VEC_PUSH(&changes, (struct trap_change){.trap = *trap, .insert = true});
+	if (!changes.count)
+		return NULL;
+
+	control->target->live->change_traps(control->target, changes.items, changes.count);
+	struct error *first = NULL;
+	VEC_EACH(change, &changes) {
+		/* A removal fails where the code has been unmapped, and then there is none to undo.
+		 */
+		if (change->insert && !change->error)
+			VEC_PUSH(inserted, change->trap);
+		if (change->insert && change->error && !first) {
+			first = change->error;
+			*failed = change->trap;
+		} else {
+			error_destroy(change->error);
+		}
+	}
+	VEC_SORT(inserted, compare_traps);
+	return first;
+}
+
+static bool is_lifted(const struct controller *control, const struct trap *trap)
+{
+	if (trap->kind > TRAP_HARDWARE)
+		return control->step.lifts_watches;
+	return (control->vfork_thread && trap->kind == TRAP_SOFTWARE) ||
+	       (trap->address >= control->step.lifted.start &&
+		trap->address < control->step.lifted.end);
+}
+
+static struct error *name_owner(struct controller *control, const struct trap *failed,
+				struct error *error)
+{
+	VEC_EACH(each, &control->breakpoints) {
+		AUTO_VEC trap_list traps = {0};
+		add_breakpoint(control, *each, &traps);
+		VEC_EACH(trap, &traps)
+			if (trap_equal(trap, failed))
+				return error_wrap(error, "Cannot insert %s %d",
+						  trap->kind == TRAP_SOFTWARE ? "breakpoint"
+						  : trap->kind == TRAP_HARDWARE
+							  ? "hardware breakpoint"
+							  : "hardware watchpoint",
+						  (*each)->number);
+	}
+	return error_wrap(error, "Cannot insert a breakpoint for stepping");
+}
+
+struct error *traps_sync(struct controller *control, struct trap *failed)
+{
+	AUTO_VEC trap_list traps = {0};
+	add_wanted(control, &traps);
+	size_t kept = 0;
+	VEC_EACH(trap, &traps)
+		if (!is_lifted(control, trap))
+			traps.items[kept++] = *trap;
+	traps.count = kept;
+	traps_append(&traps, &control->step.traps);
+	struct error *error = traps_install(control, &traps, failed);
+	return error ? name_owner(control, failed, error) : NULL;
+}
