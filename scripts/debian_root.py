@@ -54,10 +54,14 @@ def populate(root: Path, work: Path, apt: list[Word], packages: list[str]) -> No
             link.symlink_to(os.path.relpath(root / target[1:], link.parent.resolve()))
 
 
+def rig_cache() -> Path:
+    default = Path(os.environ.get("XDG_CACHE_HOME") or Path.home() / ".cache") / "cairn-rig"
+    return Path(os.environ.get("CAIRN_RIG_CACHE") or default).resolve()
+
+
 def cached(name: str, recipe: str, build: Callable[[Path], None]) -> Path:
     """A folder of the rig cache, which `build` fills on first use and when the recipe changes."""
-    default = Path(os.environ.get("XDG_CACHE_HOME") or Path.home() / ".cache") / "cairn-rig"
-    home = Path(os.environ.get("CAIRN_RIG_CACHE") or default).resolve() / name
+    home = rig_cache() / name
     home.parent.mkdir(parents=True, exist_ok=True)
     stamp = home / "recipe"
     with open(f"{home}.lock", "w") as lock:
