@@ -42,7 +42,7 @@ struct flow {
 
 	/* The path being followed. */
 	struct state state;
-	unsigned cost;
+	unsigned cost, guessed_entries;
 };
 
 static void queue_push(struct flow *flow, struct pending pending)
@@ -114,13 +114,16 @@ static void reach_target(void *context, struct code_point target, bool guessed)
 	struct flow *flow = context;
 	uint8_t guesses = flow->state.guesses;
 	flow->state.guesses = MIN(guesses + guessed, UINT8_MAX);
-	reach(flow, target, &flow->state, guessed ? GUESS_COST : TABLE_COST);
+	/* The further into a table of unknown length, the likelier it has ended. */
+	reach(flow, target, &flow->state,
+	      guessed ? GUESS_COST + flow->guessed_entries++ : TABLE_COST);
 	flow->state.guesses = guesses;
 }
 
 static void jump_indirectly(struct flow *flow, const struct instruction *jump)
 {
 	const struct flow_request *request = flow->request;
+	flow->guessed_entries = 0;
 	enum jump_kind kind = jump_resolve(&flow->setting, jump, &flow->state,
 					   request->into_imports, reach_target, flow);
 	if (kind == JUMP_WITHIN || kind == JUMP_NOWHERE || !request->on_exit)

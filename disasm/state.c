@@ -215,17 +215,17 @@ static struct term address_in(const struct state *state, const struct setting *s
 	return plus(term, effect->offset);
 }
 
-/* The frame pointer and the stack pointer may name one slot; only their actual values tell. */
+/* Two registers may point to one slot; only their actual values tell. */
 static const struct slot *aliased_slot(const struct state *state, const struct setting *setting,
 				       const struct term *address)
 {
 	uint64_t wanted, stored;
-	for (int i = 0; setting->actual && i < state->slot_count; i++) {
-		const struct term *other = &state->slots[i].address;
-		if (other->base != address->base && term_evaluate(setting, other, &stored) &&
-		    term_evaluate(setting, address, &wanted) && stored == wanted)
+	if (!state->slot_count || address->kind != TERM_INITIAL || address->depth ||
+	    !term_evaluate(setting, address, &wanted))
+		return NULL;
+	for (int i = 0; i < state->slot_count; i++)
+		if (term_evaluate(setting, &state->slots[i].address, &stored) && stored == wanted)
 			return &state->slots[i];
-	}
 	return NULL;
 }
 
@@ -248,11 +248,9 @@ static struct term load(const struct state *state, const struct setting *setting
 	}
 	if (effect->size != arch->word_size && effect->reg < REG_SAVED_FLOAT)
 		return unknown;
-	if (is_on_stack(arch, &address)) {
-		const struct slot *slot = slot_at(state, &address);
-		if (slot || (slot = aliased_slot(state, setting, &address)))
-			return slot->value;
-	}
+	const struct slot *slot = is_on_stack(arch, &address) ? slot_at(state, &address) : NULL;
+	if (slot || (slot = aliased_slot(state, setting, &address)))
+		return slot->value;
 	if (address.kind != TERM_INITIAL || address.depth == COUNT_OF(address.at) ||
 	    address.offset != (int32_t)address.offset)
 		return unknown;

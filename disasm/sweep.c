@@ -114,8 +114,7 @@ static bool begins_code(struct code *code, const instruction_list *list, size_t 
 		return true;
 	const struct instruction *before = items[first - 1];
 	if (instruction_calls(before) && instruction_end(before) == items[first]->address)
-		return call_fate(code, before) == FATE_NEVER_RETURNS ||
-		       (first < index && call_fate(code, before) == FATE_UNKNOWN);
+		return call_fate(code, before) != FATE_RETURNS;
 	return !follows_directly(before, items[first]);
 }
 

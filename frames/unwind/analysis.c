@@ -23,6 +23,7 @@ struct proof {
 	struct code_point best_entry;
 	bool proved;
 	int strangers, cold_starts;
+	uint64_t lowest; /* the function starts no earlier */
 	uint64_t last_stranger;
 	bool lost_a_stranger; /* one of them had paths that could not be followed */
 };
@@ -41,6 +42,12 @@ static struct inquiry inquiry_at(struct unwinder *unwinder, struct code_point at
 	return inquiry;
 }
 
+static const struct section *section_at(struct module *module, uint64_t address)
+{
+	struct binary *binary = module ? module_binary(module) : NULL;
+	return binary ? binary_section_at(binary, address - module->bias) : NULL;
+}
+
 static void proof_init(struct proof *proof, struct unwinder *unwinder, struct code_point at,
 		       const struct foothold *here)
 {
@@ -48,6 +55,12 @@ static void proof_init(struct proof *proof, struct unwinder *unwinder, struct co
 	struct inquiry *inquiry = &proof->inquiry;
 	unwinder_known_function(unwinder, at.address, &inquiry->function,
 				&inquiry->function_has_entry);
+	const struct section *section =
+		section_at(space_module_at(unwinder->space, at.address), at.address);
+	proof->lowest = inquiry->function.start;
+	if (section && !proof->lowest)
+		proof->lowest =
+			section->address + space_module_at(unwinder->space, at.address)->bias;
 }
 
 static bool is_plausible(const struct finding *finding)
@@ -64,9 +77,7 @@ static bool findings_agree(const struct finding *left, const struct finding *rig
 static bool is_on_the_way(const struct instruction *call, const struct foothold *here)
 {
 	struct module *module = here->spot->module;
-	struct binary *binary = module ? module_binary(module) : NULL;
-	const struct section *section =
-		binary ? binary_section_at(binary, here->frame.pc - module->bias) : NULL;
+	const struct section *section = section_at(module, here->frame.pc);
 	if (section && strstr(section->name, "plt"))
 		return true;
 	return module && module->is_loader &&
@@ -92,8 +103,10 @@ static bool agrees_from(struct proof *proof, struct code_point entry, bool is_en
 			struct finding *finding)
 {
 	derive_from_entry(&proof->inquiry, entry, EFFORT_QUICK, is_entry, finding);
-	proof->proved = findings_agree(finding, &proof->forward) &&
-			(is_entry || (finding->has_frame && proof->forward.returns));
+	proof->proved =
+		findings_agree(finding, &proof->forward) &&
+		results_match(proof->code->arch, &finding->result, &proof->forward.result) &&
+		(is_entry || (finding->has_frame && proof->forward.returns));
 	return proof->proved;
 }
 
@@ -237,17 +250,18 @@ static void prove_from_entry(struct proof *proof)
 	if (inquiry->function.start)
 		try_possible_entry(proof, known_entry(inquiry));
 	if (!proof->proved)
-		sweep_starts(proof->code, inquiry->at, START_OF_FRAME, inquiry->function.start,
+		sweep_starts(proof->code, inquiry->at, START_OF_FRAME, proof->lowest,
 			     try_possible_entry, proof);
 	if (!proof->proved) {
-		uint64_t lowest = MAX(proof->last_stranger, inquiry->function.start);
+		uint64_t lowest = MAX(proof->last_stranger, proof->lowest);
 		proof->strangers = STRANGERS_MAX;
 		sweep_starts(proof->code, inquiry->at, START_OF_CODE, lowest, try_possible_entry,
 			     proof);
 	}
 	/* Code with no frame that no earlier function runs into is a function of its own. */
-	if (!proof->proved && proof->best.found && !proof->lost_a_stranger && !inquiry->at_call &&
-	    !proof->best.unbalanced)
+	if (!proof->proved && proof->best.found && !proof->lost_a_stranger &&
+	    (!inquiry->at_call || proof->best.balanced) && !proof->best.unbalanced &&
+	    !proof->best.inferred)
 		proof->proved = !inquiry->here || is_plausible(&proof->best);
 	if (!inquiry->here)
 		return;
@@ -262,8 +276,8 @@ static void prove_from_entry(struct proof *proof)
 	if (!proof->proved || !is_plausible(&proof->best))
 		try_entries_from_stack(proof);
 	if (!proof->proved && inquiry->at.isa == ISA_X86_64)
-		sweep_starts(proof->code, inquiry->at, START_OF_CODE, inquiry->function.start,
-			     try_cold_start, proof);
+		sweep_starts(proof->code, inquiry->at, START_OF_CODE, proof->lowest, try_cold_start,
+			     proof);
 }
 
 /* Running off a call into another function shows, on x86-64, as a caller that has no frame. */
@@ -283,7 +297,8 @@ static const struct finding *prove(struct proof *proof, const struct result *opi
 	*doubt = NULL;
 	derive_forward(&proof->inquiry, EFFORT_QUICK, forward);
 	if (forward->found && ((forward->certain && is_plausible(forward)) ||
-			       (opinion && results_agree(opinion, &forward->result))))
+			       (opinion && forward->returns &&
+				results_match(proof->code->arch, opinion, &forward->result))))
 		return forward;
 	if (prove_by_agreement(proof))
 		return forward;
@@ -293,8 +308,8 @@ static const struct finding *prove(struct proof *proof, const struct result *opi
 			return forward;
 	}
 	if (forward->returns)
-		sweep_starts(proof->code, proof->inquiry.at, START_OF_FRAME,
-			     proof->inquiry.function.start, try_agreement, proof);
+		sweep_starts(proof->code, proof->inquiry.at, START_OF_FRAME, proof->lowest,
+			     try_agreement, proof);
 	if (proof->proved)
 		return forward;
 

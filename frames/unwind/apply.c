@@ -126,6 +126,18 @@ bool results_agree(const struct result *left, const struct result *right)
 	       left->caller.frame.pc == right->caller.frame.pc;
 }
 
+bool results_match(const struct arch *arch, const struct result *left, const struct result *right)
+{
+	if (!results_agree(left, right))
+		return false;
+	const struct regs *one = &left->caller.regs, *other = &right->caller.regs;
+	for (int reg = 0; reg < arch->pc; reg++)
+		if ((arch->callee_saved & one->known & other->known & REG_BIT(reg)) &&
+		    one->value[reg] != other->value[reg])
+			return false;
+	return true;
+}
+
 const char *outcome_reason(enum outcome outcome)
 {
 	static const char *const reasons[] = {

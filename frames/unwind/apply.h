@@ -28,6 +28,8 @@ bool row_apply(struct unwinder *unwinder, const struct row *row, const struct fo
 	       struct result *result);
 /* Whether two rows gave a return address at all, and the same one at the same place. */
 bool results_agree(const struct result *left, const struct result *right);
+/* The same, and the same value for each callee-saved register that both recovered. */
+bool results_match(const struct arch *arch, const struct result *left, const struct result *right);
 /* A clause for an outcome that is not plausible. */
 const char *outcome_reason(enum outcome outcome);
 /* The row that holds at a function's first instruction. */

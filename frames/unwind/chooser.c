@@ -110,16 +110,6 @@ static bool needs_check(struct choice *choice, const struct row *row)
 		callee.address != row->function.start);
 }
 
-static bool saved_values_agree(const struct arch *arch, const struct regs *left,
-			       const struct regs *right)
-{
-	for (int reg = 0; reg < arch->pc; reg++)
-		if (arch_is_callee_saved(arch, reg) && regs_has(left, reg) &&
-		    regs_has(right, reg) && left->value[reg] != right->value[reg])
-			return false;
-	return true;
-}
-
 /* Adds what the code says of the registers that a table leaves unmentioned. */
 static const struct row *completed_row(struct unwinder *unwinder, const struct row *table,
 				       const struct row *code)
@@ -148,8 +138,7 @@ static const char *check_table(struct choice *choice, enum method method, struct
 			analysis->doubt ? entry->row
 					: completed_row(unwinder, entry->row, analysis->row);
 		row_apply(unwinder, row, here, result);
-		if (only_at_calls &&
-		    !saved_values_agree(choice->arch, &result->caller.regs, &by_code.caller.regs))
+		if (only_at_calls && !results_match(choice->arch, result, &by_code))
 			return "it does not hold at this instruction";
 		entry->row = row;
 		entry->checked = true;

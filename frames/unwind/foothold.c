@@ -49,7 +49,8 @@ static void survey(struct unwinder *unwinder, const struct foothold *here, struc
 	spot->is_code = space_is_code(space, inside) || space_is_code(space, frame->pc);
 	unwinder->read_volatile_code |= !spot->is_code && frame->interrupted;
 	spot->is_readable = unwinder->code.source.fetch(unwinder, inside, 1).size;
-	spot->is_trampoline = spot->is_code && !(space->target && space->target->bare_metal) &&
+	/* Some stubs list no mapping for the page that holds the trampolines. */
+	spot->is_trampoline = !space->target->bare_metal &&
 			      signal_row(space, frame->pc, frame->isa, &here->regs, &row);
 	spot->module = space_module_at(space, spot->is_trampoline ? frame->pc : inside);
 	if (spot->is_readable && !frame->interrupted && !spot->is_trampoline)
