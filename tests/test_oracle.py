@@ -16,7 +16,8 @@ from rig import programs, stubs, workspace
 
 ORACLE = workspace.BUILD / "obj/tests/tools/oracle/run"
 # Thumb-1 has no hard-float ABI, so these programs pass no float to the C library.
-THUMB1 = "-mthumb -march=armv6 -mfloat-abi=soft -D__ARM_PCS_VFP -Wl,--no-warn-mismatch"
+THUMB1 = ("-mthumb -march=armv6 -mfloat-abi=soft -D__ARM_PCS_VFP "
+          "-Wl,--no-warn-mismatch,--dynamic-linker=/lib/ld-linux-armhf.so.3")
 PROBES = "-fstack-clash-protection"
 MACHINES = {
     "x86_64": ("x86_64", PROBES),

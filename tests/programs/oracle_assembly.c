@@ -38,8 +38,8 @@ FUNCTION(stack_in_memory,
 	"xor %ebx, %ebx; xor %r15d, %r15d; call *%rdi; mov 24(%rsp), %rsi; mov -16(%rsi), %r15\n"
 	"mov -8(%rsi), %rbx; lea (%rsi), %rsp; ret");
 FUNCTION(unusual_leaf,
-	"mov %rbx, -8(%rsp); mov $3, %ebx; 1: pushf; popf; dec %ebx; jnz 1b\n"
-	"mov -8(%rsp), %rbx; ret");
+	"mov %rbx, -16(%rsp); mov $3, %ebx; 1: pushf; popf; dec %ebx; jnz 1b\n"
+	"mov -16(%rsp), %rbx; ret");
 #elif defined(__aarch64__)
 #define MODE ""
 FUNCTION(no_table,
