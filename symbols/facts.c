@@ -3,25 +3,24 @@
 #include "symbols/dwarf/records.h"
 #include "symbols/dwarf/unit.h"
 
-struct bytes binary_fact(struct binary *binary, enum fact_kind kind, uint64_t address,
-			 fact_maker *make)
+struct bytes binary_fact(struct binary *binary, enum fact_kind kind, uint64_t subject,
+			 fact_maker *make, const void *context)
 {
 	struct dwarf *dwarf = dwarf_of(binary);
-	struct bytes *known = map_find(&dwarf->facts[kind], address);
+	struct bytes *known = map_find(&dwarf->facts[kind], subject);
 	if (known)
 		return *known;
-	/* Any number may be asked about, but only an address in the binary has a key of its own. */
-	struct records *records = binary_load_segment_at(binary, address) ? dwarf->records : NULL;
-	uint64_t key = fact_key(kind, address);
+	struct records *records = subject < FACT_KEY(1, 0) ? dwarf->records : NULL;
+	uint64_t key = FACT_KEY(kind, subject);
 	struct bytes fact = records_get(records, key);
 	if (!fact.size) {
 		struct text made = {0};
-		make(binary, address, &made);
+		make(binary, subject, context, &made);
 		fact = (struct bytes){arena_copy(&dwarf->arena, made.data, made.length),
 				      made.length};
 		records_put(dwarf->incomplete ? NULL : records, key,
 			    (struct bytes){(uint8_t *)made.data, made.length});
 	}
-	known = map_add(&dwarf->facts[kind], address, sizeof(*known));
+	known = map_add(&dwarf->facts[kind], subject, sizeof(*known));
 	return *known = fact;
 }

@@ -93,7 +93,8 @@ struct stored_place {
 	uint64_t at_line_start;
 };
 
-static void make_fact(struct binary *binary, uint64_t address, struct text *record)
+static void make_fact(struct binary *binary, uint64_t address, const void *context UNUSED,
+		      struct text *record)
 {
 	AUTO_VEC place_list list = {0};
 	work_out(dwarf_of(binary), address, &list);
@@ -143,7 +144,8 @@ struct places binary_places(struct binary *binary, uint64_t address)
 	if (known)
 		return *known;
 	AUTO_VEC place_list list = {0};
-	read_fact(dwarf, cursor_over(binary_fact(binary, FACT_PLACES, address, make_fact)), &list);
+	read_fact(dwarf, cursor_over(binary_fact(binary, FACT_PLACES, address, make_fact, NULL)),
+		  &list);
 	if (!list.count)
 		VEC_PUSH(&list, nowhere);
 	known = map_add(&dwarf->places, address, sizeof(*known));

@@ -102,7 +102,7 @@ struct dwarf_file *dwarf_file(struct dwarf *dwarf, unsigned number)
 /* With the starts of units known, a reference into one can be followed without inflating all. */
 static void load_unit_starts(struct dwarf *dwarf, struct dwarf_file *file)
 {
-	struct bytes record = records_get(dwarf->records, fact_key(FACT_UNIT_STARTS, 0));
+	struct bytes record = records_get(dwarf->records, FACT_KEY(FACT_UNIT_STARTS, 0));
 	dwarf->cached_starts = record.size / sizeof(uint64_t);
 	for (size_t i = 0; i < dwarf->cached_starts; i++)
 		VEC_PUSH(&file->units[SECTION_INFO].starts, ((const uint64_t *)record.data)[i]);
@@ -113,7 +113,7 @@ static void save_unit_starts(struct dwarf *dwarf, struct dwarf_file *file)
 	size_t count = file->units[SECTION_INFO].starts.count;
 	if (count <= dwarf->cached_starts)
 		return;
-	records_put(dwarf->records, fact_key(FACT_UNIT_STARTS, 0),
+	records_put(dwarf->records, FACT_KEY(FACT_UNIT_STARTS, 0),
 		    (struct bytes){(const uint8_t *)file->units[SECTION_INFO].starts.items,
 				   count * sizeof(uint64_t)});
 	file->units[SECTION_INFO].starts.items = NULL;
