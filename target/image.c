@@ -12,8 +12,9 @@ enum {
 	/* Linkers put the build ID at the front, so that it is in every core. */
 	BUILD_ID_REACH = 16 * BLOCK_SIZE,
 	BUILD_ID_MAX = 64,
-	STEP_BYTES = 1 << 17, /* between looks at Ctrl-C */
-	PROGRESS_FROM = 1 << 14,
+	STEP_BYTES = 1 << 16, /* between looks at Ctrl-C */
+	/* Code is read in many small steps, and a round trip costs more than these bytes. */
+	READ_AROUND = 2 * BLOCK_SIZE,
 	/* In the cache, each run of blocks follows its offset, size and CRC-32. */
 	RECORD_HEADER = 8 + 4 + 4,
 	RECORD_BYTES_MAX = 1 << 24,
@@ -31,6 +32,7 @@ struct image {
 	size_t size;
 	bool *present;    /* for each block */
 	char *cache_name; /* NULL if it has no identity to be kept under */
+	uint64_t fetched; /* bytes, for the progress display */
 	bool unsaved, warned;
 };
 
@@ -160,6 +162,7 @@ static struct error *read_ranges(struct image *image, request_list *ranges)
 		if (range->done < range->size)
 			return error_failed("The file has become shorter.");
 		mark_present(image, range->address, range->size);
+		image->fetched += range->size;
 		image->unsaved = true;
 	}
 	ranges->count = 0;
@@ -191,6 +194,7 @@ static struct error *bring(struct image *image, const size_t *blocks, size_t cou
 {
 	AUTO_FREE char *task = alloc_printf("Reading %s from the target", image->path);
 	AUTO_VEC request_list ranges = {0};
+	uint64_t total = image->fetched + (uint64_t)count * BLOCK_SIZE;
 	for (size_t i = 0; i < count; i++) {
 		size_t offset = blocks[i] * BLOCK_SIZE,
 		       size = MIN(image->size - offset, BLOCK_SIZE);
@@ -200,9 +204,8 @@ static struct error *bring(struct image *image, const size_t *blocks, size_t cou
 			VEC_PUSH(&ranges,
 				 (struct read_request){offset, image->data + offset, size, 0});
 		size_t in_step = i % (STEP_BYTES / BLOCK_SIZE);
-		if (!in_step && count * BLOCK_SIZE >= PROGRESS_FROM)
-			report_progress(image->target->reporter, task, (uint64_t)i * BLOCK_SIZE,
-					(uint64_t)count * BLOCK_SIZE);
+		if (!in_step && image->target->kind == TARGET_REMOTE)
+			report_progress(image->target->reporter, task, image->fetched, total);
 		if (i + 1 == count || in_step + 1 == STEP_BYTES / BLOCK_SIZE)
 			TRY(read_ranges(image, &ranges));
 	}
@@ -218,7 +221,7 @@ static struct error *fetch_spans(struct image *image, const struct span *spans, 
 	if (!image->target)
 		return error_create(ERROR_DISCONNECTED, "Remote connection closed");
 	struct error *error = bring(image, blocks, absent);
-	if (absent * BLOCK_SIZE >= PROGRESS_FROM)
+	if (image->target->kind == TARGET_REMOTE)
 		report_progress(image->target->reporter, NULL, 0, 0);
 	return error;
 }
@@ -243,7 +246,11 @@ bool image_fetch(struct image *image, uint64_t offset, uint64_t size)
 	size_t first = (size_t)(offset / BLOCK_SIZE);
 	if (!size || !memchr(image->present + first, false, block_count(offset + size) - first))
 		return true;
-	return tolerate(image, fetch_spans(image, &(struct span){offset, offset + size}, 1));
+	/* In memory, what lies around may be missing. */
+	uint64_t unit = image->pieces.count ? 1 : READ_AROUND, end = offset + size + unit - 1;
+	return tolerate(
+		image,
+		fetch_spans(image, &(struct span){offset - offset % unit, end - end % unit}, 1));
 }
 
 void image_prefetch(struct image *image, const struct span *spans, size_t count)

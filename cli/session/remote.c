@@ -1,5 +1,7 @@
 #include "cli/session/remote.h"
 
+#include "target/image.h"
+
 #include <elf.h>
 
 enum {
@@ -66,6 +68,16 @@ struct error *session_disconnect(struct session *session)
 		return session_need_stub(session);
 	rsp_leave_stopped(session->target);
 	return session_set_target(session, NULL);
+}
+
+void session_remote_recover(struct session *session)
+{
+	if (!has_stub(session) || !session->target->fetch_interrupted ||
+	    rsp_is_running(session->target))
+		return;
+	session->target->fetch_interrupted = false;
+	image_detach_all(session->target); /* which saves what has come so far */
+	session_reload(session);
 }
 
 static void forget_state(struct session *session)

@@ -15,6 +15,8 @@ struct error *session_connect(struct session *session, const char *address, bool
 struct error *session_disconnect(struct session *session) MUST_USE;
 /* Fails unless the target is a stub, and stopped. */
 struct error *session_need_stub(struct session *session) MUST_USE;
+/* Due before each command: reads again the files whose fetching Ctrl-C cut short. */
+void session_remote_recover(struct session *session);
 struct error *session_monitor(struct session *session, const char *command) MUST_USE;
 
 /* One of a program's sections, where it is to be loaded. */

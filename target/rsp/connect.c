@@ -16,7 +16,6 @@ static void destroy(struct target *target)
 	struct stub *stub = stub_of(target);
 	if (stub->leave_stopped && !stub->link.lost) {
 		stub_withdraw_traps(stub, &stub->traps);
-		error_destroy(link_run(&stub->link, &(struct batch){0}));
 	} else if (target->threads.count && !stub->link.lost) {
 		struct error *error = target->attached ? stub_detach(target) : stub_kill(target);
 		if (error)
@@ -24,6 +23,9 @@ static void destroy(struct target *target)
 		error_destroy(error);
 	}
 	stub_forget_program(stub);
+	if (stub->options->extended ||
+	    stub->leave_stopped) /* it lives on, so its files are closed */
+		error_destroy(link_run(&stub->link, &(struct batch){0}));
 	link_close(&stub->link);
 	description_free(&stub->description);
 	text_free(&stub->siginfo);
