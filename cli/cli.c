@@ -45,7 +45,7 @@ struct cli *cli_create(void)
 	};
 	private->watched_fd = -1;
 	private->pagination = true;
-	private->height = private->width = SIZE_OF_TERMINAL;
+	private->height = private->width = LIMIT_AUTO;
 	private->prompt = alloc_string("(cairn) ");
 	cli->out = &private->standard_output;
 	cli->reporter = (struct reporter){stderr_warn, stderr_progress, is_interrupted, cli};

@@ -24,8 +24,14 @@ static struct error *dispatch(struct cli *cli, const char *line)
 	const char *arguments = line;
 	struct node *node;
 	TRY(table_find(cli, &arguments, &node));
+	AUTO_FREE char *joined =
+		node->preset ? alloc_printf("%s %s", node->preset, arguments) : NULL;
+	if (joined)
+		return cli_execute(cli, joined);
 	if (node->setting)
 		return setting_run(cli, node, arguments);
+	if (node->script)
+		return user_command_run(cli, node->script, arguments);
 	const struct command *command = node->command;
 	if (!command || !command->run) {
 		node_list(cli, node);
@@ -102,7 +108,7 @@ struct error *script_run(struct cli *cli, struct script *script)
 	struct script *outer = private->script;
 	private->script = script;
 	struct error *error = NULL;
-	while (*script->next && !error && !cli->quit && !private->unwinding) {
+	while (*script->next && !error && !cli->quit && !private->loop_exit) {
 		error = run_next_line(cli, script);
 		if (script->keep_going) {
 			script->failed |= !cli_report(cli, error);
@@ -173,7 +179,7 @@ int block_depth_change(struct cli *cli, const char *line)
 	       (node->command->flags & COMMAND_OPENS_BLOCK);
 }
 
-struct error *cli_read_block(struct cli *cli, struct text *block)
+static struct error *read_to_end(struct cli *cli, bool nests, struct text *block)
 {
 	struct script *script = cli->private->script;
 	for (int depth = 1;;) {
@@ -184,10 +190,21 @@ struct error *cli_read_block(struct cli *cli, struct text *block)
 		TRY(cli_check_interrupt(cli));
 		if (!line)
 			return error_create(ERROR_USAGE, "The block has no \"end\".");
-		depth += block_depth_change(cli, line);
+		int change = block_depth_change(cli, line);
+		depth += nests ? change : MIN(change, 0);
 		if (!depth)
 			return NULL;
 		AUTO_FREE char *trimmed = trimmed_copy(line);
 		text_printf(block, "%s\n", trimmed);
 	}
+}
+
+struct error *cli_read_block(struct cli *cli, struct text *block)
+{
+	return read_to_end(cli, true, block);
+}
+
+struct error *cli_read_text(struct cli *cli, struct text *block)
+{
+	return read_to_end(cli, false, block);
 }

@@ -46,14 +46,19 @@ struct error *print_selected_frame(struct cli *cli)
 	return NULL;
 }
 
-void print_address(struct cli *cli, uint64_t address)
+void print_symbol_at(struct cli *cli, uint64_t address)
 {
 	AUTO_ARENA struct arena arena = {0};
 	struct scope scope = session_scope(cli->session, NULL, 0, &arena);
 	AUTO_TEXT struct text symbol = {0};
 	format_symbol_at(&scope, address, &symbol);
-	out_address(cli->out, address, 0);
 	out_styled(cli->out, STYLE_FUNCTION, text_string(&symbol));
+}
+
+void print_address(struct cli *cli, uint64_t address)
+{
+	out_address(cli->out, address, 0);
+	print_symbol_at(cli, address);
 }
 
 void describe_thread(const struct target *target, const struct thread *thread, struct text *text)

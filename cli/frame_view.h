@@ -59,6 +59,8 @@ void print_source_line(struct cli *cli, const struct place *place);
 struct error *print_selected_frame(struct cli *cli) MUST_USE;
 /* "0x1234 <main+4>"; without a symbol, the number alone. */
 void print_address(struct cli *cli, uint64_t address);
+/* The " <main+4>" alone. */
+void print_symbol_at(struct cli *cli, uint64_t address);
 /* A frame as a Jansson object, for use inside another. */
 json_t *frame_json(struct cli *cli, const struct source_frame *frame);
 /* Appends GDB's "Target Id", as in: LWP 42 "worker". */

@@ -12,6 +12,7 @@ static int usage_error(struct cli *cli, struct error *error)
 
 static int run_interpreter(struct cli *cli, const struct startup *startup)
 {
+	cli->private->interpreted = true;
 	REGISTERED_EACH(it, interpreter)
 		if (strcmp((*it)->name, startup->interpreter) == 0)
 			return (*it)->run(cli, startup);

@@ -3,8 +3,6 @@
 
 #include "cli/cli.h"
 
-#define SIZE_OF_TERMINAL SIZE_MAX
-
 struct topic_state {
 	void *data;
 	void (*release)(void *state);
@@ -19,15 +17,23 @@ struct script {
 	bool failed;     /* an error was shown */
 };
 
+enum loop_exit {
+	LOOP_NONE,
+	LOOP_BREAK,
+	LOOP_CONTINUE,
+};
+
 struct cli_private {
 	struct output standard_output;
 	bool write_failed;
 	VEC(struct topic_state) states;
 
-	struct script *script; /* the innermost one; NULL at the prompt */
-	int depth;             /* of commands within commands */
-	struct text repeat;    /* what Enter runs */
-	bool unwinding; /* after loop_break or loop_continue, the rest of the body is skipped */
+	struct script *script;    /* the innermost one; NULL at the prompt */
+	int depth;                /* of commands within commands */
+	struct text repeat;       /* what Enter runs */
+	int loops;                /* of `while` that are running */
+	enum loop_exit loop_exit; /* while it is set, scripts skip their remaining lines */
+	bool interpreted;         /* the standard streams carry MI or DAP */
 
 	int watched_fd;
 	void (*serve)(void *context);
@@ -37,13 +43,15 @@ struct cli_private {
 	bool progress_shown;
 
 	bool pagination, styling;
-	size_t height, width; /* 0 for unlimited, or SIZE_OF_TERMINAL */
+	size_t height, width; /* 0 for unlimited, or LIMIT_AUTO */
 	char *prompt;
 };
 
 struct error *script_run(struct cli *cli, struct script *script) MUST_USE;
 struct error *script_run_file(struct cli *cli, const char *path) MUST_USE;
 const char *skip_byte_order_mark(const char *text);
+/* As cli_read_block, for lines that are not commands and so open no blocks. */
+struct error *cli_read_text(struct cli *cli, struct text *block) MUST_USE;
 /* 1 for a line that opens a block, -1 for `end`, and otherwise 0. */
 int block_depth_change(struct cli *cli, const char *line);
 

@@ -43,6 +43,12 @@ static bool run_commands(struct cli *cli, const startup_commands *commands)
 
 static struct error *apply_settings(struct cli *cli, const struct startup *startup)
 {
+	for (char **word = startup->arguments; word && *word; word++)
+		run_add_argument(cli->session, *word);
+	if (startup->terminal) {
+		free(run_settings(cli->session)->terminal);
+		run_settings(cli->session)->terminal = alloc_string(startup->terminal);
+	}
 	if (startup->source_directory)
 		source_add_directories(cli, startup->source_directory);
 	return startup->sysroot ? set_sysroot(cli, startup->sysroot) : NULL;

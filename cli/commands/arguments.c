@@ -85,6 +85,16 @@ bool take_range(const char **arguments, int *first, int *last)
 	return true;
 }
 
+const char *find_outer_comma(const char *text)
+{
+	for (int depth = 0; *text; text++) {
+		depth += (strchr("([<", *text) != NULL) - (strchr(")]>", *text) != NULL);
+		if (*text == ',' && depth <= 0)
+			return text;
+	}
+	return NULL;
+}
+
 char *parse_path(const char *arguments)
 {
 	const char *rest = arguments = skip_spaces(arguments);

@@ -65,6 +65,9 @@ enum setting_type {
 	SETTING_CUSTOM, /* `set` and `show` do the work */
 };
 
+/* A SETTING_LIMIT that reads "auto". To allow it, make that the first of its `choices`. */
+#define LIMIT_AUTO SIZE_MAX
+
 /* Gives both `set NAME VALUE` and `show NAME`. */
 struct setting {
 	const char *name; /* as in "print pretty" */
@@ -101,5 +104,7 @@ char *take_word(const char **arguments);
 bool take_integer(const char **arguments, int64_t *value);
 /* Whether the next word is "N" or "N-M", as in lists of threads and breakpoints. */
 bool take_range(const char **arguments, int *first, int *last);
+/* The first comma outside brackets; or NULL. */
+const char *find_outer_comma(const char *text);
 /* All the arguments as one path, without quotes and with ~ expanded, for the caller to free. */
 char *parse_path(const char *arguments);

@@ -33,6 +33,10 @@ static struct error *set_number(const struct setting *setting, void *variable, c
 {
 	static const char *const unlimited[] = {"unlimited", NULL};
 	bool is_limit = setting->type == SETTING_LIMIT;
+	if (is_limit && setting->choices && match_choice(setting->choices, value) == 0) {
+		*(size_t *)variable = LIMIT_AUTO;
+		return NULL;
+	}
 	int64_t number = 0;
 	if (!(is_limit && match_choice(unlimited, value) == 0) &&
 	    (!take_integer(&value, &number) || *value || number < 0 || number > INT_MAX))
@@ -93,7 +97,9 @@ static void format_value(struct cli *cli, const struct setting *setting, struct 
 		text_add(value, *(bool *)variable ? "on" : "off");
 		break;
 	case SETTING_LIMIT:
-		if (*(size_t *)variable)
+		if (*(size_t *)variable == LIMIT_AUTO)
+			text_add(value, "auto");
+		else if (*(size_t *)variable)
 			text_printf(value, "%zu", *(size_t *)variable);
 		else
 			text_add(value, "unlimited");

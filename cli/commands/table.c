@@ -118,6 +118,8 @@ void node_name(const struct node *node, struct text *name)
 
 const char *node_help(const struct node *node)
 {
+	if (node->preset)
+		return node->preset;
 	if (node->script)
 		return node->document ? node->document : "User-defined.";
 	return node->command ? node->command->help : node->setting ? node->setting->help : NULL;

@@ -13,6 +13,7 @@ struct node {
 	const struct command *command;
 	const struct setting *setting;
 	const char *script;   /* of a user-defined command */
+	const char *preset;   /* the line that an alias with arguments stands for */
 	bool shows;           /* the `show` half of a setting */
 	const char *document; /* a user-defined command's help */
 };

@@ -1,7 +1,7 @@
 #include "cli/console/pager.h"
 
+#include "cli/commands/command.h"
 #include "cli/private.h"
-#include "support/file.h"
 
 #include <sys/ioctl.h>
 #include <termios.h>
@@ -76,9 +76,8 @@ static void write_paged(struct output *out, const char *data, size_t length)
 	struct pager *pager = pager_of(cli);
 	struct winsize size = {0};
 	ioctl(STDOUT_FILENO, TIOCGWINSZ, &size);
-	size_t height =
-		cli->private->height == SIZE_OF_TERMINAL ? size.ws_row : cli->private->height;
-	size_t width = cli->private->width == SIZE_OF_TERMINAL ? size.ws_col : cli->private->width;
+	size_t height = cli->private->height == LIMIT_AUTO ? size.ws_row : cli->private->height;
+	size_t width = cli->private->width == LIMIT_AUTO ? size.ws_col : cli->private->width;
 	/* While the program has the terminal, the keyboard is not ours to read. */
 	bool paging =
 		cli->private->pagination && height > 1 && tcgetpgrp(STDIN_FILENO) == getpgrp();

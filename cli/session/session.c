@@ -18,6 +18,8 @@ struct session *session_create(struct store *store, const struct reporter *repor
 
 void session_destroy(struct session *session)
 {
+	run_release_target(session);
+	run_destroy(session->run);
 	session_values_destroy(session->values);
 	session_invalidate(session);
 	VEC_FREE(&session->traces);
@@ -43,6 +45,7 @@ void session_reload(struct session *session)
 	session_invalidate(session);
 	session->level = 0;
 	space_reload(session->space);
+	run_program_changed(session);
 }
 
 struct error *session_load_program(struct session *session, const char *path)
@@ -50,6 +53,7 @@ struct error *session_load_program(struct session *session, const char *path)
 	session_invalidate(session);
 	session->level = 0;
 	TRY(space_set_program(session->space, path));
+	run_program_changed(session);
 	return NULL;
 }
 
@@ -62,6 +66,7 @@ struct error *session_open_core(struct session *session, const char *path)
 
 struct error *session_set_target(struct session *session, struct target *target)
 {
+	run_release_target(session);
 	session_invalidate(session);
 	struct error *error = space_set_target(session->space, target);
 	if (error) {
@@ -76,6 +81,7 @@ struct error *session_set_target(struct session *session, struct target *target)
 		session->thread = target->threads.items[0];
 	session->level = 0;
 	session->trace_options.hide_inline = 0;
+	run_program_changed(session);
 	return error;
 }
 

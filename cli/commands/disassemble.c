@@ -1,0 +1,196 @@
+/* disassemble, which marks prologues and epilogues. */
+#include "cli/commands/command.h"
+#include "cli/commands/examine.h"
+#include "cli/frame_view.h"
+#include "cli/session/values.h"
+#include "cli/source.h"
+
+#include <ctype.h>
+#include <inttypes.h>
+
+struct request {
+	bool raw, source;
+	bool whole_function;
+	struct span range; /* on ARM, an odd start means Thumb */
+	const char *name;  /* of the whole function; or NULL */
+};
+
+static struct error *take_modifiers(const char **arguments, struct request *request)
+{
+	while (**arguments == '/') {
+		const char *at = *arguments + 1;
+		for (; *at && !isspace((unsigned char)*at); at++) {
+			if (!strchr("rbsm", *at))
+				return error_create(ERROR_USAGE,
+						    "Invalid disassembly modifier \"%c\".", *at);
+			*(*at == 'r' || *at == 'b' ? &request->raw : &request->source) = true;
+		}
+		*arguments = skip_spaces(at);
+	}
+	return NULL;
+}
+
+static struct error *find_function(struct session *session, uint64_t address,
+				   struct request *request)
+{
+	AUTO_LISTING struct listing listing = listing_at(session, address);
+	if (!unwinder_function(session->unwinder, listing.at.address, listing.at.isa,
+			       &request->range))
+		return error_failed("No function contains address 0x%" PRIx64
+				    ".  Try \"disassemble START,+LENGTH\".",
+				    listing.at.address);
+	struct places places = space_places(session->space, listing.at.address);
+	request->name = places.items[places.count - 1].function;
+	request->whole_function = true;
+	request->range.start |= listing.at.isa == ISA_THUMB;
+	return NULL;
+}
+
+static struct error *find_range(struct cli *cli, const char *arguments, struct request *request)
+{
+	struct session *session = cli->session;
+	struct span *range = &request->range;
+	if (!*arguments) {
+		struct source_frame frame;
+		if (!session->thread)
+			return error_failed("No frame selected.");
+		TRY(session_frame(session, session->thread, session->level, &frame));
+		return find_function(
+			session,
+			arch_code_address(session->space->arch, frame_address(frame.machine)) |
+				(frame.machine->isa == ISA_THUMB),
+			request);
+	}
+	const char *comma = find_outer_comma(arguments);
+	AUTO_FREE char *first =
+		alloc_substring(arguments, comma ? (size_t)(comma - arguments) : strlen(arguments));
+	TRY(take_address(cli, first, &range->start));
+	if (!comma)
+		return find_function(session, range->start, request);
+	const char *second = skip_spaces(comma + 1);
+	TRY(take_address(cli, second + (*second == '+'), &range->end));
+	if (*second == '+')
+		range->end += arch_code_address(session->space->arch, range->start);
+	return NULL;
+}
+
+static enum position position_of(const struct listing *listing)
+{
+	return listing->is_data ? POSITION_UNKNOWN
+				: unwinder_position(listing->session->unwinder, listing->address,
+						    listing->at.isa);
+}
+
+static json_t *instruction_json(const struct listing *listing)
+{
+	AUTO_TEXT struct text bytes = {0};
+	text_add_hex(&bytes, listing->bytes, listing->size);
+	enum position position = position_of(listing);
+	return json_pack("{sosssoss?}", "address", json_address(listing->address), "bytes",
+			 bytes.data, "text", json_text(listing->text.data), "position",
+			 position == POSITION_UNKNOWN ? NULL : position_name(position));
+}
+
+/* `shown` is the line above, and becomes this one. */
+static void print_source_heading(struct cli *cli, uint64_t address, struct place *shown)
+{
+	const struct place *place = space_places(cli->session->space, address).items;
+	if (!place->file || !place->line)
+		return;
+	bool same_file = shown->file && strcmp(shown->file, place->file) == 0;
+	if (same_file && shown->line == place->line)
+		return;
+	out_text(cli->out, shown->file ? "\n" : "");
+	if (!same_file) {
+		out_styled(cli->out, STYLE_FILE, place->file);
+		out_text(cli->out, ":\n");
+	}
+	unsigned next;
+	if (!succeeded(source_print(cli, place->path, place->line, place->line, &next)))
+		out_printf(cli->out, "%u\tin %s\n", place->line, place->file);
+	*shown = *place;
+}
+
+static void print_instruction(struct cli *cli, const struct request *request,
+			      const struct listing *listing)
+{
+	struct output *out = cli->out;
+	const struct arch *arch = cli->session->space->arch;
+	out_text(out, pc_marker(cli, listing->address));
+	out_address(out, listing->address, arch->word_size * 2);
+	if (request->whole_function)
+		out_printf(out, " <+%" PRIu64 ">",
+			   listing->address - arch_code_address(arch, request->range.start));
+	else
+		print_symbol_at(cli, listing->address);
+	out_text(out, ":\t");
+	for (size_t i = 0; request->raw && i < listing->size; i++)
+		out_printf(out, "%02x%c", listing->bytes[i], i + 1 < listing->size ? ' ' : '\t');
+	out_text(out, text_string(&listing->text));
+	enum position position = position_of(listing);
+	if (position == POSITION_PROLOGUE || position == POSITION_EPILOGUE) {
+		out_text(out, "\t");
+		out_styled(out, STYLE_NOTE,
+			   position == POSITION_PROLOGUE ? "[prologue]" : "[epilogue]");
+	}
+	out_text(out, "\n");
+}
+
+/* Appends to `json`, or given NULL prints. */
+static struct error *list_instructions(struct cli *cli, const struct request *request, json_t *json)
+{
+	AUTO_LISTING struct listing listing = listing_at(cli->session, request->range.start);
+	struct place shown = {0};
+	while (listing.at.address < request->range.end) {
+		TRY(cli_check_interrupt(cli));
+		TRY(listing_next(&listing));
+		if (json) {
+			json_array_append_new(json, instruction_json(&listing));
+			continue;
+		}
+		if (request->source && !listing.is_data)
+			print_source_heading(cli, listing.address, &shown);
+		print_instruction(cli, request, &listing);
+	}
+	return NULL;
+}
+
+static struct error *disassemble(struct cli *cli, const char *arguments)
+{
+	struct request request = {0};
+	TRY(take_modifiers(&arguments, &request));
+	TRY(find_range(cli, arguments, &request));
+	if (cli->out->json) {
+		json_auto_t *list = json_array();
+		TRY(list_instructions(cli, &request, list));
+		out_json(cli->out, json_pack("{sosO}", "function", json_text(request.name),
+					     "instructions", list));
+		return NULL;
+	}
+	if (request.name) {
+		out_text(cli->out, "Dump of assembler code for function ");
+		out_styled(cli->out, STYLE_FUNCTION, request.name);
+		out_text(cli->out, ":\n");
+	} else {
+		out_printf(cli->out,
+			   "Dump of assembler code from 0x%" PRIx64 " to 0x%" PRIx64 ":\n",
+			   arch_code_address(cli->session->space->arch, request.range.start),
+			   request.range.end);
+	}
+	TRY(list_instructions(cli, &request, NULL));
+	out_text(cli->out, "End of assembler dump.\n");
+	return NULL;
+}
+
+static const struct command commands[] = {
+	{.name = "disassemble",
+	 .run = disassemble,
+	 .usage = "[/r] [/s] [ADDRESS | START,END | START,+LENGTH]",
+	 .help = "Disassemble a function or a range, marking prologues and epilogues.\n"
+		 "Without an address, it takes the function of the selected frame.\n"
+		 "  /r  also show the bytes\n  /s  also show the source lines",
+	 .complete = complete_symbols},
+	{0},
+};
+static const struct topic disassembly = {"data", "Examining data", commands, NULL};
+REGISTER(topic, disassembly);
