@@ -66,6 +66,7 @@ static struct error *take_print_options(const char **arguments, struct format_op
 		{"-pretty", .flag = &options->pretty},
 		{"-raw-values", .flag = &options->raw},
 		{"-repeats", .limit = &options->repeats},
+		{"-static-members", .flag = &options->static_members},
 	};
 	if (take_keyword(arguments, "--") || **arguments != '-' || !strstr(*arguments, " -- "))
 		return NULL;

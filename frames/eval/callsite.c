@@ -1,6 +1,7 @@
 #include "frames/eval/callsite.h"
 
 #include "frames/eval/lookup.h"
+#include "symbols/facts.h"
 
 enum {
 	FUNCTIONS_MAX = 64, /* visited in one search */
@@ -59,23 +60,43 @@ struct die *call_site_in(struct die *scope, uint64_t return_address)
 	return NULL;
 }
 
+/* Where a call leads, as far as its own binary can tell. */
+struct destination {
+	uint64_t address; /* a file address, if `name` is empty */
+	const char *name;
+};
+
+static bool destination_of(struct die *call, struct destination *destination)
+{
+	struct attribute origin;
+	*destination = (struct destination){0, ""};
+	if (!call_site_attribute(call, DW_AT_call_origin, &origin) || !origin.die)
+		return false;
+	if (die_entry_address(origin.die, &destination->address))
+		return true;
+	const char *name = die_linkage_name(origin.die);
+	destination->name = name ? name : die_name(origin.die);
+	return destination->name && *destination->name;
+}
+
+static bool resolve_destination(struct space *space, struct module *module,
+				struct destination destination, uint64_t *target)
+{
+	struct symbol symbol = {.address = destination.address, .kind = SYMBOL_FUNCTION};
+	if (*destination.name)
+		module = lookup_symbol(space, module, destination.name, &symbol);
+	if (!module || symbol.kind != SYMBOL_FUNCTION)
+		return false;
+	*target = symbol.address + module->bias;
+	return true;
+}
+
 bool call_site_target(struct space *space, struct module *module, struct die *call,
 		      uint64_t *target)
 {
-	struct attribute origin;
-	if (!call_site_attribute(call, DW_AT_call_origin, &origin) || !origin.die)
-		return false;
-	if (!die_entry_address(origin.die, target)) {
-		const char *name = die_linkage_name(origin.die);
-		struct symbol symbol;
-		name = name ? name : die_name(origin.die);
-		module = name ? lookup_symbol(space, module, name, &symbol) : NULL;
-		if (!module || symbol.kind != SYMBOL_FUNCTION)
-			return false;
-		*target = symbol.address;
-	}
-	*target += module->bias;
-	return true;
+	struct destination destination;
+	return destination_of(call, &destination) &&
+	       resolve_destination(space, module, destination, target);
 }
 
 struct tail_call {
@@ -86,21 +107,62 @@ struct tail_call {
 typedef VEC(struct tail_call) tail_calls;
 
 /* False if one leads nobody knows where. */
-static bool collect_tail_calls(struct space *space, struct module *module, struct die *scope,
-			       unsigned depth, tail_calls *calls)
+static bool describe_tail_calls(struct die *scope, unsigned depth, struct text *fact)
 {
 	bool known = depth < TYPE_DEPTH_MAX;
 	for (struct die *child = die_child(scope); child && known; child = die_sibling(child)) {
 		struct attribute flag;
+		struct destination destination;
 		unsigned tag = die_tag(child);
 		if (tag == DW_TAG_lexical_block || tag == DW_TAG_inlined_subroutine) {
-			known = collect_tail_calls(space, module, child, depth + 1, calls);
+			known = describe_tail_calls(child, depth + 1, fact);
 		} else if (is_call_site(child) &&
 			   call_site_attribute(child, DW_AT_call_tail_call, &flag) && flag.number) {
-			struct tail_call call = {.after = return_address_of(child) + module->bias};
-			known = call_site_target(space, module, child, &call.target);
-			VEC_PUSH(calls, call);
+			if (!destination_of(child, &destination))
+				return false;
+			uint64_t addresses[] = {htole64(return_address_of(child)),
+						htole64(destination.address)};
+			text_append(fact, addresses, sizeof(addresses));
+			text_append(fact, destination.name, strlen(destination.name) + 1);
 		}
+	}
+	return known;
+}
+
+static bool lists_its_tail_calls(struct die *function)
+{
+	return die_flag(function, DW_AT_call_all_calls) ||
+	       die_flag(function, DW_AT_call_all_tail_calls) ||
+	       die_flag(function, DW_AT_GNU_all_call_sites) ||
+	       die_flag(function, DW_AT_GNU_all_tail_call_sites);
+}
+
+/* Whether all are known, then each one. As a fact, it spares a cached backtrace the DWARF. */
+static void make_tail_calls_fact(struct binary *binary, uint64_t entry, const void *context UNUSED,
+				 struct text *fact)
+{
+	struct die *function = dwarf_function_at(binary, entry);
+	text_add_char(fact, false);
+	bool known = lists_its_tail_calls(function) && describe_tail_calls(function, 0, fact);
+	fact->data[0] = known;
+}
+
+/* False unless they are all known. */
+static bool collect_tail_calls(struct space *space, uint64_t entry, tail_calls *calls)
+{
+	struct module *module = space_module_at(space, entry);
+	if (!module || !module_binary(module))
+		return false;
+	struct cursor fact =
+		cursor_over(binary_fact(module_binary(module), FACT_TAIL_CALLS,
+					entry - module->bias, make_tail_calls_fact, NULL));
+	bool known = cursor_u8(&fact);
+	while (known && cursor_left(&fact)) {
+		struct tail_call call = {.after = cursor_u64(&fact) + module->bias};
+		struct destination destination = {.address = cursor_u64(&fact)};
+		destination.name = cursor_string(&fact);
+		known = resolve_destination(space, module, destination, &call.target);
+		VEC_PUSH(calls, call);
 	}
 	return known;
 }
@@ -141,23 +203,11 @@ static bool is_on_path(const struct search *search, uint64_t call)
 	return false;
 }
 
-static bool lists_its_tail_calls(struct die *function)
-{
-	return die_flag(function, DW_AT_call_all_calls) ||
-	       die_flag(function, DW_AT_call_all_tail_calls) ||
-	       die_flag(function, DW_AT_GNU_all_call_sites) ||
-	       die_flag(function, DW_AT_GNU_all_tail_call_sites);
-}
-
 static void search_from(struct search *search, uint64_t entry)
 {
-	struct module *module = space_module_at(search->space, entry);
-	struct binary *binary = module ? module_binary(module) : NULL;
-	struct die *function = binary ? dwarf_function_at(binary, entry - module->bias) : NULL;
 	AUTO_VEC tail_calls calls = {0};
-	search->unsure |= !lists_its_tail_calls(function) || search->visited++ >= FUNCTIONS_MAX ||
-			  search->length == TAIL_CALLS_MAX ||
-			  !collect_tail_calls(search->space, module, function, 0, &calls);
+	search->unsure |= search->visited++ >= FUNCTIONS_MAX || search->length == TAIL_CALLS_MAX ||
+			  !collect_tail_calls(search->space, entry, &calls);
 	VEC_EACH(call, &calls) {
 		if (search->unsure || is_on_path(search, call->after))
 			continue;

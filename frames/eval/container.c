@@ -371,6 +371,11 @@ static const struct library_class *class_of(struct type *type)
 	return NULL;
 }
 
+bool is_library_class(struct type *type)
+{
+	return is_library_string(type) || class_of(type);
+}
+
 bool container_open(struct scope *scope, struct value *value, struct container *container)
 {
 	*container = (struct container){CONTAINER_STRING, .scope = scope, .doubt = value->doubt};

@@ -33,5 +33,7 @@ struct container {
 bool container_open(struct scope *scope, struct value *value, struct container *container);
 /* Whether container_open would see a string in it, which takes no search for other types. */
 bool is_library_string(struct type *type);
+/* Whether it is any class that container_open knows. */
+bool is_library_class(struct type *type);
 /* Never NULL: one that cannot be reached holds the reason. Cheapest in rising order. */
 struct value *container_element(struct container *container, uint64_t index);

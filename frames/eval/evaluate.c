@@ -116,8 +116,10 @@ static struct error *dereference(struct scope *scope, struct value *pointer, int
 			       type_pointer_to(type_builtin(scope->evaluator, BUILTIN_LONG)),
 			       &pointer));
 	type = type_strip(pointer->type);
-	if (type->kind != TYPE_POINTER || type_strip(type->target)->kind == TYPE_VOID)
+	if (type->kind != TYPE_POINTER)
 		return error_failed("Attempt to take contents of a non-pointer value.");
+	if (type_strip(type->target)->kind == TYPE_VOID)
+		return error_failed("Attempt to dereference a generic pointer.");
 	if (index && !type_size(type->target) && !scope->types_only)
 		return error_failed("Cannot perform pointer math on an incomplete type.");
 	return value_pointee(scope, pointer, index, value);
@@ -245,8 +247,12 @@ static struct error *dynamic_cast(struct scope *scope, struct value *operand, st
 		TRY(dereference(scope, operand, 0, &object));
 	}
 	TRY(value_unreferenced(scope, object, &object));
-	object = present ? value_base(scope, value_dynamic(scope, object), to->target) : NULL;
-	if (!object && to->kind == TYPE_REFERENCE)
+	struct value *whole = present ? value_dynamic(scope, object) : NULL;
+	bool is_known = whole != object;
+	object = whole ? value_base(scope, whole, to->target) : NULL;
+	if (!object && !is_known && !scope->types_only)
+		return error_failed("The object has no virtual table that tells its class.");
+	if (!object && to->kind == TYPE_REFERENCE && !scope->types_only)
 		return error_failed("dynamic_cast failed");
 	*value = value_of_bits(scope, type, object ? object->address : 0);
 	return NULL;

@@ -283,10 +283,11 @@ static void format_container(struct formatter *formatter, struct container *cont
 	if (is_too_deep(formatter))
 		return;
 	bool on_lines = options->pretty && container->kind != CONTAINER_SEQUENCE, reached = true;
-	uint64_t index = 0;
+	uint64_t index = 0, each = container->kind == CONTAINER_MAP ? 2 : 1; /* a key counts too */
 	open_braces(formatter);
-	for (; index < container->count && (!options->elements || index < options->elements) &&
-	       reached && !is_exhausted(formatter);
+	for (;
+	     index < container->count && (!options->elements || index * each < options->elements) &&
+	     reached && !is_exhausted(formatter);
 	     index++) {
 		separate(formatter, !index, on_lines);
 		reached = format_item(formatter, container, index);
@@ -301,6 +302,11 @@ static void format_reference(struct formatter *formatter, struct value *referenc
 	struct error *error = value_unreferenced(formatter->scope, reference, &object);
 	if (error) {
 		format_error(formatter, error);
+		return;
+	}
+	struct container container;
+	if (!formatter->options.raw && container_open(formatter->scope, object, &container)) {
+		format_container(formatter, &container);
 		return;
 	}
 	if (object->storage == STORED_IN_MEMORY)
@@ -381,14 +387,16 @@ static void format_value(struct formatter *formatter, struct value *value)
 		format_scalar(formatter, value);
 }
 
-/* A string speaks for itself. */
+/* A string or a container speaks for itself. */
 static bool shows_its_type(struct type *type)
 {
 	enum type_kind kind = type_strip(type)->kind;
 	while (type->kind == TYPE_QUALIFIED)
 		type = type->target;
+	if (kind == TYPE_REFERENCE)
+		return !is_library_class(type_strip(type)->target);
 	if (type->kind != TYPE_POINTER)
-		return kind == TYPE_POINTER || kind == TYPE_REFERENCE;
+		return kind == TYPE_POINTER;
 	for (type = type->target; type->kind == TYPE_QUALIFIED;)
 		type = type->target;
 	return !type->is_character || strchr(type->name, ' ');
@@ -416,16 +424,17 @@ void format_plainly(struct scope *scope, struct value *value, const struct forma
 		    struct text *text)
 {
 	struct formatter formatter = {scope, *options, text, .start = text->length};
-	bool shows_type = options->style == STYLE_TOP &&
-			  (!options->letter || options->letter == 's') &&
-			  shows_its_type(value->type);
+	bool shows_type = false;
 	if (options->dynamic_type && options->style == STYLE_TOP) {
 		struct value *dynamic = with_dynamic_type(scope, value);
-		shows_type |= dynamic != value;
+		shows_type = dynamic != value;
 		value = dynamic;
 	}
-	if (options->letter)
-		succeeded(value_unreferenced(scope, value, &value));
+	if (options->letter && type_strip(value->type)->kind == TYPE_FUNCTION)
+		succeeded(value_decayed(scope, value, &value));
+	bool natural = !options->letter || options->letter == 's' ||
+		       type_strip(value->type)->kind == TYPE_REFERENCE;
+	shows_type |= options->style == STYLE_TOP && natural && shows_its_type(value->type);
 	if (shows_type && succeeded(value_fetch(scope, value)) &&
 	    (!value_lacks_all(value) || implicit_piece(value))) {
 		text_add_char(text, '(');

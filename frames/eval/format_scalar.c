@@ -176,11 +176,6 @@ static void format_by_letter(struct formatter *formatter, struct value *value, s
 	struct type *type = type_strip(value->type);
 	uint64_t bits = bits_of(type, bytes.data);
 	char letter = formatter->options.letter;
-	uint8_t field[8];
-	if (value->bit_size && value->bit_size < 64 && strchr("xotzu", letter)) {
-		store_le(field, sizeof(field), bits & ((UINT64_C(1) << value->bit_size) - 1));
-		bytes = (struct bytes){field, MIN(bytes.size, sizeof(field))};
-	}
 	if (type->kind == TYPE_FLOAT && type->real_format == REAL_X87)
 		bytes.size = 10;
 	if (letter == 'c' || letter == 'a') {
@@ -191,6 +186,8 @@ static void format_by_letter(struct formatter *formatter, struct value *value, s
 		else
 			add_address(formatter,
 				    bits & arch_word_mask(evaluator_arch(type->evaluator)));
+	} else if (letter == 'f' && (bytes.size == 4 || bytes.size == 8)) {
+		real_format_bytes(bytes.size == 4 ? REAL_SINGLE : REAL_DOUBLE, bytes.data, text);
 	} else if (letter == 'z') {
 		text_add(text, "0x");
 		for (size_t i = bytes.size; i--;)

@@ -60,6 +60,8 @@ const char *symbol_name_at(struct space *space, struct arena *arena, uint64_t ad
 			   uint64_t *offset);
 
 bool is_thread_local(struct die *variable);
+/* Whether a variable of a function is an automatic one. */
+bool variable_needs_frame(struct die *variable);
 /* Of anything but a type or a namespace. */
 struct error *meaning_value(struct scope *scope, const struct meaning *meaning,
 			    struct value **value) MUST_USE;

@@ -171,8 +171,10 @@ struct value *value_dynamic(struct scope *scope, struct value *record)
 	struct space *space = scope->evaluator->space;
 	uint64_t address, table, to_top, word = evaluator_arch(scope->evaluator)->word_size;
 	struct type *type = type_resolve(record->type);
-	if (type->kind != TYPE_STRUCT || !die_has(type->die, DW_AT_containing_type) ||
-	    !value_address(record, &address) || !scope_read_word(scope, address, &table) ||
+	bool may_have_table = die_has(type->die, DW_AT_containing_type) ||
+			      (type->is_incomplete && type->is_cplusplus);
+	if (type->kind != TYPE_STRUCT || !may_have_table || !value_address(record, &address) ||
+	    !scope_read_word(scope, address, &table) ||
 	    !scope_read_word(scope, table - 2 * word, &to_top))
 		return record;
 	uint64_t offset;

@@ -150,6 +150,15 @@ static struct error *parse_variable(struct parser *parser, struct node **node)
 		return syntax_error(parser);
 	if (!name.meaning.kind && !parser->scope->evaluator->space->modules.count)
 		return error_failed("No symbol table is loaded.  Use the \"file\" command.");
+	struct type *type = NULL;
+	const char *end = parser->at;
+	if (!name.meaning.kind) {
+		parser->at = start;
+		TRY(parse_type(parser, &type));
+		parser->at = end;
+	}
+	if (type)
+		return error_failed("Attempt to use a type name as an expression");
 	if (!name.meaning.kind)
 		return error_failed("No symbol \"%s\" in current context.", name.name);
 	if (name.meaning.block)

@@ -70,8 +70,8 @@ static struct error *parse_file(struct parser *parser, struct viewpoint *viewpoi
 		return NULL;
 	AUTO_FREE char *file = alloc_substring(start, end - start);
 	struct die *unit = lookup_unit(viewpoint->evaluator, file);
-	if (!unit)
-		return error_failed("No source file named %s.", file);
+	if (!unit) /* unquoted, it may be `object.Base::member` */
+		return quoted ? error_failed("No source file named %s.", file) : NULL;
 	*viewpoint = viewpoint_at(viewpoint->evaluator, unit);
 	parser->at = after + 2;
 	*found = true;

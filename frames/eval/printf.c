@@ -25,7 +25,7 @@ static struct error *read_format(const char **arguments, struct text *format)
 	while (*at != '"') {
 		bool is_unicode = false;
 		if (!*at)
-			return error_failed("Bad format string, non-terminated '\"'");
+			return error_failed("Bad format string, non-terminated '\"'.");
 		uint32_t code = *at++ == '\\' ? read_escape(&at, &is_unicode) : (uint8_t)at[-1];
 		if (is_unicode)
 			utf8_encode(code & 0x1fffff, format);

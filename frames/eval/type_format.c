@@ -10,6 +10,7 @@ enum {
 struct printer {
 	struct text *text;
 	unsigned indent, depth, shown;
+	const char *class; /* whose members are being shown, and whose own types need no scope */
 };
 
 /* How much of a type to spell out. */
@@ -197,6 +198,13 @@ static void add_methods_and_typedefs(struct printer *printer, struct body *body)
 static void add_record_body(struct printer *printer, struct type *record)
 {
 	struct body body = {record, .access = access_of(record, NULL)};
+	const char *outer = printer->class;
+	/* If any member needs a label, the first has one too. */
+	DIE_EACH(child, record->die)
+		if (die_tag(child) != DW_TAG_inheritance &&
+		    access_of(record, child) != access_of(record, NULL))
+			body.access = 0;
+	printer->class = record->name ? record->name : outer;
 	add_bases(printer, record);
 	text_add_char(printer->text, '{');
 	printer->indent += 4;
@@ -208,6 +216,7 @@ static void add_record_body(struct printer *printer, struct type *record)
 			 record->is_incomplete ? "<incomplete type>" : "<no data fields>");
 	}
 	printer->indent -= 4;
+	printer->class = outer;
 	new_line(printer, printer->indent);
 	text_add_char(printer->text, '}');
 }
@@ -220,8 +229,13 @@ static void add_specifier(struct printer *printer, struct type *type, enum detai
 	bool expands = detail == DETAIL_FULL || (detail == DETAIL_ANONYMOUS && !type->name);
 	if (tagged && (expands || !type->name || !type->is_cplusplus))
 		text_printf(printer->text, "%s ", keyword_of(type));
+	const char *name = type->name ? type->name : "?";
+	size_t scope = printer->class && type->kind == TYPE_TYPEDEF ? strlen(printer->class) : 0;
+	if (scope && strncmp(name, printer->class, scope) == 0 &&
+	    strncmp(name + scope, "::", 2) == 0)
+		name += scope + 2;
 	if (type->name || !tagged)
-		add_name(printer, type->name ? type->name : "?");
+		add_name(printer, name);
 	if (!tagged || (type->name && !expands))
 		return;
 	if (type->name)
@@ -244,6 +258,7 @@ struct declarator {
 static void add_pointer(struct declarator *declarator, struct type *type)
 {
 	struct text whole = {0};
+	bool has_word = !strchr("[(", *text_string(&declarator->text));
 	if (type->kind == TYPE_MEMBER_POINTER) {
 		const char *class =
 			die_qualified_name(die_reference(type->die, DW_AT_containing_type));
@@ -252,8 +267,7 @@ static void add_pointer(struct declarator *declarator, struct type *type)
 	}
 	text_add(&whole, type->kind != TYPE_REFERENCE ? "*" : type->is_rvalue ? "&&" : "&");
 	if (declarator->qualifiers.length)
-		text_printf(&whole, " %.*s",
-			    (int)declarator->qualifiers.length - !declarator->text.length,
+		text_printf(&whole, " %.*s", (int)declarator->qualifiers.length - !has_word,
 			    declarator->qualifiers.data);
 	text_add(&whole, text_string(&declarator->text));
 	text_free(&declarator->text);

@@ -2,6 +2,7 @@
 
 #include "frames/eval/formatter.h"
 #include "frames/eval/site.h"
+#include "symbols/facts.h"
 
 /* What a backtrace needs to know of a function's parameter at one address. */
 struct parameter {
@@ -96,8 +97,7 @@ static void format_argument(struct site *site, const struct parameter *parameter
 	text_add_escaped(text, name, length, 0);
 	text_add_char(text, '=');
 	/* Even the size of a class may take a search of every unit. */
-	if (!options ||
-	    (options->style == STYLE_SCALARS && type_is_record(type) && !is_library_string(type))) {
+	if (options->style == STYLE_SCALARS && type_is_record(type) && !is_library_string(type)) {
 		text_add(text, "...");
 		return;
 	}
@@ -114,9 +114,43 @@ static void format_argument(struct site *site, const struct parameter *parameter
 	format_plainly(scope, entry, options, text);
 }
 
+static void make_names_fact(struct binary *binary UNUSED, uint64_t subject UNUSED,
+			    const void *function, struct text *fact)
+{
+	AUTO_VEC die_list entries = {0};
+	block_entries(die_load(*(const struct die_ref *)function), DW_TAG_formal_parameter,
+		      &entries);
+	VEC_EACH(entry, &entries) {
+		const char *name = die_name(*entry);
+		if (!name)
+			continue;
+		text_add(fact, fact->length ? ", " : "");
+		text_add_escaped(fact, name, strlen(name), 0);
+		text_add(fact, "=...");
+	}
+	text_add_char(fact, '\0');
+}
+
+/* The names alone need no types or locations, and once they are cached no DWARF at all. */
+static void format_argument_names(struct scope *scope, struct text *text)
+{
+	struct trace *trace = scope_trace(scope);
+	struct source_frame frame;
+	if (!trace || !trace_frame(trace, scope->level, &frame) || !frame.place->die.dwarf)
+		return;
+	struct cursor fact = cursor_over(binary_fact(module_binary(frame.module),
+						     FACT_ARGUMENT_NAMES, frame.place->die.offset,
+						     make_names_fact, &frame.place->die));
+	text_add(text, cursor_string(&fact));
+}
+
 void scope_format_arguments(struct scope *scope, const struct format_options *options,
 			    struct text *text)
 {
+	if (!options) {
+		format_argument_names(scope, text);
+		return;
+	}
 	struct site site;
 	site_of_scope(scope, &site);
 	const struct parameters *parameters = site.function ? parameters_of(&site) : NULL;

@@ -1,0 +1,175 @@
+/* From what a name means to its value: in a frame, in a module, or by a bare symbol. */
+#include "frames/eval/lookup.h"
+
+#include <elf.h>
+
+static const char *symbol_name_of(struct die *die)
+{
+	return die_linkage_name(die) ? die_linkage_name(die) : die_name(die);
+}
+
+/* GCC gives thread-locals no location on AArch64, but a symbol that nothing else shares does. */
+static bool only_thread_local(struct die *variable, struct symbol *symbol)
+{
+	const char *name = symbol_name_of(variable);
+	if (!name || !symtab_named(die_binary(variable), name, symbol) ||
+	    symbol->kind != SYMBOL_THREAD_LOCAL)
+		return false;
+	if (symbol->global && die_flag(variable, DW_AT_external))
+		return true;
+	size_t count;
+	const struct symbol *all = symtab_all(die_binary(variable), &count);
+	for (size_t i = 0; i < count; i++)
+		if (all[i].address != symbol->address && strcmp(all[i].name, name) == 0)
+			return false;
+	return true;
+}
+
+/* The first and last bytes of a location that holds everywhere; zeroes for any other. */
+static void location_ends(struct die *variable, uint8_t *first, uint8_t *last)
+{
+	struct attribute location;
+	bool single = die_attribute(variable, DW_AT_location, &location) &&
+		      location.kind == ATTRIBUTE_BLOCK && location.block.size;
+	*first = single ? location.block.data[0] : 0;
+	*last = single ? location.block.data[location.block.size - 1] : 0;
+}
+
+bool is_thread_local(struct die *variable)
+{
+	uint8_t first, last;
+	struct symbol symbol;
+	location_ends(variable, &first, &last);
+	if (!die_has(variable, DW_AT_location) &&
+	    die_tag(die_context(variable)) != DW_TAG_subprogram)
+		return only_thread_local(variable, &symbol);
+	return (first == DW_OP_const4u || first == DW_OP_const8u || first == DW_OP_constx ||
+		first == DW_OP_GNU_const_index) &&
+	       (last == DW_OP_form_tls_address || last == DW_OP_GNU_push_tls_address);
+}
+
+bool variable_needs_frame(struct die *variable)
+{
+	uint8_t first, last;
+	location_ends(variable, &first, &last);
+	return first != DW_OP_addr && first != DW_OP_addrx && first != DW_OP_GNU_addr_index &&
+	       !is_thread_local(variable);
+}
+
+static struct error *loaded_module(struct scope *scope, struct binary *binary,
+				   struct module **module)
+{
+	*module = evaluator_module(scope->evaluator, binary);
+	return *module ? NULL : error_failed("%s is no longer loaded.", binary->path);
+}
+
+static struct error *symbol_value(struct scope *scope, struct module *module,
+				  const struct symbol *symbol, struct type *type,
+				  struct value **value)
+{
+	uint64_t address = symbol->address + module->bias;
+	if (symbol->kind == SYMBOL_THREAD_LOCAL && !scope->types_only)
+		TRY(locate_thread_local(scope, module, symbol->address, &address));
+	if (!type && strcmp(symbol->name, "errno") == 0)
+		type = type_builtin(scope->evaluator, BUILTIN_INT);
+	bool is_data = symbol->kind == SYMBOL_OBJECT || symbol->kind == SYMBOL_THREAD_LOCAL;
+	if (!type)
+		type = type_builtin(scope->evaluator,
+				    is_data ? BUILTIN_UNKNOWN_DATA : BUILTIN_UNKNOWN_FUNCTION);
+	*value = value_at(scope, type, address);
+	return NULL;
+}
+
+/* The program's copy of a library's variable, if it has one, is the one in use. */
+static bool copied_to_program(struct space *space, struct die *variable, uint64_t *address)
+{
+	struct binary *program = space->program ? module_binary(space->program) : NULL;
+	struct symbol symbol;
+	if (!program || program == die_binary(variable) || !die_flag(variable, DW_AT_external) ||
+	    !symbol_name_of(variable) || !symtab_named(program, symbol_name_of(variable), &symbol))
+		return false;
+	unsigned copy = space->arch->id == ARCH_X86_64 ? R_X86_64_COPY
+			: space->arch->id == ARCH_ARM  ? R_ARM_COPY
+						       : R_AARCH64_COPY;
+	size_t count;
+	const struct relocation *relocations = binary_relocations(program, &count);
+	count = count_up_to(relocations, count, sizeof(*relocations), symbol.address);
+	*address = symbol.address + space->program->bias;
+	return count && relocations[count - 1].address == symbol.address &&
+	       relocations[count - 1].type == copy;
+}
+
+static bool is_in_class(struct die *die)
+{
+	unsigned tag = die_tag(die_parent(die));
+	return tag == DW_TAG_structure_type || tag == DW_TAG_class_type || tag == DW_TAG_union_type;
+}
+
+static struct error *global_value(struct scope *scope, struct die *die, struct value **value)
+{
+	struct space *space = scope->evaluator->space;
+	struct site site = {.scope = scope};
+	TRY(loaded_module(scope, die_binary(die), &site.module));
+	struct binding binding = site_bind(&site, die);
+	uint64_t address;
+	struct symbol symbol;
+	struct module *module = NULL;
+	if (die_tag(die) == DW_TAG_subprogram)
+		binding.type = type_of_die(scope->evaluator, die);
+	if (die_flag(die, DW_AT_declaration) && symbol_name_of(die) &&
+	    (die_linkage_name(die) || !is_in_class(die)))
+		module = lookup_symbol(space, site.module, symbol_name_of(die), &symbol);
+	else if (!binding.owner && die_tag(die) == DW_TAG_variable &&
+		 only_thread_local(die, &symbol))
+		module = site.module;
+	if (module)
+		return symbol_value(scope, module, &symbol, binding.type, value);
+	if (die_tag(die) == DW_TAG_subprogram && die_entry_address(die, &address))
+		*value = value_at(scope, binding.type, address + site.module->bias);
+	else if (copied_to_program(space, die, &address))
+		*value = value_at(scope, binding.type, address);
+	else
+		*value = site_value(&site, &binding);
+	return NULL;
+}
+
+static struct error *local_value(struct scope *scope, const struct meaning *meaning,
+				 struct value **value)
+{
+	struct site site;
+	for (size_t level = scope->level; site_of_frame(scope, level, &site); level++) {
+		if (site.function != meaning->function)
+			continue;
+		struct binding binding = site_bind(&site, meaning->die);
+		*value = meaning->on_entry ? parameter_on_entry(&site, meaning->die)
+					   : site_value(&site, &binding);
+		return NULL;
+	}
+	if (scope->types_only) {
+		*value = value_at(scope, type_declared(scope->evaluator, meaning->die), 0);
+		return NULL;
+	}
+	if (!scope->thread)
+		return error_failed("No frame selected.");
+	return error_failed("No frame is currently executing in block %s.",
+			    die_name(meaning->function) ? die_name(meaning->function) : "??");
+}
+
+struct error *meaning_value(struct scope *scope, const struct meaning *meaning,
+			    struct value **value)
+{
+	if (meaning->kind == MEANING_SYMBOL) {
+		struct module *module;
+		TRY(loaded_module(scope, meaning->binary, &module));
+		return symbol_value(scope, module, &meaning->symbol, NULL, value);
+	}
+	if (meaning->kind == MEANING_ENUMERATOR) {
+		uint64_t number = 0;
+		die_number(meaning->die, DW_AT_const_value, &number);
+		*value = value_of_bits(
+			scope, type_of_die(scope->evaluator, die_parent(meaning->die)), number);
+		return NULL;
+	}
+	return meaning->function ? local_value(scope, meaning, value)
+				 : global_value(scope, meaning->die, value);
+}
