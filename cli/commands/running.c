@@ -3,7 +3,9 @@
 
 #include "cli/commands/values.h"
 #include "cli/frame_view.h"
+#include "cli/private.h"
 #include "cli/source.h"
+#include "target/dump.h"
 
 #include <inttypes.h>
 
@@ -12,6 +14,12 @@ static void release(void *state)
 	struct running *running = state;
 	text_free(&running->due);
 	error_destroy(running->failure);
+}
+
+/* The next line of a script expects the program to have stopped. */
+static bool waits(struct cli *cli)
+{
+	return !running_of(cli)->background || cli->private->script;
 }
 
 /* Collects the commands of what was hit; true if they all begin with `silent`. */
@@ -56,8 +64,8 @@ static void observe(void *context, const struct run_event *event)
 		silent |= collect_commands(running, halt);
 		set_variables(cli, halt);
 		running->last_hit = halt->hit_count ? halt->hits[0].breakpoint->number : 0;
-		if ((halt->reason == HALT_FAILED || halt->reason == HALT_LOST) &&
-		    !running->background && !running->failure)
+		if ((halt->reason == HALT_FAILED || halt->reason == HALT_LOST) && waits(cli) &&
+		    !running->failure)
 			running->failure = error_failed("%s", halt->message);
 	}
 	if (event->kind == EVENT_BREAKPOINT_CREATED && running->announces && !silent) {
@@ -120,7 +128,7 @@ static struct error *follow(struct cli *cli)
 	struct running *running = running_of(cli);
 	if (running->in_commands && run_is_running(cli->session))
 		return error_create(ERROR_INTERRUPTED, "The program was resumed.");
-	return running->background ? NULL : wait_for_halt(cli);
+	return waits(cli) ? wait_for_halt(cli) : NULL;
 }
 
 static struct error *move(struct cli *cli, struct motion motion)
@@ -340,6 +348,17 @@ static struct error *send_signal(struct cli *cli, const char *arguments)
 	return move(cli, (struct motion){.set_signal = true, .signal = (int)number});
 }
 
+static struct error *generate_core(struct cli *cli, const char *arguments)
+{
+	struct session *session = cli->session;
+	TRY(run_need_stopped(session));
+	AUTO_FREE char *path = *arguments ? parse_path(arguments)
+					  : alloc_printf("core.%" PRId64, session->target->pid);
+	TRY(target_dump(session->target, path));
+	out_printf(cli->out, "Saved corefile %s\n", path);
+	return NULL;
+}
+
 #define LAUNCH_USAGE "[ARGUMENTS]"
 #define STEPPING(word, short_forms, sentence)                                               \
 	{                                                                                   \
@@ -426,6 +445,12 @@ static const struct command commands[] = {
 	 .usage = "SIGNAL",
 	 .help = "Go on with a signal for the selected thread.\nWith 0, its pending signal is "
 		 "dropped."},
+	{.name = "generate-core-file",
+	 .aliases = "gcore",
+	 .run = generate_core,
+	 .usage = "[FILE]",
+	 .complete = complete_files,
+	 .help = "Save the process as a core file, by default core.PID."},
 	{0},
 };
 

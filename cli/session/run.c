@@ -307,7 +307,7 @@ struct error *run_attach(struct session *session, int64_t pid)
 	return session_set_target(session, target);
 }
 
-static struct error *need_stopped_process(struct session *session)
+struct error *run_need_stopped(struct session *session)
 {
 	if (!run_has_process(session))
 		return error_failed("The program is not being run.");
@@ -318,7 +318,7 @@ static struct error *need_stopped_process(struct session *session)
 
 struct error *run_resume(struct session *session, const struct motion *motion)
 {
-	TRY(need_stopped_process(session));
+	TRY(run_need_stopped(session));
 	struct session_run *run = session->run;
 	struct target *target = session->target;
 	struct motion whole = *motion;

@@ -24,6 +24,8 @@ void run_set_position(struct session *session, struct linespec_default position)
 /* Whether there is a live process, and whether it is running now. */
 bool run_has_process(const struct session *session);
 bool run_is_running(const struct session *session);
+/* Fails, saying why, unless there is a process and it is stopped. */
+struct error *run_need_stopped(struct session *session) MUST_USE;
 
 enum launch_stop {
 	LAUNCH_RUN,

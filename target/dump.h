@@ -1,0 +1,11 @@
+/* Writing a stopped process as an ELF core file. */
+#pragma once
+
+#include "target/target.h"
+
+/*
+ * Like the kernel, it leaves out the code and constants of files, and what the program has marked
+ * as not to be dumped. The file is private, appears only when complete, and replaces nothing but
+ * another core.
+ */
+struct error *target_dump(struct target *target, const char *path) MUST_USE;
