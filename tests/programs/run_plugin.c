@@ -1,0 +1,5 @@
+/* A library for run_process.c to load. */
+int plugged_in(int n)
+{
+	return n + 100;
+}

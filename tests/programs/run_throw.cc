@@ -1,0 +1,56 @@
+// Overloads, qualified names and exceptions.
+#include <cstdio>
+
+namespace shapes
+{
+struct Box {
+	int side;
+	int area()
+	{
+		return side * side;
+	}
+};
+
+int scale(int n)
+{
+	return n * 2;
+}
+
+double scale(double n)
+{
+	return n * 3;
+}
+} // namespace shapes
+
+volatile int total;
+
+void thrower(int depth)
+{
+	if (!depth)
+		throw 42;
+	thrower(depth - 1);
+}
+
+void catches_its_own()
+{
+	try {
+		thrower(1);
+	} catch (int) {
+		total += 1;
+	}
+}
+
+int main()
+{
+	shapes::Box box{3};
+	total = box.area();
+	total += shapes::scale(1) + (int)shapes::scale(1.0);
+	catches_its_own(); // contained
+	try {
+		thrower(2); // escapes
+		total = -1;
+	} catch (int number) {
+		total += number; // handler
+	}
+	return total == 57 ? 0 : 1;
+}
