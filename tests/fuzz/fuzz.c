@@ -19,6 +19,9 @@ enum {
 	HEAP_FILE_MAX = 1 << 18,
 };
 
+/* Tells heap copies from what the caller mapped itself. */
+static VEC(void *) copies;
+
 struct error *__wrap_file_map(const char *path, struct bytes *contents)
 {
 	TRY(__real_file_map(path, contents));
@@ -26,6 +29,7 @@ struct error *__wrap_file_map(const char *path, struct bytes *contents)
 	if (mapped.size && mapped.size <= HEAP_FILE_MAX) {
 		contents->data =
 			memcpy(alloc_resize(NULL, mapped.size, 1), mapped.data, mapped.size);
+		VEC_PUSH(&copies, (void *)contents->data);
 		__real_file_unmap(mapped);
 	}
 	return NULL;
@@ -33,10 +37,14 @@ struct error *__wrap_file_map(const char *path, struct bytes *contents)
 
 void __wrap_file_unmap(struct bytes contents)
 {
-	if (contents.size > HEAP_FILE_MAX)
-		__real_file_unmap(contents);
-	else if (contents.size)
-		free((void *)contents.data);
+	VEC_EACH(copy, &copies) {
+		if (*copy == contents.data) {
+			free(*copy);
+			*copy = copies.items[--copies.count];
+			return;
+		}
+	}
+	__real_file_unmap(contents);
 }
 
 const char *fuzz_file(struct bytes contents)
