@@ -1,6 +1,7 @@
 /* What a function's parameters held on entry, as its caller's call site tells. */
 #include "frames/eval/callsite.h"
 #include "frames/eval/site.h"
+#include "support/map.h"
 
 /* The register that a location names, with the byte of it where the value starts. */
 static int register_named_by(const struct arch *arch, struct bytes location, unsigned *byte_offset)
@@ -94,11 +95,11 @@ static bool passes(struct site *site, struct die *argument, int reg, struct die 
 	       !byte_offset;
 }
 
-size_t site_entry_value(struct site *site, int reg, struct die *parameter, bool pointee,
-			uint8_t *buffer)
+static size_t ask_caller(struct site *site, int reg, struct die *parameter, bool pointee,
+			 uint8_t *buffer)
 {
 	struct site caller;
-	if (!site->trace || !site->code || !find_caller(site, &caller))
+	if (!site->code || !find_caller(site, &caller))
 		return 0;
 	struct die *call = call_of(&caller);
 	DIE_EACH(argument, call) {
@@ -115,4 +116,77 @@ size_t site_entry_value(struct site *site, int reg, struct die *parameter, bool 
 		return value.size;
 	}
 	return 0;
+}
+
+/*
+ * A caller often answers in terms of its own entry values, and so on up a recursion of any depth.
+ * So answers are kept with the trace, and a question that lies too deep is put first by itself.
+ */
+enum {
+	NESTED_QUESTIONS_MAX = 6,
+	LEVEL_SHIFT = 16,
+};
+
+struct answer {
+	uint8_t size;
+	uint8_t bytes[OPERAND_BYTES_MAX];
+};
+
+static uint64_t question_key(size_t level, int reg, bool pointee)
+{
+	return (uint64_t)level << LEVEL_SHIFT | (unsigned)reg << 1 | pointee;
+}
+
+/* NULL if it has to wait for `scope->postponed`. */
+static const struct answer *answer_question(struct site *site, uint64_t key)
+{
+	struct scope *scope = site->scope;
+	struct answer answer = {0};
+	scope->entry_depth++;
+	answer.size = (uint8_t)ask_caller(site, (uint16_t)key >> 1, NULL, key & 1, answer.bytes);
+	scope->entry_depth--;
+	if (scope->postponed)
+		return NULL;
+	return memcpy(map_add(trace_notes(site->trace), key, sizeof(answer)), &answer,
+		      sizeof(answer));
+}
+
+static const struct answer *answer_in_order(struct site *site, uint64_t key)
+{
+	struct scope *scope = site->scope;
+	const struct answer *answer = answer_question(site, key);
+	AUTO_VEC VEC(uint64_t) waiting = {0};
+	if (!answer)
+		VEC_PUSH(&waiting, key);
+	while (waiting.count) {
+		if (scope->postponed)
+			VEC_PUSH(&waiting, scope->postponed);
+		struct site outer;
+		key = waiting.items[waiting.count - 1];
+		scope->postponed = scope->questions = 0;
+		site_of_frame(scope, key >> LEVEL_SHIFT, &outer);
+		answer = answer_question(&outer, key);
+		waiting.count -= answer != NULL;
+	}
+	return answer;
+}
+
+size_t site_entry_value(struct site *site, int reg, struct die *parameter, bool pointee,
+			uint8_t *buffer)
+{
+	struct scope *scope = site->scope;
+	if (!site->trace || scope->postponed)
+		return 0;
+	if (parameter)
+		return ask_caller(site, reg, parameter, pointee, buffer);
+	uint64_t key = question_key(site->frame.level, reg, pointee);
+	const struct answer *answer = map_find(trace_notes(site->trace), key);
+	if (!answer && scope->entry_depth == NESTED_QUESTIONS_MAX)
+		scope->postponed = key;
+	else if (!answer)
+		answer = (scope->entry_depth ? answer_question : answer_in_order)(site, key);
+	if (!answer)
+		return 0;
+	memcpy(buffer, answer->bytes, answer->size);
+	return answer->size;
 }

@@ -405,7 +405,7 @@ static struct error *dispatch(struct scope *scope, const struct node *node, stru
 	case OP_REGISTER:
 		return register_view_value(scope, node->view, value);
 	case OP_HISTORY:
-		return history_get(scope, node->number, value);
+		return value_of_history(scope, node->number, value);
 	case OP_CONVENIENCE:
 		*value = convenience_value(scope, node->name);
 		return NULL;

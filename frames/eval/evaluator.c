@@ -131,7 +131,7 @@ size_t history_count(const struct evaluator *evaluator)
 	return evaluator->history.count;
 }
 
-struct error *history_get(struct scope *scope, int64_t number, struct value **value)
+struct error *value_of_history(struct scope *scope, int64_t number, struct value **value)
 {
 	struct evaluator *evaluator = scope->evaluator;
 	int64_t count = (int64_t)evaluator->history.count;

@@ -47,7 +47,7 @@ struct module *module_in_search_order(const struct space *space, size_t index);
 /* Made, void, on first use. */
 struct convenience *convenience_named(struct evaluator *evaluator, const char *name);
 /* `$number`; for a `number` of 0 or less, counting back from the last. */
-struct error *history_get(struct scope *scope, int64_t number, struct value **value) MUST_USE;
+struct error *value_of_history(struct scope *scope, int64_t number, struct value **value) MUST_USE;
 
 /* NULL if the scope has no thread, or its stack cannot be read. */
 struct trace *scope_trace(struct scope *scope);

@@ -38,7 +38,8 @@ struct scope {
 	/* The state of the evaluation under way. */
 	bool types_only; /* nothing may change, and what cannot be read counts as zero */
 	unsigned depth;  /* of locations that refer to other locations */
-	unsigned questions;
+	unsigned questions, entry_depth;
+	uint64_t postponed; /* an entry value that another has to wait for */
 	const char *doubt;
 	struct dependencies *dependencies;
 };

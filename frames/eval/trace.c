@@ -22,7 +22,8 @@ struct trace {
 	VEC(uint64_t) tail_calls; /* the address after each jump */
 	struct map chains;        /* of tail calls, by where the call went */
 	uint64_t entry;           /* of the last frame's function; 0 if unknown */
-	size_t next_machine;      /* the first machine frame that has no entries yet */
+	struct map notes;
+	size_t next_machine; /* the first machine frame that has no entries yet */
 	bool at_main;
 };
 
@@ -45,6 +46,7 @@ void trace_destroy(struct trace *trace)
 	VEC_FREE(&trace->entries);
 	VEC_FREE(&trace->tail_calls);
 	map_free(&trace->chains);
+	map_free(&trace->notes);
 	free(trace);
 }
 
@@ -170,4 +172,9 @@ struct stack *trace_stack(struct trace *trace)
 struct thread *trace_thread(struct trace *trace)
 {
 	return trace->thread;
+}
+
+struct map *trace_notes(struct trace *trace)
+{
+	return &trace->notes;
 }

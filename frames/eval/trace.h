@@ -42,3 +42,5 @@ size_t trace_depth(struct trace *trace);
 enum stack_end trace_end(struct trace *trace, const char **detail);
 struct stack *trace_stack(struct trace *trace);
 struct thread *trace_thread(struct trace *trace);
+/* For the evaluator to keep what it learns about the frames. */
+struct map *trace_notes(struct trace *trace);
