@@ -129,6 +129,8 @@ bool sweep_starts(struct code *code, struct code_point at, enum start_kind kind,
 	     window *= 3) {
 		AUTO_VEC instruction_list list = {0};
 		reach = MIN(window, (limit | 3) + 1);
+		if (!code->source.fetch(code->source.context, at.address - reach, 1).size)
+			limit = reach;
 		sweep_before(code, at, reach + LEAD_IN, &list);
 		VEC_PUSH(&list, own);
 		for (size_t i = list.count; i-- && at.address - list.items[i]->address <= reach;) {
