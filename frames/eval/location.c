@@ -231,7 +231,7 @@ static enum lack lack_of_piece(struct site *site, const struct piece *piece, str
 		return LACK_UNAVAILABLE;
 	if (piece->kind != PIECE_REGISTER)
 		return LACK_OPTIMIZED_OUT;
-	if (site->trace && site->frame.machine->index == 0 && site->frame.kind != FRAME_TAIL_CALL)
+	if (site_register_home(site, piece->reg).kind != HOME_UNKNOWN)
 		return LACK_UNAVAILABLE;
 	return owner ? LACK_OPTIMIZED_OUT : LACK_NOT_SAVED;
 }

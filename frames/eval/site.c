@@ -102,7 +102,7 @@ static bool is_shared(const struct arch *arch, int reg)
 	       (class == REGISTER_INTEGER || class == REGISTER_SYSTEM);
 }
 
-static struct register_home home_of(struct site *site, int reg)
+struct register_home site_register_home(struct site *site, int reg)
 {
 	if (!site->trace || site->frame.kind == FRAME_TAIL_CALL)
 		return (struct register_home){.kind = HOME_UNKNOWN};
@@ -145,7 +145,7 @@ size_t site_read_register(struct site *site, int reg, uint8_t *buffer)
 		store_le(buffer, space->arch->registers[reg].size, value);
 		return space->arch->registers[reg].size;
 	}
-	struct register_home home = home_of(site, reg);
+	struct register_home home = site_register_home(site, reg);
 	size_t size = lasting_size(site, reg);
 	if (home.kind == HOME_MEMORY)
 		return space_read(space, home.value, buffer, size) == size ? size : 0;
@@ -158,7 +158,7 @@ size_t site_read_register(struct site *site, int reg, uint8_t *buffer)
 struct error *site_write_register(struct site *site, int reg, const uint8_t *data)
 {
 	struct target *target = site->scope->evaluator->space->target;
-	struct register_home home = home_of(site, reg);
+	struct register_home home = site_register_home(site, reg);
 	if (home.kind == HOME_MEMORY)
 		return target_write(target, home.value, data, lasting_size(site, reg));
 	if (home.kind != HOME_REGISTER)

@@ -35,6 +35,7 @@ void site_of_scope(struct scope *scope, struct site *site);
 /* The innermost block of the site's function. die_parent leads from it to the function. */
 struct die *site_block(const struct site *site);
 
+struct register_home site_register_home(struct site *site, int reg);
 /* Gives how many leading bytes of a register are known. `buffer` has room for any. */
 size_t site_read_register(struct site *site, int reg, uint8_t *buffer);
 struct error *site_write_register(struct site *site, int reg, const uint8_t *data) MUST_USE;

@@ -1,0 +1,153 @@
+/* What optimisation does to variables. The first argument picks a way to crash. */
+#include <stdlib.h>
+#include <string.h>
+
+#ifdef __clang__
+#define APART __attribute__((noinline, used))
+#else
+#define APART __attribute__((noipa))
+#endif
+#define INLINE static inline __attribute__((always_inline))
+
+struct pair {
+	long first, second;
+};
+
+int *volatile nowhere;
+volatile int sink, seed = 7;
+
+/* It overwrites every register that a callee may. */
+APART void crash(void)
+{
+	sink = rand();
+	*nowhere = 1;
+}
+
+APART int forgets(int lost, int kept, double ratio)
+{
+	const int constant = -12;
+	int derived = kept * 3 + 1;
+	sink = lost;
+	crash();
+	return kept + (int)ratio;
+}
+
+APART int changes(int counter)
+{
+	counter += seed;
+	crash();
+	return counter;
+}
+
+INLINE int through(const int *pointer, const struct pair *both, const char *text)
+{
+	static volatile int visits = 3;
+	crash();
+	return *pointer + both->first + *text + visits;
+}
+
+APART int scattered(int n)
+{
+	struct pair halves = {n + seed, 5};
+	struct pair partial = {rand(), n};
+	int target = n + 1;
+	sink = partial.first;
+	return through(&target, &halves, "text") + n;
+}
+
+APART int last(int n)
+{
+	crash();
+	return n + 1;
+}
+
+APART int middle(int n)
+{
+	sink = n;
+	return last(n + 10);
+}
+
+APART int first(int n)
+{
+	sink = n;
+	return middle(n * 2);
+}
+
+APART int left(int n)
+{
+	sink = 1;
+	return middle(n);
+}
+
+APART int right(int n)
+{
+	sink = 2;
+	return middle(n + 1);
+}
+
+APART int either(int n)
+{
+	if (seed > 5)
+		return left(n);
+	return right(n);
+}
+
+/* Its entry value belongs to the first round, which the last must not show as its own. */
+APART int bounce(int n);
+
+APART int again(int n)
+{
+	sink = n;
+	if (n > 0)
+		return bounce(n - 1);
+	crash();
+	return sink;
+}
+
+APART int bounce(int n)
+{
+	return again(n);
+}
+
+/* Each call knows its argument only as one more than its caller's. */
+APART int descend(int depth)
+{
+	if (sink++ < 500)
+		descend(depth + 1);
+	crash();
+	return sink;
+}
+
+APART int aborts(int before, int after)
+{
+	sink = rand();
+	if (before == 1234)
+		abort();
+	return before + after;
+}
+
+int main(int argc, char **argv)
+{
+	const char *way = argc > 1 ? argv[1] : "";
+	int result = 0;
+	if (strcmp(way, "forgets") == 0)
+		result = forgets(11, seed, 2.5);
+	else if (strcmp(way, "unknown") == 0)
+		result = forgets(seed, 22, 2.5);
+	else if (strcmp(way, "changes") == 0)
+		result = changes(30);
+	else if (strcmp(way, "scattered") == 0)
+		result = scattered(seed);
+	else if (strcmp(way, "tail") == 0)
+		result = first(4);
+	else if (strcmp(way, "either") == 0)
+		result = either(4);
+	else if (strcmp(way, "again") == 0)
+		result = again(3);
+	else if (strcmp(way, "descend") == 0)
+		result = descend(1000);
+	else
+		result = aborts(seed + 1227, seed + 5671);
+	sink = result;
+	return 0;
+}

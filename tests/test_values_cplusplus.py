@@ -1,0 +1,105 @@
+"""C++ classes and libstdc++ containers, with GDB and its Python printers as the reference."""
+import pytest
+
+from rig import answers, programs
+
+PRINTED = """
+this; *this; side; this->side; id; name; kind; why; tries; values; tries + 1; &tries; count; limit
+made; shapes::made; detail::scale; shapes::detail::scale; ::plain; unnamed; shapes::Shape::count
+shapes::Shape::limit; square.count; square; shape; *shape; named; *named; shape_reference; fill
+shapes::Solid; shapes::Kind::Round; (int)kind; (shapes::Kind)0; kind == shapes::Kind::Square
+diamond; diamond.top; diamond.left; right->top; *right; (Top *)&diamond; (Right *)&diamond
+(shapes::Square *)named; (shapes::Named *)&square; static_cast<shapes::Named *>(&square)
+square.shapes::Shape::id; nothing; only_base; Itself::instance; ints; longs; boxed; ints.items[1]
+Box<int, 2>::boxes; sizeof(Box<int,2>); *(Box<int, 2> *)&ints; sizeof(Box<unsigned long, 1>)
+plain < 20; plain < 20 && plain > 3; !yes; yes; true; reference; reference * 2; &reference; member
+sizeof(reference); sizeof(shapes::Square); /x reference; /x only_base
+brief; lengthy; blank; with_null; broad; numbers; none; flags; words; items; jagged; spelt; prices
+many; letters; chain; queue; hashed; owned; unowned; shared; unshared; weak; maybe; never; /x numbers
+"""
+
+TYPED = """
+tries; named; diamond; kind; fill; reference; member; nothing; Top
+shapes::Named; shapes::Square::Area; shapes::Kind; 1 < 2
+"""
+
+
+def crashed(arch="x86_64", flags="-g -O0", compiler="gcc"):
+    program = programs.build("objects.cc", arch, f"-std=c++17 -no-pie {flags}", compiler)
+    return program, programs.crash(program, arch=arch)
+
+
+def listed(text):
+    return [item for line in text.strip().splitlines() for item in line.split("; ")]
+
+
+@pytest.mark.parametrize("arch", ["x86_64", "arm"])
+def test_answers_are_gdbs(arch):
+    commands = [f"print {text}" for text in listed(PRINTED)]
+    commands += [f"{verb} {text}" for text in listed(TYPED) for verb in ("whatis", "ptype")]
+    commands += ["info args", "print -object -- shape", "print -object -- *named",
+                 "print -static-members off -- square", "set print pretty on", "print square",
+                 "whatis boxed", "whatis longs", "print spelt", "print items", "print only_base"]
+    answers.compare(commands, *crashed(arch), arch=arch, printers=True)
+
+
+@pytest.mark.parametrize("flags, compiler", [("-g -O0", "gcc"), ("-g -O0", "clang")])
+def test_containers_work_on_a_core(flags, compiler):
+    answers.check([
+        ("bt 1", '#0 …shapes::Square::crash (this=0x… <square>, why="brief", tries=@0x…: 10, '
+                 'values=...) at objects.cc:…'),
+        # GDB gets these three wrong.
+        ("print reinterpret_cast<shapes::Named *>(&square)", "(shapes::Named *) 0x… <square>"),
+        ("print dynamic_cast<shapes::Square *>(shape)", "(shapes::Square *) 0x… <square>"),
+        ("print (Left)diamond", "{<Top> = {top = 1}, …, left = 2}"),
+        ("print dynamic_cast<Top *>(shape)", "(Top *) 0x0"),
+        ("ptype this", "type = class shapes::Square : public shapes::Shape, public shapes::Named {"
+                       "\n  public:\n    shapes::Kind kind;\n  private:\n    int side;\n\n  public:"
+                       "\n    virtual int sides(void) const;…} *…"),
+        ("print numbers[1] + numbers.size()", "5"),
+        ("print numbers[3]", "There is no element 3 among 3."),
+        ("print numbers.back()", "3"),
+        ("print none.empty()", "true"),
+        ("print flags[1]", "false"),
+        ("print jagged[1][1]", "3"),
+        ("print items[0].id", "1"),
+        ("print queue[200]", "201"),
+        ("print spelt[3]", '"three"'),
+        ("print spelt[4]", "The map has no such key."),
+        ("print prices[\"tea\"]", "1.5"),
+        ("print $_element(many, 299).first", "299"),
+        ("print brief == \"brief\" && lengthy != brief", "true"),
+        ("print brief[0]", "98 'b'"),
+        ("printf \"%s %s\\n\", brief, brief.c_str()", "brief brief"),
+        ("print owned->id", "2"),
+        ("print *shared", "11"),
+        ("print !unowned && owned != nullptr", "true"),
+        ("print maybe.value()", "4"),
+        ("print shape->side", "5"),
+        ("print/r numbers", "{<std::_Vector_base<int, …_M_start = 0x…"),
+        # A tree that leads in a circle, and claims to be endless.
+        ("print tangled", "std::map with 18446744073709551615 elements = {[1] = 1, [1] = 1, …...}"),
+        ("print -elements unlimited -- tangled", "std::map with …...}"),
+        ("complete print owned->na", "print owned->name"),
+        ("complete print shapes::detail::sc", "print shapes::detail::scale"),
+    ], *crashed("x86_64", flags, compiler))
+
+
+def test_methods_and_overloads_are_called():
+    answers.check([
+        (f"break objects.cc:{programs.line_of('objects.cc', 'the crash')}", "…"),
+        ("run", "…Breakpoint 1, …"),
+        ("print shape->sides()", "4"),
+        ("print sides()", "4"),
+        ("print area(2)", "50"),
+        ("print square.area(2.0)", "-50"),
+        ("print square.area()", "Cannot resolve method area to any overloaded instance"),
+        ("print twice(4)", "8"),
+        ("print twice(1.5f)", "3.25"),
+        ("print bump(plain)", "11"),
+        ("print tries = 20", "20"),
+        ("print plain", "20"),
+        ("print numbers[0] = 9", "9"),
+        ("print flags[1] = true", "true"),
+        ("print flags", "…{true, true, true}"),
+    ], crashed()[0])

@@ -1,0 +1,79 @@
+"""Changing a live program's variables and calling its functions, on every calling convention."""
+import pytest
+
+from rig import answers, programs, stubs
+
+CALLS = [
+    ("print add(2, 3)", "5"),
+    ("print add(add(1, 2.9), 'a') * 2", "200"),
+    ("call touch()", ""),
+    ("print touch()", "void"),
+    ("print negate(5)", r"-5 '\373'"),
+    ("print widen(-3, 10000000000)", "-30000000000"),
+    ("print halve(5)", "2.5"),
+    ("print blend(1, 2, 3, 4)", "4321"),
+    ("print longest(1, 0.5)", "1.5"),
+    ("print turn(2)", "-0 + 2i"),
+    ("print tail(\"literal\")", '0x… "iteral"'),
+    ("print tail(name)", '0x… <name+1> "one"'),
+    ("print apply(add, 21)", "42"),
+    ("print many(1, 1, 1, 1, 1, 1, 1, 1, 1, 1, 100)", "1155"),
+    ("print many_reals(1, 1, 1, 1, 1, 1, 1, 1, 2, 3)", "3208"),
+    ("print sum(2, 1, 0.5f, 2, 0.25)", "300.75"),
+    ("print swap(small)", "{a = 2, b = 1}"),
+    ("print grow(mixed).d", "9"),
+    ("print rotate(floats)", "{x = 2, y = 3, z = 1}"),
+    ("print shift(10, large)", "{items = {1, 2, 3, 4, 15}}"),
+    ("print (int)strlen(\"four\")", "4"),
+    ("print add(1)", "Too few arguments in function call."),
+    ("print add(1, 2, 3)", "Too many arguments in function call."),
+    ("print add(small, 1)", "Invalid cast."),
+    ("print sizeof(touch(), add(1, 2))", "4"),
+    ("print fault()", "…SIGSEGV…"),
+    ("print errno", "34"),
+]
+
+ASSIGNMENTS = [
+    ("print counter++", "2"),
+    ("set var counter += 10", ""),
+    ("set var name = \"changed\"", ""),
+    ("set var name = \"far too long\"", "Too many array elements"),
+    ("set var text = \"copied\"", ""),
+    ("print ratio = 1 / 4.0f", "0.25"),
+    ("set var numbers = {4, 5, 6}", ""),
+    ("set {int}&numbers[1] = numbers[1] * 2", ""),
+    ("print bits.middle = -7", "-7"),
+    ("print bits.low = 13", "warning: Value does not fit in 3 bits.\n$… = 5"),
+    ("print small = {8, 9}", "{a = 8, b = 9}"),
+    ("print $.a = 1", "Left operand of assignment is not a modifiable lvalue."),
+    ("set var small = mixed", "Invalid cast."),
+    ("set var hook = add", ""),
+    ("up", "#1 …holds (kept=…21) at…"),
+    ("print kept = 50", "50"),
+    ("print kept", "50"),
+]
+
+
+@pytest.mark.parametrize("flags", ["-g -O0", "-g -O2"])
+def test_calls_and_assignments(arch, flags):
+    program = programs.build("calls.c", arch, flags)
+    with stubs.serve(arch, program) as stub:
+        answers.check([(f"target remote {stub.address}", "…"), ("break stop", "…"),
+                       ("continue", "…Breakpoint 1, …"), *CALLS, *ASSIGNMENTS,
+                       ("continue", "…exited normally…")], program, arch=arch)
+        stub.wait_for_output("100 13 changed copied 0.25 10 5 -7 3 5\n")
+
+
+def test_registers_are_assigned(arch):
+    program = programs.build("calls.c", arch)
+    whole, part, real, lane = {
+        "x86_64": ("$rcx", "$cl", "$xmm3.v2_double[1]", "$xmm3.v2_int64[1]"),
+        "arm": ("$r2", "$r2", "$d3", "$q1.u64[1]"),
+        "aarch64": ("$x9", "$w9", "$d3.f", "$v3.d.u[0]")}[arch]
+    with stubs.serve(arch, program) as stub:
+        answers.check([
+            (f"target remote {stub.address}", "…"), ("break stop", "…"), ("continue", "…"),
+            (f"set {whole} = 0", ""), (f"set {part} = 7", ""), (f"print {whole}", "7"),
+            (f"set {real} = 1.5", ""), ("stepi", "…"), (f"print {real}", "1.5"),
+            (f"print/x {lane}", "0x3ff8000000000000"),
+        ], program, arch=arch)

@@ -1,0 +1,150 @@
+"""Variables of optimised code: each is right, or says that it is gone."""
+import re
+import shutil
+import subprocess
+
+import pytest
+
+from rig import answers, cairn, programs
+
+GCC = [("x86_64", "-g -O2"), ("x86_64", "-gdwarf-4 -O2"), ("x86_64", "-g -O2 -flto"),
+       ("x86_64", "-g -O2 -gsplit-dwarf"), ("x86_64", "-gdwarf-4 -O2 -gsplit-dwarf"),
+       ("arm", "-g -O2"), ("aarch64", "-g -O2")]
+
+
+def crashed(way, arch="x86_64", flags="-g -O2", compiler="gcc"):
+    program = programs.build("optimized.c", arch, flags, compiler)
+    return program, programs.crash(program, way, arch=arch)
+
+
+def calls(files, arch="x86_64"):
+    """Each frame as "function (arguments)"."""
+    (trace,) = answers.of_cairn(["bt"], *files, arch=arch)
+    return re.findall(r"^#\d+ +(?:0x\w+ in )?(\S+ \(.*\)) (?:at|from) ", trace, re.M)
+
+
+@pytest.mark.parametrize("arch, flags", GCC)
+def test_entry_values(arch, flags):
+    # qemu's cores have no floating-point registers.
+    ratio = "ratio@entry=2.5" if arch == "x86_64" else "<unavailable>…"
+    answers.check([
+        ("up", f"#1 …forgets (lost=lost@entry=11, kept=7, ratio={ratio}) at…"),
+        ("info locals", "constant = -12\nderived = 22"),
+        ("print &derived", "Attempt to take address of value not located in memory."),
+        ("print lost@entry", "11"),
+        ("print kept@entry", "<optimized out>"),
+    ], *crashed("forgets", arch, flags), arch=arch)
+    answers.check([
+        ("up", "#1 …forgets (lost=<optimized out>, kept=kept@entry=22, …"),
+        ("print lost + 1", "value has been optimized out"),
+    ], *crashed("unknown", arch, flags), arch=arch)
+    assert calls(crashed("changes", arch, flags), arch)[1] == \
+        "changes (counter=37, counter@entry=30)"
+
+
+def check_scattered(files, arch, flags):
+    """Expect all that GCC describes; in some of its modes that is less."""
+    first = "<optimized out>" if arch == "arm" else "14"
+    pointed_to = [] if "-gsplit-dwarf" in flags else [
+        ("print *pointer", "8"),
+        ("print *both", f"{{first = {first}, second = 5}}"),
+        ("print both->second + pointer[0]", "13"),
+        ("print *text", "116 't'")]
+    answers.check([
+        ("up", "#1 …through (pointer=<synthetic pointer>, both=<synthetic pointer>, text=…) at…"),
+        *pointed_to,
+        ("info locals", "visits = <optimized out>" if "-flto" in flags else "visits = 3"),
+        ("up", "#2 …scattered (n=7) at…"),
+        ("info locals", f"halves = {{first = {first}, second = 5}}\n"
+                        "partial = {first = <optimized out>, second = 7}\ntarget = 8"),
+        ("print partial.second", "7"),
+        ("print partial.first", "<optimized out>"),
+        ("print pointer", 'No symbol "pointer" in current context.'),
+    ], *files, arch=arch)
+
+
+@pytest.mark.parametrize("arch, flags", GCC)
+def test_pieces_implicit_pointers_and_inlined_scopes(arch, flags):
+    check_scattered(crashed("scattered", arch, flags), arch, flags)
+
+
+@pytest.mark.parametrize("packing", ["dwz", "dwp"])
+def test_repacked_debugging_information(packing, tmp_path):
+    flags = "-g -O2" if packing == "dwz" else "-gdwarf-4 -O2 -gsplit-dwarf"
+    source = shutil.copy(programs.SOURCES / "optimized.c", tmp_path)
+    subprocess.run(["gcc", *flags.split(), source, "-o", "one"], cwd=tmp_path, check=True)
+    shutil.copy(tmp_path / "one", tmp_path / "two")
+    packer = ["dwz", "-m", "common", "one", "two"] if packing == "dwz" else ["dwp", "-e", "one"]
+    subprocess.run(packer, cwd=tmp_path, check=True)
+    for split in tmp_path.glob("*.dwo"):
+        split.unlink()
+    check_scattered((tmp_path / "one", programs.crash(tmp_path / "one", "scattered")), "x86_64",
+                    flags)
+
+
+@pytest.mark.parametrize("arch, flags", GCC)
+def test_tail_call_frames(arch, flags):
+    files = crashed("tail", arch, flags)
+    assert calls(files, arch)[1:4] == [
+        "last (n=n@entry=18)", "middle (n=n@entry=8)", "first (n=n@entry=4)"]
+    root = ["--sysroot", programs.sysroot(arch)]
+    trace = cairn.batch_json(["bt"], *root, *files)[-1]
+    assert [frame["kind"] for frame in trace["frames"]] == [
+        "normal", "normal", "tail-call", "tail-call", "normal"]
+    assert trace["frames"][2]["line"] == programs.line_of("optimized.c", "return last(")
+
+
+def test_only_the_tail_calls_that_every_chain_has_are_shown(arch):
+    # Whether it went left or right is unknown, and with that what `middle` was given.
+    assert calls(crashed("either", arch), arch)[1:3] == ["last (n=14)", "middle (n=<optimized out>)"]
+    assert calls(crashed("either", arch), arch)[3].startswith("main ")
+
+
+def test_entry_values_are_followed_up_a_deep_recursion():
+    assert calls(crashed("descend"))[1:-1] == [
+        f"descend (depth=depth@entry={depth})" for depth in range(1500, 999, -1)]
+
+
+def test_a_function_that_tail_calls_itself_has_no_entry_value(arch):
+    assert calls(crashed("again", arch), arch)[1] == "again (n=<optimized out>)"
+
+
+@pytest.mark.parametrize("flags", ["-g -O2", "-gdwarf-4 -O2"])
+def test_clang(flags):
+    # Clang leaves both in registers that the callee overwrites, and GDB prints what those hold.
+    assert calls(crashed("forgets", "x86_64", flags, "clang"))[1] == \
+        "forgets (lost=<optimized out>, lost@entry=11, kept=<optimized out>, ratio=2.5)"
+    assert [call.split()[0] for call in calls(crashed("tail", "x86_64", flags, "clang"))] == [
+        "crash", "last", "middle", "first", "main"]
+    answers.check([("frame 2", "…"), ("print halves", "{first = <optimized out>, second = 5}")],
+                  *crashed("scattered", "x86_64", flags, "clang"))
+
+
+def test_arguments_above_abort_are_right_or_absent(arch):
+    (call,) = [call for call in calls(crashed("aborts", arch), arch) if call.startswith("aborts ")]
+    assert re.fullmatch(r"aborts \(before=(1234|<optimized out>), after=(5678|<optimized out>)\)",
+                        call)
+
+
+def test_values_in_an_unreliable_frame_say_so():
+    answers.check([
+        ("set unwind methods scan", ""),
+        ("up", "#1 …UNRELIABLE…"),
+        ("print constant", "-12 <UNRELIABLE frame: …>"),
+        ("print constant + seed", "-5 <UNRELIABLE frame: …>"),
+        ("print $", "-5 <UNRELIABLE frame: …>"),
+        ("print seed", "7"),
+        ("info locals", "constant = -12 <UNRELIABLE frame: …"),
+        ('printf "%d\\n", constant', "…UNRELIABLE frame…-12…"),
+    ], *crashed("forgets"))
+
+
+@pytest.mark.parametrize("compiler", ["gcc", "clang"])
+def test_arguments_are_not_read_before_the_prologue_stores_them(compiler):
+    answers.check([
+        ("break *forgets", "…"),
+        ("run forgets", "…forgets (lost=<not stored yet>, kept=<not stored yet>, …"),
+        ("print lost + 1", "value has not been stored yet: step past the prologue"),
+        ("next", "…"),
+        ("info args", "lost = 11\nkept = 7\nratio = 2.5"),
+    ], programs.build("optimized.c", compiler=compiler))
