@@ -87,34 +87,44 @@ static struct error *send_greeting(struct link *link)
 	return wire_send_requests(link, &(struct exchange){.request = link->greeting}, 1);
 }
 
-/* Discards everything up to the reply to a fresh greeting, or up to silence if it has none. */
+/* Discards input until the greeting's reply, a sign that it will not come, or silence. */
+static struct error *await_marker(struct link *link, struct patience *patience)
+{
+	AUTO_TEXT struct text payload = {0};
+	for (bool heard = false;;) {
+		enum token token = TOKEN_NONE;
+		TRY(wire_next(link, patience, &token, &payload));
+		heard |= token == TOKEN_PACKET;
+		if (token == TOKEN_PACKET && is_marker(link, &payload))
+			break;
+		/* A stub that does not know the greeting gives no marker, but falls silent. */
+		if (token == TOKEN_NONE && heard && !link->features.length)
+			break;
+		bool spoilt = link->acks && (token == TOKEN_NAK || token == TOKEN_DAMAGED);
+		if (token == TOKEN_NONE || (spoilt && !wire_has_input(link))) {
+			wire_discard_input(link);
+			return NULL;
+		}
+	}
+	link->adrift = false;
+	return NULL;
+}
+
 static struct error *resynchronize(struct link *link)
 {
 	struct patience patience = patience_of(link, INT64_C(2) * GREETINGS_PER_SILENCE);
-	AUTO_TEXT struct text payload = {0};
-	int silences = 0;
-	for (int greetings = 0; greetings < GREETINGS_MAX; greetings++) {
+	link->adrift = true;
+	for (int greetings = 0, silences = 0; link->adrift; greetings++) {
 		if (silences == GREETINGS_PER_SILENCE)
 			return lose_to_silence(link);
+		if (greetings == GREETINGS_MAX)
+			return link_lose(link, "The link to the stub is too noisy to use.");
 		uint64_t before = link->received;
 		TRY(send_greeting(link));
-		enum token token = TOKEN_NONE;
-		bool heard = false;
-		do {
-			TRY(wire_next(link, &patience, &token, &payload));
-			heard |= token == TOKEN_PACKET;
-			if (token == TOKEN_DAMAGED && link->acks)
-				TRY(wire_send(link, "+", 1));
-			link->adrift = token != TOKEN_PACKET || !is_marker(link, &payload);
-		} while (link->adrift && token != TOKEN_NONE);
-		if (!link->adrift || (heard && !link->features.length)) {
-			link->adrift = false;
-			return NULL;
-		}
-		wire_discard_input(link);
+		TRY(await_marker(link, &patience));
 		silences = link->received == before ? silences + 1 : 0;
 	}
-	return link_lose(link, "The link to the stub is too noisy to use.");
+	return NULL;
 }
 
 /* Sends a request until the stub acknowledges it. A packet that comes first may be stale. */

@@ -18,6 +18,7 @@ struct rsp_options {
 	bool debug;          /* pass every packet to `trace` */
 	char *exec_file;     /* the program that an extended stub runs; or NULL */
 	bool extended;
+	int socket;              /* used, and closed, in place of a NULL address */
 	const struct arch *arch; /* the program's, for a stub that does not say; or NULL */
 
 	/* Either may be NULL. The text is untrusted. */

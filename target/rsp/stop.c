@@ -149,6 +149,13 @@ static struct error *catch_up(struct stub *stub, int64_t tid)
 	return target->event_thread ? NULL : error_failed("The stub lists no threads.");
 }
 
+/* Of the stubs that give no reason, an old gdbserver leaves the PC there, and emulators do not. */
+static bool is_past_trap(struct stub *stub, uint64_t pc)
+{
+	return patches_at(&stub->patches, pc - 1) ||
+	       (!stub->can.says_why && stub_has_trap(stub, pc - 1) && !stub_has_trap(stub, pc));
+}
+
 /* On x86 a breakpoint instruction leaves the PC after itself; it goes back only for ours. */
 static struct error *settle_trap(struct stub *stub, struct report *report)
 {
@@ -168,7 +175,7 @@ static struct error *settle_trap(struct stub *stub, struct report *report)
 		return NULL;
 	if (stepped && stub->can.says_why) {
 		stop->kind = STOP_STEP;
-	} else if (x86 && !stepped && patches_at(&stub->patches, pc - 1)) {
+	} else if (x86 && !stepped && is_past_trap(stub, pc)) {
 		stop->kind = STOP_BREAKPOINT;
 		return target_set_register(target, stop->thread, X86_RIP, pc - 1);
 	}

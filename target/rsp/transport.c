@@ -216,6 +216,10 @@ static struct error *open_tcp(const char *address, int64_t timeout, const struct
 static struct error *open_any(const char *address, const struct rsp_options *options,
 			      const struct reporter *reporter, struct transport *transport)
 {
+	if (!address) {
+		transport->fd = options->socket;
+		return fcntl(transport->fd, F_SETFL, O_NONBLOCK) ? error_errno("Bad socket") : NULL;
+	}
 	if (packet_take(&address, "|"))
 		return open_command(address, transport);
 	if (packet_take(&address, "unix::") || packet_take(&address, "unix:"))

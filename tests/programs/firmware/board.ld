@@ -1,0 +1,15 @@
+/* The memory of QEMU's mps2 machines. */
+MEMORY
+{
+	flash : ORIGIN = 0, LENGTH = 256K
+	ram : ORIGIN = 0x20000000, LENGTH = 64K
+}
+ENTRY(reset)
+SECTIONS
+{
+	.text : { KEEP(*(.vectors)) *(.text*) *(.rodata*) } > flash
+	.ARM.exidx : { *(.ARM.exidx*) } > flash
+	.data : { *(.data*) } > ram AT > flash
+	.bss : { *(.bss*) } > ram
+	stack_top = ORIGIN(ram) + LENGTH(ram);
+}

@@ -1,0 +1,112 @@
+"""Cortex-M: exception frames, faults, and loading firmware."""
+import pytest
+
+from rig import cairn, firmware, programs, relay, stubs
+
+PROCESS_STACK, FLOATS, PADDING, NESTED, DIVIDE, NULL_CALL = (1 << bit for bit in range(6))
+EXCEPTION = "(exception)"
+
+
+def at_fault(scenario, commands, program=None, to_stub=None):
+    program = program or firmware.build()
+    with stubs.qemu_system(firmware.MACHINE, program) as stub, \
+            relay.Relay(stub.address, to_stub) as link:
+        return cairn.batch_json(
+            [f"target remote {link.address}", "break *main", "continue",
+             f"set var *(int *)&scenario = {scenario}", "delete", "break *halt", "continue",
+             *commands], program)
+
+
+def only(objects, key):
+    (found,) = [entry for entry in objects if key in entry]
+    return found
+
+
+def names(trace):
+    return [EXCEPTION if frame["kind"] == "signal" else frame["function"]
+            for frame in trace["frames"]]
+
+
+def expected_names(scenario):
+    return ["halt", "hard_fault", EXCEPTION, *["crash_padded"] * bool(scenario & PADDING), "crash",
+            *["supervisor_call", EXCEPTION] * bool(scenario & NESTED), "work",
+            "task" if scenario & PROCESS_STACK else "main"]
+
+
+@pytest.mark.parametrize("flags", ["-g -O1", "-O2"], ids=["cfi", "no-tables"])
+@pytest.mark.parametrize("scenario", range(16))
+def test_backtrace_through_exceptions(scenario, flags):
+    trace = only(at_fault(scenario, ["bt"], firmware.build(flags)), "frames")
+    assert names(trace) == expected_names(scenario)
+    assert trace["end"] == "outermost" and all(frame["reliable"] for frame in trace["frames"])
+    assert trace["frames"][3]["method"] == "exception"
+
+
+def test_interrupted_frame_has_its_line_and_variables():
+    objects = at_fault(PROCESS_STACK | FLOATS, ["bt", "frame 3", "print depth"])
+    assert only(objects, "frames")["frames"][3]["line"] == programs.line_of(
+        "firmware/faults.c", "the bad load")
+    assert "7" in str(objects[-1].get("value", objects[-1]))
+
+
+def test_recovering_psp_changes_nothing():
+    state = ["maint packet g", "compare-sections .text"]
+    objects = at_fault(PROCESS_STACK, [*state, "bt", *state])
+    at = objects.index(only(objects, "frames"))
+    assert objects[at - 2:at] == objects[at + 1:] and "matched" in str(objects[-1])
+
+
+def test_hidden_psp_is_admitted_where_stepping_may_not_be_safe():
+    trace = only(at_fault(PROCESS_STACK, ["bt"], to_stub=relay.hiding(b"qqemu")), "frames")
+    assert names(trace) == ["halt", "hard_fault", EXCEPTION] and "PSP" in trace["end_detail"]
+
+
+@pytest.mark.parametrize("scenario, bit, address", [
+    (0, "PRECISERR", "0xf0000010"), (DIVIDE, "DIVBYZERO", None), (NULL_CALL, "INVSTATE", None)])
+def test_info_fault(scenario, bit, address):
+    objects = at_fault(scenario, ["info fault", "bt"])
+    report = only(objects, "cfsr")
+    assert [cause["bit"] for cause in report["causes"]] == ["FORCED", bit]
+    assert (report["exception"], report["bfar"]) == ("HardFault", address)
+    assert names(only(objects, "frames"))[-3:] == ["crash", "work", "main"]
+
+
+def test_load_run_and_compare_on_qemu():
+    other, program = firmware.build("-O2"), firmware.build()
+    with stubs.qemu_system(firmware.MACHINE, other) as stub:
+        done = cairn.batch([f"target remote {stub.address}", "compare-sections", "load",
+                            "compare-sections", "break halt", "continue", "info fault",
+                            "disconnect", f"target remote {stub.address}", "bt"], program, status=1)
+    before, after = done.stdout.split("Start address")
+    assert "MIS-MATCHED" in before and "MIS" not in after and after.count("matched") == 2
+    assert "Faulting address (BFAR): 0xf0000010" in after and " in hard_fault " in after
+
+
+def test_flash_is_written_and_its_neighbours_are_kept():
+    program = firmware.build()
+    image = firmware.flat_image(program)
+    with firmware.Probe() as probe:
+        output = cairn.batch([f"target remote {probe.address}", "info mem", "load",
+                              "compare-sections", "monitor reset halt"], program).stdout
+        assert len(image) % probe.BLOCK
+        assert probe.flash == image + b"\x5a" * (probe.FLASH - len(image))
+        assert probe.registers["pc"] == int.from_bytes(image[4:8], "little") - 1
+        assert max(map(len, probe.requests)) <= 0x200
+    assert "flash blocksize 0x400" in output and "did reset halt\n" in output
+
+
+def test_flash_takes_hardware_breakpoints_and_no_plain_writes():
+    with firmware.Probe() as probe:
+        done = cairn.batch([f"target remote {probe.address}", "load", "set var *(int *)0x100 = 1",
+                            "break work", "continue"], firmware.build(), status=1)
+        assert [request[:2] for request in probe.requests if request[:1] in b"Zz"] == [b"Z1", b"z1"]
+    assert 'use "load"' in done.stderr
+
+
+def test_device_registers_are_read_exactly_and_afresh():
+    with firmware.Probe() as probe:
+        cairn.batch([f"target remote {probe.address}", "load", "bt", "x/xw 0x40001004",
+                     "x/xw 0x40001004", "print *(short *)0x40002002"], firmware.build())
+        outside = [(address, size) for address, size in probe.reads
+                   if address + size > probe.RAM + len(probe.ram)]
+    assert outside == [(0x40001004, 4), (0x40001004, 4), (0x40002002, 2)]
