@@ -1,9 +1,12 @@
 /* Doing what the command line asks for. */
 #include "cli/startup.h"
 
+#include "cli/commands/apply.h"
 #include "cli/commands/files.h"
+#include "cli/commands/table.h"
 #include "cli/private.h"
 #include "cli/session/run.h"
+#include "cli/session/snapshot.h"
 #include "cli/source.h"
 
 #include <unistd.h>
@@ -54,16 +57,52 @@ static struct error *apply_settings(struct cli *cli, const struct startup *start
 	return startup->sysroot ? set_sysroot(cli, startup->sysroot) : NULL;
 }
 
+/* Whether a command needs no more of a process than its registers and stacks. */
+static bool only_traces(struct cli *cli, const char *line)
+{
+	struct node *node;
+	if (strchr(line, '\n') || !succeeded(table_find(cli, &line, &node)))
+		return false;
+	const char *name = node->command ? node->command->name : "";
+	int64_t count;
+	if (strcmp(name, "backtrace") == 0) {
+		while (take_integer(&line, &count) || take_keyword(&line, "-unique"))
+			continue;
+		return !*line;
+	}
+	if (strcmp(name, "thread apply") == 0)
+		return take_keyword(&line, "all") &&
+		       succeeded(take_apply_options(&line, &(struct apply_options){0})) &&
+		       only_traces(cli, line);
+	return node->setting || strcmp(name, "info threads") == 0 || strcmp(name, "echo") == 0 ||
+	       strcmp(name, "quit") == 0;
+}
+
+/* A batch of backtraces works on a copy, so that the process stops for milliseconds only. */
+static struct error *open_process(struct cli *cli, const struct startup *startup)
+{
+	bool copy = cli->batch && startup->late.count && !startup->interpreter;
+	for (size_t i = 0; copy && i < startup->late.count; i++)
+		copy = !startup->late.items[i].is_file &&
+		       only_traces(cli, startup->late.items[i].text);
+	if (copy) {
+		struct error *error =
+			session_snapshot(cli->session, strtoll(startup->pid, NULL, 10));
+		if (!error || error->kind != ERROR_UNSUPPORTED)
+			return error;
+		error_destroy(error);
+	}
+	AUTO_FREE char *attach = alloc_printf("attach %s", startup->pid);
+	return cli_execute(cli, attach);
+}
+
 static struct error *load_inputs(struct cli *cli, const struct startup *startup)
 {
 	if (startup->program)
 		TRY(load_program(cli, startup->program));
 	if (startup->core)
 		return load_core(cli, startup->core);
-	if (!startup->pid)
-		return NULL;
-	AUTO_FREE char *attach = alloc_printf("attach %s", startup->pid);
-	return cli_execute(cli, attach);
+	return startup->pid ? open_process(cli, startup) : NULL;
 }
 
 bool startup_run(struct cli *cli, const struct startup *startup)

@@ -291,8 +291,8 @@ static const struct command commands[] = {
 };
 
 static const char *const fold_names[] = {"auto", "on", "off", NULL};
-static const char *const method_names[] = {"default",  "signal", "exception",     "cfi",  "exidx",
-					   "breakpad", "code",   "frame-pointer", "scan", NULL};
+static const char *const method_names[] = {"default", "cfi",           "exidx", "breakpad",
+					   "code",    "frame-pointer", "scan",  NULL};
 
 static const struct setting settings[] = {
 	{.name = "backtrace past-main",
@@ -316,8 +316,7 @@ static const struct setting settings[] = {
 	 .show = show_methods,
 	 .choices = method_names,
 	 .help = "The ways of finding a frame's caller, in the order in which they are tried.\n"
-		 "Give \"default\", or some of: signal, exception, cfi, exidx, breakpad, code,\n"
-		 "frame-pointer, scan."},
+		 "Give \"default\", or some of: cfi, exidx, breakpad, code, frame-pointer, scan."},
 	{0},
 };
 

@@ -254,28 +254,6 @@ static struct error *examine_code(struct examination *it, int64_t count)
 	return NULL;
 }
 
-/* Instructions can only be told apart going forward, so each function is read from its start. */
-static struct error *instructions_back(struct session *session, uint64_t *address, int64_t count)
-{
-	while (count > 0) {
-		AUTO_LISTING struct listing here = listing_at(session, *address);
-		struct span function;
-		if (!unwinder_function(session->unwinder, here.at.address - 1, here.at.isa,
-				       &function))
-			return error_failed("No function is known to precede 0x%" PRIx64 ".",
-					    here.at.address);
-		AUTO_LISTING struct listing listing = listing_at(session, function.start);
-		AUTO_VEC VEC(uint64_t) starts = {0};
-		do {
-			TRY(listing_next(&listing));
-			VEC_PUSH(&starts, listing.address);
-		} while (listing.at.address < here.at.address);
-		*address = starts.items[starts.count - MIN((size_t)count, starts.count)];
-		count -= (int64_t)starts.count;
-	}
-	return NULL;
-}
-
 static struct error *step_back(struct session *session, struct examiner *format, int64_t count)
 {
 	if (format->letter != 'i' && format->letter != 's') {
@@ -286,7 +264,7 @@ static struct error *step_back(struct session *session, struct examiner *format,
 		return error_create(ERROR_USAGE, "Cannot go back more than %d items.",
 				    BACKWARD_MAX);
 	if (format->letter == 'i')
-		return instructions_back(session, &format->next, count);
+		return listing_back(session, &format->next, &count);
 	for (uint64_t unit; count--;)
 		do
 			format->next -= format->size;

@@ -4,6 +4,10 @@
 
 #include <inttypes.h>
 
+enum {
+	PADDING_MAX = 64, /* bytes between functions */
+};
+
 /* A frame knows its instruction set for certain, which stripped code may not. */
 static bool isa_from_frame(struct session *session, uint64_t address, struct span *function,
 			   enum isa *isa)
@@ -118,5 +122,34 @@ struct error *listing_next(struct listing *listing)
 	}
 	at->address += listing->size;
 	at->it = next_it;
+	return NULL;
+}
+
+static struct error *function_before(struct session *session, struct code_point at,
+				     struct span *function)
+{
+	for (uint64_t back = 1; back <= PADDING_MAX && back <= at.address; back++)
+		if (unwinder_function(session->unwinder, at.address - back, at.isa, function))
+			return NULL;
+	return error_failed("No function is known to precede 0x%" PRIx64 ".", at.address);
+}
+
+/* Instructions can only be told apart going forward, so each function is read from its start. */
+struct error *listing_back(struct session *session, uint64_t *address, int64_t *count)
+{
+	while (*count > 0) {
+		AUTO_LISTING struct listing here = listing_at(session, *address);
+		struct span function = {0};
+		TRY(function_before(session, here.at, &function));
+		AUTO_LISTING struct listing listing = listing_at(session, function.start);
+		AUTO_VEC VEC(uint64_t) starts = {0};
+		do {
+			TRY(listing_next(&listing));
+			VEC_PUSH(&starts, listing.address);
+		} while (listing.at.address < here.at.address);
+		size_t taken = MIN((uint64_t)*count, starts.count);
+		*address = starts.items[starts.count - taken];
+		*count -= (int64_t)taken;
+	}
 	return NULL;
 }

@@ -25,3 +25,5 @@ struct listing listing_at(struct session *session, uint64_t address);
 /* Fails with ERROR_MEMORY where there are no bytes. */
 struct error *listing_next(struct listing *listing) MUST_USE;
 void listing_free(struct listing *listing);
+/* Moves `*address` back by `*count` instructions. On failure, both say how far it got. */
+struct error *listing_back(struct session *session, uint64_t *address, int64_t *count) MUST_USE;
