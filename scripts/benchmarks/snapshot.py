@@ -1,0 +1,43 @@
+"""How long a backtrace of all threads keeps a running process stopped."""
+import statistics
+import subprocess
+from typing import Iterator, Sequence
+
+from benchmarks.harness import PROGRAMS, Bench, Table, Word, call, check, figure
+
+FRAMES = 198 * 51
+
+
+def longest_pause(process: "subprocess.Popen[str]") -> float:
+    assert process.stdin and process.stdout
+    print(file=process.stdin, flush=True)
+    return float(process.stdout.readline())
+
+
+def pause_under(process: "subprocess.Popen[str]", command: Sequence[Word], runs: int) -> float:
+    pauses = []
+    for _ in range(runs):
+        longest_pause(process)
+        output = call(*command)
+        pauses.append(longest_pause(process))
+        check(output.count(" descend") == FRAMES, f"{command[0]} did not show every frame")
+    return statistics.median(pauses)
+
+
+def run(bench: Bench) -> Iterator[Table]:
+    table = Table("A live process", "`thread apply all bt` in batch mode, for 200 threads of 50 "
+                  "frames. One of them measures the longest time for which it did not run.",
+                  ["Debugger", "Stopped, ms", "Times as long"])
+    commands = ["thread apply all bt"]
+    with subprocess.Popen([bench.compile(PROGRAMS / "paused.c")], stdin=subprocess.PIPE,
+                          stdout=subprocess.PIPE, text=True) as process:
+        pid = str(process.pid)
+        ours = pause_under(process, bench.cairn(commands, "-p", pid), 15)
+        table.add("cairn", figure(ours), "")
+        peers: dict[str, Sequence[Word]] = {
+            "`eu-stack -n 0 -s -i`": [bench.eu_stack, "-n", "0", "-s", "-i", "-p", pid],
+            "GDB": bench.gdb(commands, "-p", pid)}
+        for name, command in peers.items():
+            pause = pause_under(process, command, 3)
+            table.add(name, figure(pause), f"{figure(pause / ours)}x")
+    yield table
