@@ -151,7 +151,9 @@ static bool is_cut_short(const struct binary *binary)
 
 static bool same_build(struct bytes loaded, struct bytes stored)
 {
-	enum { OLD_MINIDUMP_ID_SIZE = 16 };
+	enum {
+		OLD_MINIDUMP_ID_SIZE = 16
+	};
 	return same_bytes(loaded, loaded.size == OLD_MINIDUMP_ID_SIZE
 					  ? bytes_within(stored, 0, loaded.size)
 					  : stored);

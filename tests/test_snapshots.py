@@ -77,7 +77,7 @@ def test_samples_of_stripped_code_fall_together_by_function():
 def test_sampling_ends_with_the_program():
     with running() as process:
         command = [cairn.CAIRN, "sample", "-p", str(process.pid), "--duration", "1000"]
-        with subprocess.Popen(command, stdout=subprocess.PIPE, stderr=subprocess.DEVNULL) as sampler:
+        with subprocess.Popen(command, stdout=subprocess.PIPE) as sampler:
             wait_for_a_stop(process)
             process.stdin.close()
             assert b"main;" in sampler.stdout.read()

@@ -12,7 +12,7 @@ CHANCE = random.Random(int(sys.argv[1]))
 CALLERS: list[Callable[[Callable[..., object]], object]] = [
     lambda inner: list(map(inner, [0])),
     lambda inner: sorted([0], key=lambda _: str(inner())),
-    lambda inner: functools.reduce(inner, [0, 0]),
+    lambda inner: functools.reduce(lambda *_: hash(str(inner())), [0, 0]),
     lambda inner: json.dumps({0}, default=inner),
     lambda inner: re.sub("a", lambda _: str(inner()), "a"),
     lambda inner: any(inner() for _ in [0]),
