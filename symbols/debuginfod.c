@@ -55,7 +55,9 @@ char *debuginfod_fetch(const struct reporter *reporter, enum served_file kind, s
 		.set_progress = library_symbol("debuginfod_set_progressfn"),
 		.set_context = library_symbol("debuginfod_set_user_data"),
 	};
-	struct debuginfod_client *client = calls.set_context ? calls.begin() : NULL;
+	bool complete =
+		calls.begin && calls.end && calls.find && calls.set_progress && calls.set_context;
+	struct debuginfod_client *client = complete ? calls.begin() : NULL;
 	if (!client) {
 		report_warning(reporter,
 			       "Cannot ask DEBUGINFOD_URLS about %s: install libdebuginfod1.",

@@ -226,20 +226,20 @@ struct binary *module_local_binary(struct module_state *module)
 	return module->binary;
 }
 
-struct binary *module_binary(struct module *public)
+struct binary *module_binary(struct module *module)
 {
-	struct module_state *module = module_state_of(public);
-	if (!module->searched && public->is_vdso) {
-		module->searched = true;
-		if (!try_binary(module, module_binary_from_memory(module)))
-			module->problem = "the target lacks the vDSO's memory";
-	} else if (!module->searched) {
-		search_for(module, false);
+	struct module_state *state = module_state_of(module);
+	if (!state->searched && module->is_vdso) {
+		state->searched = true;
+		if (!try_binary(state, module_binary_from_memory(state)))
+			state->problem = "the target lacks the vDSO's memory";
+	} else if (!state->searched) {
+		search_for(state, false);
 	}
-	if (module->warning)
-		report_warning(module->space->space.reporter, "%s.", module->warning);
-	module->warning = NULL;
-	return module->binary;
+	if (state->warning)
+		report_warning(state->space->space.reporter, "%s.", state->warning);
+	state->warning = NULL;
+	return state->binary;
 }
 
 const char *module_problem(struct module *module)
@@ -247,11 +247,11 @@ const char *module_problem(struct module *module)
 	return module_binary(module) ? NULL : module_state_of(module)->problem;
 }
 
-struct bytes module_build_id(struct module *public)
+struct bytes module_build_id(struct module *module)
 {
-	struct module_state *module = module_state_of(public);
-	if (module->build_id.size)
-		return module->build_id;
-	struct binary *binary = module_local_binary(module);
+	struct module_state *state = module_state_of(module);
+	if (state->build_id.size)
+		return state->build_id;
+	struct binary *binary = module_local_binary(state);
 	return binary ? binary->build_id : (struct bytes){0};
 }

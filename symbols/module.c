@@ -133,7 +133,9 @@ struct binary *module_binary_from_memory(struct module_state *module)
 	struct target *target = module->space->space.target;
 	AUTO_VEC VEC(struct mapping) pieces = {0};
 	uint8_t byte;
-	if (module->module.is_vdso && module->segments)
+	if (!module->segments)
+		return NULL;
+	if (module->module.is_vdso)
 		return vdso_from_memory(module);
 	for (size_t i = 0; i < module->segment_count; i++) {
 		const struct segment *segment = &module->segments[i];

@@ -68,7 +68,7 @@ static void read_table(struct reader *reader, struct cursor table, bool with_add
 static void add_relative(struct reader *reader, uint64_t address)
 {
 	/* Each takes a word of the file, which bounds what a damaged bitmap can claim. */
-	if (reader->relocations->all.count >= reader->binary->size / reader->word)
+	if (reader->relocations->all.count >= reader->binary->size / sizeof(uint32_t))
 		return;
 	uint64_t target = addend_in_place(reader, address, reader->relative);
 	VEC_PUSH(&reader->relocations->all,

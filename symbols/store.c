@@ -5,27 +5,25 @@
 #include "symbols/debug_file.h"
 
 #include <sys/stat.h>
-#include <uthash.h>
 
 struct file_identity {
-	uint64_t device, inode, size, seconds, nanoseconds, epoch;
+	uint64_t device, size, seconds, nanoseconds, epoch;
 };
 
 struct stored_file {
 	struct file_identity identity;
 	struct binary *binary;
-	UT_hash_handle hh;
+	struct stored_file *next; /* with the same inode number */
 };
 
 struct store {
 	const struct reporter *reporter;
 	struct search_paths paths;
-	struct stored_file *files;
-	VEC(struct binary *) others; /* those with no file on this machine */
-	struct map offers;           /* lists, by the start of the build ID */
+	VEC(struct binary *) binaries;
+	struct map files;  /* by inode number */
+	struct map offers; /* lists, by the start of the build ID */
 	struct symbol_files *symbol_files;
 	uint64_t epoch;
-	struct arena arena;
 };
 
 struct store *store_create(const struct reporter *reporter)
@@ -37,15 +35,12 @@ struct store *store_create(const struct reporter *reporter)
 
 void store_clear(struct store *store)
 {
-	for (struct stored_file *file = store->files; file; file = file->hh.next)
-		binary_destroy(file->binary);
-	HASH_CLEAR(hh, store->files);
-	VEC_EACH(binary, &store->others)
+	VEC_EACH(binary, &store->binaries)
 		binary_destroy(*binary);
-	VEC_FREE(&store->others);
+	VEC_FREE(&store->binaries);
 	symbol_files_destroy(store->symbol_files);
 	store->symbol_files = NULL;
-	arena_free(&store->arena);
+	map_free(&store->files);
 }
 
 void store_destroy(struct store *store)
@@ -90,7 +85,7 @@ const struct reporter *store_reporter(const struct store *store)
 
 size_t store_count(const struct store *store)
 {
-	return HASH_COUNT(store->files) + store->others.count;
+	return store->binaries.count;
 }
 
 static uint64_t offer_key(struct bytes id)
@@ -126,7 +121,7 @@ const struct offer *store_offers(const struct store *store, struct bytes id)
 static struct binary *keep(struct store *store, struct binary *binary)
 {
 	binary->store = store;
-	VEC_PUSH(&store->others, binary);
+	VEC_PUSH(&store->binaries, binary);
 	return binary;
 }
 
@@ -141,8 +136,8 @@ struct binary *store_image(struct store *store, const char *name, struct image *
 struct binary *store_copy(struct store *store, const char *name, struct bytes contents)
 {
 	struct binary *binary;
-	VEC_EACH(other, &store->others)
-		if (!(*other)->remote &&
+	VEC_EACH(other, &store->binaries)
+		if (!(*other)->remote && !(*other)->has_file &&
 		    same_bytes(binary_file_range(*other, 0, (*other)->size), contents))
 			return *other;
 	if (!contents.size)
@@ -156,21 +151,20 @@ struct binary *store_copy(struct store *store, const char *name, struct bytes co
 struct error *store_open(struct store *store, const char *path, struct binary **binary)
 {
 	struct stat status;
-	struct stored_file *file;
 	*binary = NULL;
 	if (stat(path, &status))
 		return error_errno("%s", path);
-	struct file_identity identity = {status.st_dev,          status.st_ino,
-					 status.st_size,         status.st_mtim.tv_sec,
+	struct file_identity identity = {status.st_dev, status.st_size, status.st_mtim.tv_sec,
 					 status.st_mtim.tv_nsec, store->epoch};
-	HASH_FIND(hh, store->files, &identity, sizeof(identity), file);
-	if (!file) {
-		TRY(binary_open(path, store->reporter, binary));
-		(*binary)->store = store;
-		file = ARENA_NEW(&store->arena, struct stored_file);
-		*file = (struct stored_file){.identity = identity, .binary = *binary};
-		HASH_ADD(hh, store->files, identity, sizeof(identity), file);
-	}
-	*binary = file->binary;
+	struct stored_file *file = map_find(&store->files, status.st_ino), *last = NULL;
+	for (; file; last = file, file = file->next)
+		if (!memcmp(&file->identity, &identity, sizeof(identity))) {
+			*binary = file->binary;
+			return NULL;
+		}
+	TRY(binary_open(path, store->reporter, binary));
+	file = last ? last->next = ARENA_NEW(&store->files.arena, struct stored_file)
+		    : map_add(&store->files, status.st_ino, sizeof(*file));
+	*file = (struct stored_file){identity, keep(store, *binary), NULL};
 	return NULL;
 }

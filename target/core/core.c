@@ -125,7 +125,7 @@ static bool read_register(struct target *target, struct thread *thread, int reg,
 	const struct register_info *info = &target->arch->registers[reg];
 	struct bytes value =
 		bytes_within(thread_note(thread, info->slot.note), info->slot.offset, info->size);
-	if (value.size < info->size)
+	if (!value.data || value.size < info->size)
 		return false;
 	memcpy(buffer, value.data, value.size);
 	return true;
