@@ -1,6 +1,7 @@
 /* Finding the file of a module. Whatever is found is verified, so any place is worth a look. */
 #include "symbols/module.h"
 #include "target/core/core.h"
+#include "target/snapshot.h"
 
 #include <inttypes.h>
 #include <unistd.h>
@@ -73,8 +74,9 @@ static bool try_named_places(struct search *search)
 	if (target->file_root && *search->path == '/')
 		paths_add_rooted(paths, target->file_root, search->path);
 	/* A running process keeps even deleted and replaced files within reach. */
+	bool running = target->kind == TARGET_PTRACE || target_is_snapshot(target);
 	const struct mapping *mapping =
-		target->file_root ? target_mapping_at(target, module->module.start) : NULL;
+		running ? target_mapping_at(target, module->module.start) : NULL;
 	if (mapping && module->module.is_program)
 		paths_add(paths, "/proc/%" PRId64 "/exe", target->pid);
 	if (mapping)

@@ -293,5 +293,8 @@ bool space_is_code(struct space *space, uint64_t address)
 		return true;
 	const struct mapping *mapping =
 		space->target ? target_mapping_at(space->target, address) : NULL;
-	return mapping && (mapping->flags & MAPPING_EXECUTE);
+	if (mapping)
+		return mapping->flags & MAPPING_EXECUTE;
+	/* A minidump may give nothing but a module's extent. */
+	return module && !module_state_of(module)->segments && !module_binary(module);
 }

@@ -93,6 +93,11 @@ static const struct target_ops snapshot_ops = {
 	.why_missing = why_missing,
 };
 
+bool target_is_snapshot(const struct target *target)
+{
+	return target->ops == &snapshot_ops;
+}
+
 static void plan_stack(struct snapshot *snapshot, struct target *live, uint64_t sp)
 {
 	const struct mapping *mapping = target_mapping_at(live, sp);

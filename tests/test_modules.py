@@ -104,6 +104,19 @@ def test_running_program_whose_files_are_gone(tmp_path):
     assert names[-4:] in (STACK, ["callback", "??", "first_build", "main"])
 
 
+@pytest.mark.slow  # many CI containers forbid user namespaces
+def test_running_program_in_a_container(tmp_path):
+    host = programs.build("module_host.c")
+    script = (f"mount -t tmpfs none {tmp_path} && cp {host} {plugin()} {tmp_path} && "
+              f"exec {tmp_path}/{host.name} {tmp_path}/{plugin().name} wait")
+    shutil.copy(plugin(REBUILT), tmp_path)
+    with subprocess.Popen(["unshare", "-rm", "sh", "-c", script], stdin=subprocess.PIPE,
+                          stdout=subprocess.PIPE) as process:
+        assert process.stdout.readline(), "this test needs user namespaces"
+        names, done = backtrace("-p", process.pid)
+    assert names[-4:] == STACK and "warning" not in done.stderr
+
+
 def test_absolute_links_resolve_inside_the_sysroot(tmp_path):
     core, _, library = crash_with(plugin(), tmp_path)
     root = tmp_path / "root"

@@ -2,6 +2,7 @@
 #include "cli/batch/groups.h"
 #include "cli/batch/options.h"
 #include "cli/batch/signature.h"
+#include "frames/eval/callsite.h"
 
 struct symbolizer {
 	struct cli *cli;
@@ -65,6 +66,13 @@ static struct places better_places(struct space *space, const struct frame_view 
 	return outer->file || (outer->function && !view->file) ? places : (struct places){0};
 }
 
+static void set_place(struct frame_view *view, const struct place *place)
+{
+	view->function = place->function;
+	view->file = place->file;
+	view->line = place->line;
+}
+
 static void add_places(struct frame_views *named, struct frame_view view, struct places places)
 {
 	enum frame_kind kind = view.kind;
@@ -72,10 +80,34 @@ static void add_places(struct frame_views *named, struct frame_view view, struct
 	for (size_t i = kind == FRAME_SIGNAL ? outer : 0; i <= outer; i++) {
 		const struct place *place = &places.items[i];
 		view.kind = i < outer ? FRAME_INLINE : kind;
-		view.function = place->function;
-		view.file = place->file;
-		view.line = place->line;
 		view.hide_pc = place->file && (i || (view.interrupted && place->at_line_start));
+		set_place(&view, place);
+		VEC_PUSH(&named->list, view);
+	}
+}
+
+/* Adds the functions that `caller` called and that jumped on to the last frame so far. */
+static void add_tail_calls(struct space *space, struct frame_views *named,
+			   const struct frame_view *caller)
+{
+	uint64_t calls[TAIL_CALLS_MAX];
+	const struct frame_view *callee = named->list.items + named->list.count - 1;
+	if (callee->kind != FRAME_NORMAL || caller->kind != FRAME_NORMAL || caller->interrupted ||
+	    caller->method == METHOD_SCAN)
+		return;
+	for (size_t i = tail_calls_under(space, naming_address(callee), caller->pc, calls); i--;) {
+		struct module *module = space_module_at(space, calls[i] - 1);
+		if (!module)
+			continue;
+		struct frame_view view = {.pc = calls[i],
+					  .kind = FRAME_TAIL_CALL,
+					  .method = caller->method,
+					  .word_size = caller->word_size,
+					  .doubt = caller->doubt,
+					  .module = module->path,
+					  .offset = calls[i] - module->bias,
+					  .build_id = module_build_id(module)};
+		set_place(&view, space_places(space, calls[i] - 1).items);
 		VEC_PUSH(&named->list, view);
 	}
 }
@@ -94,9 +126,11 @@ static void name_frames(struct space *space, struct saved_trace *trace)
 	for (size_t first = 0, last = 0; last < count; last++) {
 		if (views[last].kind == FRAME_INLINE && last + 1 < count)
 			continue;
-		struct places places = views[last].kind == FRAME_INLINE
-					       ? (struct places){0}
-					       : better_places(space, &views[last]);
+		bool renamed = views[last].kind == FRAME_NORMAL || views[last].kind == FRAME_SIGNAL;
+		struct places places =
+			renamed ? better_places(space, &views[last]) : (struct places){0};
+		if (places.count && named.list.count)
+			add_tail_calls(space, &named, &views[last]);
 		for (; !places.count && first <= last; first++)
 			VEC_PUSH(&named.list, views[first]);
 		first = last + 1;
