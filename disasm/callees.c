@@ -112,7 +112,7 @@ bool is_balanced(const struct arch *arch, const struct state *state)
 
 struct return_search {
 	const struct arch *arch;
-	bool found;
+	enum fate fate;
 };
 
 /*
@@ -125,16 +125,18 @@ static bool note_return(void *context, enum exit_kind kind, const struct state *
 	const struct term *sp = &state->regs[search->arch->sp];
 	bool lost_in_frame = kind == EXIT_UNKNOWN_JUMP && !state->calls &&
 			     sp->kind == TERM_INITIAL && sp->base == search->arch->sp && !sp->depth;
-	search->found = lost_in_frame || (is_balanced(search->arch, state) &&
-					  state->regs[search->arch->pc].kind != TERM_SPENT);
-	return search->found;
+	bool leaves = is_balanced(search->arch, state) &&
+		      state->regs[search->arch->pc].kind != TERM_SPENT;
+	if (leaves || lost_in_frame)
+		search->fate = leaves && kind == EXIT_RETURN ? FATE_RETURNS : FATE_UNKNOWN;
+	return search->fate == FATE_RETURNS;
 }
 
 static enum fate function_fate(struct code *code, struct code_point entry)
 {
 	if (!code_instruction(code, entry))
 		return FATE_UNKNOWN;
-	struct return_search search = {code->arch, false};
+	struct return_search search = {code->arch, FATE_NEVER_RETURNS};
 	struct flow_request request = {
 		.start = entry,
 		.budget = CALLEE_BUDGET,
@@ -144,7 +146,7 @@ static enum fate function_fate(struct code *code, struct code_point entry)
 	};
 	if (!flow_run(code, &request))
 		return FATE_UNKNOWN;
-	return search.found ? FATE_RETURNS : FATE_NEVER_RETURNS;
+	return search.fate;
 }
 
 enum fate call_fate(struct code *code, const struct instruction *call)

@@ -1,6 +1,7 @@
 #include "disasm/jumps.h"
 
 #include "disasm/successors.h"
+#include "disasm/sweep.h"
 
 enum {
 	TABLE_ENTRIES_MAX = 4096,
@@ -81,7 +82,9 @@ static enum jump_kind through_table(const struct resolver *resolver, struct term
 				target.address - table.address <= index << table.stride;
 		if (in_table ||
 		    target.address - jump->address + FUNCTION_REACH > 2 * FUNCTION_REACH ||
-		    !is_target(resolver, target))
+		    !is_target(resolver, target) ||
+		    (index && !exact && target.address != previous &&
+		     !is_instruction_start(resolver->setting->code, target)))
 			break;
 		if (target.address > table.address && table.kind == TERM_ENTRY)
 			table_end = MIN(table_end, target.address);

@@ -163,3 +163,17 @@ bool sweep_far_jumps(struct code *code, struct bytes text, uint64_t address, uin
 	}
 	return false;
 }
+
+bool is_instruction_start(struct code *code, struct code_point at)
+{
+	for (uint64_t reach = LEAD_IN / 2; at.isa == ISA_X86_64 && reach <= LEAD_IN; reach *= 2) {
+		struct code_point point = {at.address - MIN(reach, at.address), at.isa, 0};
+		while (point.address < at.address) {
+			const struct instruction *instruction = code_instruction(code, point);
+			point.address += instruction ? instruction->size : 1;
+		}
+		if (point.address == at.address)
+			return true;
+	}
+	return at.isa != ISA_X86_64;
+}

@@ -34,3 +34,6 @@ uint64_t stack_transfers(const struct arch *arch, const struct instruction *inst
  */
 bool sweep_far_jumps(struct code *code, struct bytes text, uint64_t address, uint64_t target,
 		     bool (*try)(void *context, struct code_point jump), void *context);
+
+/* False if x86-64 code decoded from two points further back steps over `at` both times. */
+bool is_instruction_start(struct code *code, struct code_point at);

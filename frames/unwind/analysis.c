@@ -25,6 +25,7 @@ struct proof {
 	int strangers, cold_starts;
 	uint64_t lowest; /* the function starts no earlier */
 	uint64_t last_stranger;
+	bool is_inside_frame; /* some start builds a frame on the way to the PC */
 	bool lost_a_stranger; /* one of them had paths that could not be followed */
 };
 
@@ -125,7 +126,7 @@ static bool try_agreement(void *context, struct code_point start)
 {
 	struct proof *proof = context;
 	struct finding finding;
-	return agrees_from(proof, start, false, &finding) || finding.has_frame ||
+	return agrees_from(proof, start, false, &finding) ||
 	       has_passed_strangers(proof, start, &finding);
 }
 
@@ -159,24 +160,37 @@ static bool try_true_entry(struct proof *proof, struct code_point entry, struct 
 	return proof->proved;
 }
 
+/* Whether a point that was found by searching behaves as only an entry would. */
+static bool acts_as_entry(const struct inquiry *inquiry, const struct finding *finding)
+{
+	if (finding->inferred || (finding->unbalanced && !finding->balanced))
+		return false;
+	return finding->has_frame || (finding->balanced && !finding->unbalanced &&
+				      (finding->saw_frame || !inquiry->at_call));
+}
+
 static bool try_possible_entry(void *context, struct code_point start)
 {
 	struct proof *proof = context;
 	struct finding finding;
 	derive_from_entry(&proof->inquiry, start, EFFORT_FULL, false, &finding);
-	if (!finding.found ||
-	    (!finding.balanced &&
-	     (finding.unbalanced || (finding.calls_unprepared && !finding.has_frame))))
-		return has_passed_strangers(proof, start, &finding);
-	if (finding.inferred && (proof->best.found || !is_plausible(&finding)))
-		return has_passed_strangers(proof, start, &finding);
-	proof->best = finding;
-	proof->best_entry = start;
-	if (finding.inferred)
-		return has_passed_strangers(proof, start, &finding);
-	proof->proved = finding.has_frame || (finding.balanced && !finding.unbalanced &&
-					      (finding.saw_frame || !proof->inquiry.at_call));
-	return proof->proved;
+	bool proves = finding.found && acts_as_entry(&proof->inquiry, &finding);
+	proof->is_inside_frame |= finding.has_frame;
+	bool is_credible = finding.has_frame || finding.balanced ||
+			   (!finding.unbalanced && !finding.calls_unprepared);
+	if (proves || (!proof->proved && finding.found &&
+		       (finding.inferred ? !proof->best.found && is_plausible(&finding)
+					 : is_credible && !proof->best.has_frame))) {
+		proof->best = finding;
+		proof->best_entry = start;
+		proof->proved = proves;
+	}
+	/* With no return to balance them, x86 pushes may be arguments; an earlier entry would tell.
+	 */
+	if (proves && (finding.balanced || proof->code->arch->link != NO_REGISTER))
+		return true;
+	return has_passed_strangers(proof, start, &finding) ||
+	       (proof->proved && !finding.reached && finding.saw_frame && !finding.unbalanced);
 }
 
 /* Any call's target is an entry, even if the return address that shows the call is stale. */
@@ -226,6 +240,14 @@ static bool try_cold_start(void *context, struct code_point start)
 		binary && !binary->remote
 			? binary_load_segment_at(binary, start.address - module->bias)
 			: NULL;
+	struct finding finding;
+	/* Cold parts lie end to end, so a call that may not return may well be the end of one. */
+	struct inquiry way = proof->inquiry;
+	way.known = 0;
+	way.here = NULL;
+	derive_from_entry(&way, start, EFFORT_FULL, false, &finding);
+	if (finding.reached && !finding.certain)
+		return true;
 	return !segment ||
 	       sweep_far_jumps(
 		       proof->code, binary_bytes_at(binary, segment->address, segment->file_size),
@@ -252,17 +274,19 @@ static void prove_from_entry(struct proof *proof)
 	if (!proof->proved)
 		sweep_starts(proof->code, inquiry->at, START_OF_FRAME, proof->lowest,
 			     try_possible_entry, proof);
-	if (!proof->proved) {
+	if (!proof->proved && !proof->is_inside_frame) {
 		uint64_t lowest = MAX(proof->last_stranger, proof->lowest);
 		proof->strangers = STRANGERS_MAX;
 		sweep_starts(proof->code, inquiry->at, START_OF_CODE, lowest, try_possible_entry,
 			     proof);
 	}
-	/* Code with no frame that no earlier function runs into is a function of its own. */
-	if (!proof->proved && proof->best.found && !proof->lost_a_stranger &&
-	    (!inquiry->at_call || proof->best.balanced) && !proof->best.unbalanced &&
-	    !proof->best.inferred)
-		proof->proved = !inquiry->here || is_plausible(&proof->best);
+	/* Code that leaves with no frame, and that no earlier function runs into, is a function
+	 * itself. */
+	const struct finding *best = &proof->best;
+	if (!proof->proved && best->found && !proof->is_inside_frame && !proof->lost_a_stranger &&
+	    !best->unbalanced && !best->inferred)
+		proof->proved = best->balanced ||
+				(!inquiry->at_call && findings_agree(best, &proof->forward));
 	if (!inquiry->here)
 		return;
 
@@ -325,7 +349,9 @@ static const struct finding *prove(struct proof *proof, const struct result *opi
 	if (proof->proved) {
 		bool confirmed = entry_by_caller(proof, &proof->best, &entry) &&
 				 entry.address == proof->best_entry.address;
-		if (returns && !confirmed && !findings_agree(forward, &proof->best))
+		bool outweighs = proof->best.certain && proof->best.balanced &&
+				 !proof->best.unbalanced && !forward->certain;
+		if (returns && !confirmed && !outweighs && !findings_agree(forward, &proof->best))
 			*doubt = "the code before and after its callee's PC disagree";
 		return is_plausible(&proof->best) || !returns ? &proof->best : forward;
 	}

@@ -188,7 +188,7 @@ bool state_has_saves(const struct arch *arch, const struct state *state)
 	     slot++) {
 		const struct term *value = &slot->value;
 		if (value->kind == TERM_INITIAL && !value->depth && !value->offset &&
-		    is_among(owed, value->base) &&
+		    is_among(owed, value->base) && !is_given_up(arch, state, &slot->address, 0) &&
 		    (slot->address.kind == TERM_DYNAMIC || slot->address.offset < 0))
 			return true;
 	}

@@ -123,18 +123,29 @@ static bool leaves_function(const struct descent *descent, const struct instruct
 	       instruction->target > MAX(finding->extent, goal) + EXTENT_GAP;
 }
 
+/*
+ * Giving back more stack than was taken shows that the entry is a false one. Giving back less
+ * shows only that the path ran off a call.
+ */
+static bool is_above_entry(const struct descent *descent, const struct state *state)
+{
+	const struct arch *arch = descent->arch;
+	struct term entry_sp = term_initial(arch->sp, 0);
+	bool above =
+		term_related(&state->regs[arch->sp], &entry_sp) &&
+		state->regs[arch->sp].offset > (arch->link == NO_REGISTER ? arch->word_size : 0);
+	descent->finding->unbalanced |= above;
+	return above;
+}
+
 static enum verdict note_instruction(void *context, const struct instruction *instruction,
 				     const struct state *state)
 {
 	struct descent *descent = context;
 	struct finding *finding = descent->finding;
 	const struct arch *arch = descent->arch;
-	const struct term *sp = &state->regs[arch->sp];
-	if (sp->kind == TERM_INITIAL && sp->base == arch->sp && !sp->depth &&
-	    sp->offset > arch->word_size) {
-		finding->unbalanced |= !state->calls && !state->guesses;
+	if (is_above_entry(descent, state))
 		return FLOW_END_PATH;
-	}
 	bool calls = instruction_calls(instruction),
 	     at_goal = is_goal(descent->inquiry, instruction, state);
 	bool has_frame =
@@ -179,8 +190,8 @@ static bool note_exit(void *context, enum exit_kind kind, const struct state *st
 		descent->lost_in_frame |= !balanced && state_has_saves(descent->arch, state);
 	} else if (balanced && term_equal(&state->regs[descent->arch->pc], &return_address))
 		finding->balanced = true;
-	else if (!state->calls && !state->guesses && !balanced)
-		finding->unbalanced = true;
+	else
+		is_above_entry(descent, state);
 	return false;
 }
 
