@@ -11,6 +11,7 @@
 /* Raise the format number in dwarf/records.c when a kind's layout or meaning changes. */
 enum fact_kind {
 	FACT_PLACES,
+	FACT_INSTRUCTION_PLACES,
 	FACT_TAIL_CALLS,
 	FACT_SYMBOL,
 	FACT_ARGUMENT_NAMES,

@@ -142,6 +142,18 @@ static void move_to(struct code_location *location, uint64_t address)
 		set_row(location, &row);
 }
 
+/* The body may begin with an inlined call, whose line in the function is the one to show. */
+static void move_past_prologue(struct code_location *location, uint64_t body)
+{
+	move_to(location, body);
+	struct places places = binary_places(module_binary(location->module), body);
+	const struct place *outer = &places.items[places.count - 1];
+	if (places.count > 1 && outer->file) {
+		location->file = (struct source_file){outer->file, outer->path};
+		location->line = outer->line;
+	}
+}
+
 static bool is_in_file(const struct request *request, struct die *die)
 {
 	if (!request->file)
@@ -168,7 +180,11 @@ static void add_function(struct request *request, struct module *module, struct 
 		return;
 	struct code_location location = {
 		.module = module, .function = function_name(die), .die = die};
-	move_to(&location, request->use == LINESPEC_BREAK ? lines_after_prologue(die) : entry);
+	uint64_t body = request->use == LINESPEC_BREAK ? lines_after_prologue(die) : entry;
+	if (body == entry)
+		move_to(&location, entry);
+	else
+		move_past_prologue(&location, body);
 	if (request->use == LINESPEC_LIST) {
 		/* Later rows at the entry may come from whatever was inlined there. */
 		AUTO_VEC line_rows rows = {0};
@@ -366,7 +382,7 @@ static void add_row(struct request *request, struct module *module, const struct
 	uint64_t entry, body;
 	if (request->use == LINESPEC_BREAK && die_entry_address(function, &entry) &&
 	    row->address >= entry && row->address < (body = lines_after_prologue(function)))
-		move_to(&location, body);
+		move_past_prologue(&location, body);
 	VEC_PUSH(&request->found, location);
 }
 

@@ -38,18 +38,17 @@ static void set_source(struct place *place, const struct source_file *file, uint
 	place->line = line;
 }
 
-/*
- * A stop at the start of a row is about to run the statement that begins there. Any other address,
- * such as one inside a call, belongs to the line that its instruction came from.
- */
-static struct place place_from_lines(struct binary *binary, uint64_t address)
+/* Only the start of a row can be a stop at a statement; any other address is inside a call. */
+static struct place place_from_lines(struct binary *binary, uint64_t address, enum fact_kind kind)
 {
 	struct place place = {0};
 	struct line_row row;
-	if (lines_of_instruction(binary, address, &row)) {
-		place.at_line_start = row.address == address && lines_at(binary, address, &row);
-		set_source(&place, row.file, row.line);
-	}
+	if (!lines_of_instruction(binary, address, &row))
+		return place;
+	place.at_line_start = row.address == address;
+	if (place.at_line_start && kind == FACT_PLACES && !lines_at(binary, address, &row))
+		return place;
+	set_source(&place, row.file, row.line);
 	return place;
 }
 
@@ -63,9 +62,9 @@ static void name_from_symbol(struct dwarf *dwarf, uint64_t address, struct place
 		place->entry = symbol.address;
 }
 
-static void work_out(struct dwarf *dwarf, uint64_t address, place_list *list)
+static void work_out(struct dwarf *dwarf, uint64_t address, enum fact_kind kind, place_list *list)
 {
-	struct place place = place_from_lines(dwarf->binary, address);
+	struct place place = place_from_lines(dwarf->binary, address, kind);
 	for (struct die *scope = dwarf_scope_at(dwarf->binary, address); scope;
 	     scope = die_parent(scope)) {
 		if (scope->tag != DW_TAG_subprogram && scope->tag != DW_TAG_inlined_subroutine)
@@ -93,11 +92,11 @@ struct stored_place {
 	uint64_t at_line_start;
 };
 
-static void make_fact(struct binary *binary, uint64_t address, const void *context UNUSED,
+static void make_fact(struct binary *binary, uint64_t address, const void *kind,
 		      struct text *record)
 {
 	AUTO_VEC place_list list = {0};
-	work_out(dwarf_of(binary), address, &list);
+	work_out(dwarf_of(binary), address, *(const enum fact_kind *)kind, &list);
 	VEC_EACH(place, &list) {
 		struct stored_place stored = {place->entry, place->die.offset,
 					      place->die.offset_in_unit, place->line,
@@ -135,32 +134,47 @@ static void read_fact(struct dwarf *dwarf, struct cursor record, place_list *lis
 	}
 }
 
-struct places binary_places(struct binary *binary, uint64_t address)
+static struct places places_of(struct binary *binary, uint64_t address, enum fact_kind kind)
 {
 	if (!binary)
 		return (struct places){&nowhere, 1};
 	struct dwarf *dwarf = dwarf_of(binary);
-	struct places *known = map_find(&dwarf->places, address);
+	struct map *map = kind == FACT_PLACES ? &dwarf->places : &dwarf->instruction_places;
+	struct places *known = map_find(map, address);
 	if (known)
 		return *known;
 	AUTO_VEC place_list list = {0};
-	read_fact(dwarf, cursor_over(binary_fact(binary, FACT_PLACES, address, make_fact, NULL)),
-		  &list);
+	read_fact(dwarf, cursor_over(binary_fact(binary, kind, address, make_fact, &kind)), &list);
 	if (!list.count)
 		VEC_PUSH(&list, nowhere);
-	known = map_add(&dwarf->places, address, sizeof(*known));
+	known = map_add(map, address, sizeof(*known));
 	known->items = arena_copy(&dwarf->arena, list.items, list.count * sizeof(*list.items));
 	known->count = list.count;
 	return *known;
 }
 
-struct places space_places(struct space *space, uint64_t address)
+static struct places places_in_space(struct space *space, uint64_t address, enum fact_kind kind)
 {
 	struct module *module = space_module_at(space, address);
 	if (!module)
 		return (struct places){&nowhere, 1};
-	struct places places = binary_places(module_binary(module), address - module->bias);
+	struct places places = places_of(module_binary(module), address - module->bias, kind);
 	if (!places.items[0].file)
 		breakpad_module_places(module, address, &places);
 	return places;
+}
+
+struct places binary_places(struct binary *binary, uint64_t address)
+{
+	return places_of(binary, address, FACT_PLACES);
+}
+
+struct places space_places(struct space *space, uint64_t address)
+{
+	return places_in_space(space, address, FACT_PLACES);
+}
+
+struct places space_instruction_places(struct space *space, uint64_t address)
+{
+	return places_in_space(space, address, FACT_INSTRUCTION_PLACES);
 }

@@ -25,5 +25,11 @@ struct places binary_places(struct binary *binary, uint64_t address);
 /* For a target address. For a caller's frame, pass one inside the call. */
 struct places space_places(struct space *space, uint64_t address);
 
+/*
+ * The same for a fault or a signal. Where optimized code starts a statement with no instruction of
+ * its own, the two above give that statement, as stepping needs; this gives the instruction's line.
+ */
+struct places space_instruction_places(struct space *space, uint64_t address);
+
 /* What a place calls a subprogram or an inlined copy; NULL if it has no name. */
 const char *function_name(struct die *function);

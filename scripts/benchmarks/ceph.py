@@ -1,5 +1,6 @@
 """ceph-osd, as a large C++ program: unpacked into the work folder, and never installed."""
 import re
+import shutil
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -36,6 +37,7 @@ def dump(bench: Bench, root: Path, folder: Path, stop_at: list[str]) -> None:
                     "-f", "--mkfs", "--osd-data", folder / "data", "--admin-socket=",
                     "--log-file=", f"--run-dir={folder}", "--bluestore-block-size=1G",
                     "--fsid=00000000-0000-0000-0000-000000000001"), cwd=folder)
+    shutil.rmtree(folder / "data")
     check((folder / "dump").exists(), "ceph-osd did not reach its breakpoint")
 
 

@@ -133,6 +133,7 @@ static void destroy_dwarf(void *data)
 	for (size_t kind = 0; kind < FACT_KIND_COUNT; kind++)
 		map_free(&dwarf->facts[kind]);
 	map_free(&dwarf->places);
+	map_free(&dwarf->instruction_places);
 	source_files_forget(dwarf);
 	name_answers_forget(dwarf);
 	VEC_EACH(file, &dwarf->files)

@@ -7,7 +7,7 @@ struct builder {
 	/* What the ancestors at each depth make of their children. */
 	struct {
 		uint32_t context;
-		bool in_function;
+		bool in_function, displaced;
 	} levels[MAX_ENTRY_DEPTH + 1];
 };
 
@@ -57,8 +57,7 @@ static unsigned kind_of(const struct name_entry *entry, struct raw_attributes at
 	}
 }
 
-/* Returns whether it qualifies the names of its children. */
-static bool add_entry(struct builder *builder, const struct raw_entry *raw,
+static void add_entry(struct builder *builder, const struct raw_entry *raw,
 		      struct raw_attributes attributes)
 {
 	struct unit *unit = builder->unit;
@@ -75,6 +74,7 @@ static bool add_entry(struct builder *builder, const struct raw_entry *raw,
 		.is_instance = abstract,
 	};
 	entry.kind = kind_of(&entry, attributes);
+	entry.is_displaced = entry.origin || builder->levels[raw->depth].displaced;
 	if (!entry.name && raw->has_children && raw_find(attributes, DW_AT_signature))
 		entry.name = die_name(die_at(unit, raw->offset));
 	const char *qualifier = builder->is_c
@@ -86,21 +86,22 @@ static bool add_entry(struct builder *builder, const struct raw_entry *raw,
 	if (raw->tag == DW_TAG_imported_unit ||
 	    ((entry.name || entry.origin) && (entry.kind || raw->tag != DW_TAG_member)))
 		VEC_PUSH(&builder->entries, entry);
-	return qualifier;
+	builder->levels[raw->depth + 1].displaced = entry.is_displaced;
+	if (qualifier)
+		builder->levels[raw->depth + 1].context = builder->entries.count;
 }
 
 static bool visit_entry(void *context, const struct raw_entry *raw, struct reader *reader)
 {
 	struct builder *builder = context;
-	__auto_type level = builder->levels[raw->depth];
-	if (is_worth_reading(builder, raw->tag, level.in_function) &&
-	    add_entry(builder, raw, reader_attributes(reader)))
-		level.context = builder->entries.count;
+	__auto_type below = &builder->levels[raw->depth + 1];
+	*below = builder->levels[raw->depth];
+	if (is_worth_reading(builder, raw->tag, below->in_function))
+		add_entry(builder, raw, reader_attributes(reader));
 	if (raw->tag == DW_TAG_subprogram) {
-		level.in_function = true;
-		level.context = 0;
+		below->in_function = true;
+		below->context = 0;
 	}
-	builder->levels[raw->depth + 1] = level;
 	if (is_aggregate(raw->tag) || raw->tag == DW_TAG_namespace || raw->tag == DW_TAG_module)
 		return true;
 	return builder->deep &&
@@ -129,7 +130,7 @@ const struct name_index *name_index_of(struct unit *unit, bool deep)
 void name_entry_qualify(struct unit *unit, const struct name_entry *entry, struct text *name)
 {
 	const char *own = entry->name;
-	if (entry->origin) {
+	if (entry->is_displaced) {
 		own = die_qualified_name(die_at(unit, entry->offset));
 	} else if (entry->context) {
 		name_entry_qualify(unit, &unit->names->entries[entry->context - 1], name);

@@ -12,8 +12,9 @@ struct name_entry {
 	uint32_t context; /* 1 + the number of the entry that qualifies its name; or 0 */
 	uint16_t kind;    /* an enum name_kind; 0 if it only lends its name to others */
 	uint16_t tag;
-	bool has_value;   /* a variable with a location or a constant */
-	bool is_instance; /* its origin is an abstract one */
+	bool has_value;    /* a variable with a location or a constant */
+	bool is_instance;  /* its origin is an abstract one */
+	bool is_displaced; /* it or an ancestor lies outside the scope that declares it */
 };
 
 struct name_index {

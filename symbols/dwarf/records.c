@@ -18,7 +18,7 @@
 #endif
 
 /* Raise the number whenever a record's layout or meaning changes. */
-#define FORMAT "cairn " PACKAGE_VERSION " records 1"
+#define FORMAT "cairn " PACKAGE_VERSION " records 2"
 
 enum {
 	MAX_RECORDS = 1 << 16,

@@ -78,7 +78,8 @@ struct dwarf {
 	size_t searched_units; /* for code that .debug_aranges omits */
 
 	struct interned_file *source_files;
-	struct map facts[FACT_KIND_COUNT], places;
+	struct map facts[FACT_KIND_COUNT];
+	struct map places, instruction_places;
 	struct name_answer *name_answers;
 	struct records *name_records;
 };
