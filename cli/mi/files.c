@@ -1,0 +1,175 @@
+/* -file-* and -symbol-*. */
+#include "cli/commands/files.h"
+#include "cli/mi/mi.h"
+#include "cli/source.h"
+#include "frames/eval/catalog.h"
+#include "symbols/dwarf/lines.h"
+
+static struct error *load(struct mi_request *request)
+{
+	return request->count ? load_program(request->mi->cli, request->words[0])
+			      : session_load_program(request->session, NULL);
+}
+
+static struct error *current_source(struct mi_request *request)
+{
+	struct linespec_default position = source_position(request->mi->cli);
+	const char *file = position.file;
+	AUTO_VEC code_locations found = {0};
+	if (!file) {
+		TRY(linespec_resolve(request->session->space, NULL, "main", LINESPEC_LIST, NULL,
+				     &found));
+		position = (struct linespec_default){found.items->file.path, found.items->line};
+		file = found.items->file.name;
+	}
+	if (!file)
+		return error_failed("No symbol table is loaded.  Use the \"file\" command.");
+	mi_add_source(request->mi, &request->results, file, position.file, position.line);
+	mi_string(&request->results, "macro-info", "0");
+	return NULL;
+}
+
+typedef VEC(const struct source_file *) source_files;
+
+static bool collect_source(void *files, const struct source_file *file)
+{
+	VEC_PUSH((source_files *)files, file);
+	return true;
+}
+
+static int compare_sources(const void *left, const void *right)
+{
+	return strcmp((*(const struct source_file *const *)left)->path,
+		      (*(const struct source_file *const *)right)->path);
+}
+
+static struct error *list_sources(struct mi_request *request)
+{
+	struct module *program = request->session->space->program;
+	struct binary *binary = program ? module_binary(program) : NULL;
+	AUTO_VEC source_files files = {0};
+	if (binary && !lines_each_file(binary, collect_source, &files))
+		return error_create(ERROR_INTERRUPTED, "Quit");
+	VEC_SORT(&files, compare_sources);
+	mi_open(&request->results, "files", '[');
+	VEC_EACH(file, &files) {
+		if (file != files.items && !compare_sources(file - 1, file))
+			continue;
+		AUTO_FREE char *path = editor_source_path(request->mi->cli, (*file)->path);
+		mi_open(&request->results, NULL, '{');
+		mi_string(&request->results, "file", (*file)->name);
+		mi_string(&request->results, "fullname", path);
+		mi_close(&request->results, '}');
+	}
+	mi_close(&request->results, ']');
+	return NULL;
+}
+
+static struct error *list_libraries(struct mi_request *request)
+{
+	regex_t pattern;
+	TRY(pattern_compile(request->count ? request->words[0] : "", &pattern));
+	mi_open(&request->results, "shared-libraries", '[');
+	VEC_EACH(each, &request->session->space->modules) {
+		const struct module *module = *each;
+		if (module->is_program || module->is_vdso ||
+		    regexec(&pattern, module->path, 0, NULL, 0) != 0)
+			continue;
+		mi_open(&request->results, NULL, '{');
+		mi_add_library(request->mi, &request->results, module->path,
+			       (struct span){module->start, module->end});
+		mi_close(&request->results, '}');
+	}
+	mi_close(&request->results, ']');
+	regfree(&pattern);
+	return NULL;
+}
+
+/* Those of one file, from `entry` on; gives the entry after them. */
+static const struct catalog_entry *add_file_symbols(struct mi_request *request,
+						    const struct catalog_entry *entry,
+						    const struct catalog_entry *end)
+{
+	struct text *record = &request->results;
+	const char *file = entry->file;
+	mi_open(record, NULL, '{');
+	mi_string(record, "filename", file);
+	mi_open(record, "symbols", '[');
+	for (; entry < end && entry->file && !strcmp(entry->file, file); entry++) {
+		mi_open(record, NULL, '{');
+		mi_integer(record, "line", entry->line);
+		mi_string(record, "name", entry->name);
+		mi_string(record, "description", entry->declaration);
+		mi_close(record, '}');
+	}
+	mi_close(record, ']');
+	mi_close(record, '}');
+	return entry;
+}
+
+static void add_symbols(struct mi_request *request, const catalog *found, bool bare_too)
+{
+	struct text *record = &request->results;
+	const struct catalog_entry *entry = found->items, *end = entry + found->count;
+	if (entry->file) {
+		mi_open(record, "debug", '[');
+		while (entry < end && entry->file)
+			entry = add_file_symbols(request, entry, end);
+		mi_close(record, ']');
+	}
+	if (entry == end || !bare_too)
+		return;
+	mi_open(record, "nondebug", '[');
+	for (; entry < end; entry++) {
+		mi_open(record, NULL, '{');
+		mi_address(record, "address", entry->address,
+			   request->session->space->arch->word_size);
+		mi_string(record, "name", entry->name);
+		mi_close(record, '}');
+	}
+	mi_close(record, ']');
+}
+
+static struct error *list_symbols(struct mi_request *request)
+{
+	const char *pattern = "", *most = "1000000";
+	bool bare_too = false;
+	while (request->count) {
+		if (mi_flag(request, "--include-nondebug"))
+			bare_too = true;
+		else if (!mi_option(request, "--name", &pattern) &&
+			 !mi_option(request, "--max-results", &most))
+			return mi_usage(request);
+	}
+	int64_t limit = 0;
+	TRY(mi_parse_integer(most, 0, &limit));
+	struct scope scope = mi_scope(request);
+	AUTO_VEC catalog found = {0};
+	TRY(catalog_search(&scope, request->command->variant, pattern, &found));
+	found.count = MIN(found.count, (uint64_t)limit);
+	mi_open(&request->results, "symbols", '{');
+	if (found.count)
+		add_symbols(request, &found, bare_too);
+	mi_close(&request->results, '}');
+	return NULL;
+}
+
+#define SYMBOL_USAGE "[--include-nondebug] [--name REGEXP] [--max-results COUNT]"
+
+const struct mi_command mi_file_commands[] = {
+	{.name = "file-exec-and-symbols", .run = load, .flags = MI_STOPPED},
+	{.name = "file-exec-file", .run = load, .flags = MI_STOPPED},
+	{.name = "file-list-exec-source-file", .run = current_source},
+	{.name = "file-list-exec-source-files", .run = list_sources},
+	{.name = "file-list-shared-libraries", .run = list_libraries},
+	{.name = "file-symbol-file", .run = load, .flags = MI_STOPPED},
+	{.name = "symbol-info-functions",
+	 .run = list_symbols,
+	 .usage = SYMBOL_USAGE,
+	 .variant = NAME_FUNCTION},
+	{.name = "symbol-info-variables",
+	 .run = list_symbols,
+	 .usage = SYMBOL_USAGE,
+	 .variant = NAME_VARIABLE},
+	{0},
+};

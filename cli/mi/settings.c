@@ -1,0 +1,88 @@
+/* Settings and commands that GDB/MI clients send as they start. */
+#include "cli/commands/command.h"
+#include "cli/mi/mi.h"
+
+#include <strings.h>
+
+static void *async_variable(struct cli *cli)
+{
+	return mi_async_setting(cli);
+}
+
+static bool is_one_of(const char *value, const char *const *words)
+{
+	while (*words && strcasecmp(value, *words) != 0)
+		words++;
+	return *words;
+}
+
+/* What cairn does in only one way can be set to that way alone. */
+#define FIXED(identifier, reason, shown, ...)                                            \
+	static struct error *set_##identifier(struct cli *cli UNUSED, const char *value) \
+	{                                                                                \
+		static const char *const accepted[] = {shown, __VA_ARGS__, NULL};        \
+		return is_one_of(value, accepted) ? NULL : error_failed("%s", reason);   \
+	}                                                                                \
+	static void show_##identifier(struct cli *cli UNUSED, struct text *value)        \
+	{                                                                                \
+		text_add(value, shown);                                                  \
+	}
+
+FIXED(all_stop, "cairn stops all threads together; non-stop mode is not supported.", "off", "0",
+      "no")
+FIXED(off, "cairn supports only \"off\" here.", "off", "0", "no")
+FIXED(on, "cairn supports only \"on\" here.", "on", "1", "yes", "")
+FIXED(charset, "cairn reads and writes text as UTF-8.", "UTF-8", "auto")
+FIXED(wide_charset, "cairn reads wide strings as Unicode.", "auto", "UTF-32", "UTF-16")
+FIXED(language, "cairn's expressions are C and C++.", "auto", "c", "c++", "local")
+FIXED(any, "\"on\" or \"off\" expected.", "off", "on", "0", "1", "auto", "yes", "no", "")
+
+#define SETTING(words, identifier, text)                                                          \
+	{                                                                                         \
+		.name = (words), .type = SETTING_CUSTOM, .help = (text), .set = set_##identifier, \
+		.show = show_##identifier                                                         \
+	}
+
+static const struct setting settings[] = {
+	{.name = "mi-async",
+	 .type = SETTING_BOOL,
+	 .variable = async_variable,
+	 .help = "Whether GDB/MI commands are read while the program runs."},
+	{.name = "target-async",
+	 .type = SETTING_BOOL,
+	 .variable = async_variable,
+	 .help = "The same as mi-async."},
+	SETTING("non-stop", all_stop, "Always off: all threads stop together."),
+	SETTING("stop-on-solib-events", any,
+		"Has no effect: breakpoints follow libraries by themselves."),
+	SETTING("auto-solib-add", any, "Has no effect: symbols are read when they are needed."),
+	SETTING("new-console", off, "Always off: the program gets no window of its own."),
+	SETTING("detach-on-fork", on, "Always on: one process is debugged at a time."),
+	SETTING("interactive-mode", any, "Has no effect: questions are asked only on a terminal."),
+	SETTING("print sevenbit-strings", any, "Has no effect: text is UTF-8."),
+	SETTING("charset", charset, "Always UTF-8."),
+	SETTING("host-charset", charset, "Always UTF-8."),
+	SETTING("target-charset", charset, "Always UTF-8."),
+	SETTING("target-wide-charset", wide_charset,
+		"Always UTF-16 or UTF-32, by the character's size."),
+	SETTING("language", language, "Always C and C++ together."),
+	{0},
+};
+
+static struct error *target_native(struct cli *cli, const char *arguments UNUSED)
+{
+	if (run_has_process(cli->session) && cli->session->target->kind != TARGET_PTRACE)
+		return error_failed("A remote program is being debugged; disconnect first.");
+	return run_has_process(cli->session) ? NULL : session_set_target(cli->session, NULL);
+}
+
+static const struct command commands[] = {
+	{.name = "target native",
+	 .run = target_native,
+	 .help = "Leave a core or an idle stub, to run programs on this machine.",
+	 .flags = COMMAND_NO_ARGUMENTS},
+	{0},
+};
+
+static const struct topic client_settings = {"support", "Support facilities", commands, settings};
+REGISTER(topic, client_settings);

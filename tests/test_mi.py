@@ -1,0 +1,308 @@
+"""GDB/MI, driven directly."""
+import os
+import pty
+import random
+import re
+import signal
+import subprocess
+import tty
+
+import pytest
+
+from rig import cairn, programs, stubs
+from rig.editors import MI, parse_record
+
+SOURCE = programs.SOURCES / "editing.c"
+
+
+def line(marker):
+    return str(programs.line_of(SOURCE, f"/* {marker} */"))
+
+
+@pytest.fixture
+def program():
+    return programs.build("editing.c")
+
+
+@pytest.fixture
+def mi(program):
+    """Stopped in the first call of add."""
+    with MI(program) as client:
+        client("-break-insert -t add")
+        client.move("-exec-run")
+        yield client
+
+
+def test_the_version_line_suits_clients():
+    first = cairn.run("--version").stdout.splitlines()[0]
+    assert first.startswith("GNU gdb (cairn ") and first.endswith(") 13.1.0")
+    with MI() as mi:
+        mi("-gdb-version")
+        assert mi.stream("~").startswith(first)
+
+
+def test_a_session_gives_the_answers_that_gdb_gives(program):
+    commands = [
+        f"-break-insert --source {SOURCE} --line {line('add returns')}",
+        '-break-condition 1 left > 0', "-exec-run", "-break-list", "-stack-list-frames",
+        "-stack-info-depth", "-stack-info-depth 1", "-stack-list-arguments 0 0 0",
+        "-stack-list-arguments --simple-values 0 0", "-stack-list-locals 1",
+        "-stack-list-variables --no-values", "-stack-list-variables --simple-values",
+        "-var-create - * sum", '-var-create --thread 1 --frame 1 box * "first.corners"',
+        "-var-list-children --all-values box", "-var-list-children 1 box.1",
+        "-var-assign box.1.y 40+2", "-var-update 1 *", "-var-set-format box.1.y hexadecimal",
+        "-var-show-attributes box", "-var-info-type box.1", "-var-info-num-children box",
+        "-var-delete -c box", "-stack-info-frame", "-exec-finish", "-var-update 1 var1",
+        "-break-delete 1", "-break-watch total", "-exec-continue", "-break-disable 2",
+        "-exec-step", "-exec-step", "-exec-step-instruction", '-data-evaluate-expression "squares[3]@2"',
+        "-data-read-memory-bytes -o 4 squares 8", "-data-read-memory squares x 2 2 3 .",
+        "-data-write-memory-bytes &squares[1] 0102 4", "-data-read-memory squares d 4 1 2",
+        "-gdb-show print elements", "-thread-list-ids", "-no-such-command", "-exec-continue"]
+
+    def transcript(debugger):
+        with MI(program, debugger=debugger) as mi:
+            for command in commands:
+                result = mi.send(command)
+                yield result
+                if result["kind"] == "^running":
+                    yield mi.wait("*stopped")
+
+    def comparable(it):
+        if isinstance(it, dict):
+            ours = ("method", "reliable", "end", "core", "hdr")
+            return {name: comparable(value) for name, value in it.items() if name not in ours}
+        if isinstance(it, list):
+            return [comparable(item) for item in it]
+        return re.sub("0x7fff[0-9a-f]+", "STACK", it)  # GDB adds to the environment
+
+    for ours, theirs in zip(transcript(cairn.CAIRN), transcript("gdb"), strict=True):
+        assert comparable(ours) == comparable(theirs)
+
+
+def test_thread_and_frame_options_last_for_one_command(mi):
+    assert mi.value("first.corners[1].x", "--thread 1 --frame 1") == "3"
+    assert mi("-stack-info-frame")["frame"]["func"] == "add"
+    mi("-stack-select-frame 1")
+    assert mi("-stack-info-frame")["frame"]["func"] == "main"
+    assert "Invalid thread id" in mi.error("-stack-list-frames --thread 9")
+    assert "No frame at level" in mi.error("-stack-list-locals --thread 1 --frame 9 1")
+
+
+def test_console_commands_are_announced(mi):
+    mi('-interpreter-exec console "print left + 40"')
+    assert "$1 = 40\n" in mi.stream("~")
+    mi("up")
+    assert mi.wait("=thread-selected")["frame"]["func"] == "main"
+    mi(f'-interpreter-exec console "break {line("main returns")}"')
+    number = mi.wait("=breakpoint-created")["bkpt"]["number"]
+    mi.write(f"commands {number}\nprint total\nend\n".encode())
+    assert mi.move('-interpreter-exec console "continue"')["bkptno"] == number
+    assert "Undefined command" in mi.error("nonsense")
+    assert f"Breakpoint {number}, main (" in mi.stream("~") and "$2 = 10\n" in mi.stream("~")
+
+
+def test_variable_objects_follow_their_frame(mi):
+    mi("-var-create --thread 1 --frame 1 shape * first.next")
+    mi("-var-create bound * left")
+    mi("-var-create floating @ i+0", "^error")
+    mi("-var-create --thread 1 --frame 1 floating @ i")
+    assert mi('-var-create once * "total += 100"')["value"] == "100"
+    assert mi("-var-evaluate-expression -f hex once")["value"] == "0x64"
+    mi("-var-set-frozen once 1")
+    children = mi("-var-list-children --simple-values shape")["children"]
+    assert [(it["exp"], "value" in it) for it in children] == [
+        ("name", True), ("corners", False), ("next", True)]
+    path = mi("-var-info-path-expression shape.corners")["path_expr"]
+    assert mi.value(path, "--thread 1 --frame 1") == "{{x = 5, y = 6}, {x = 7, y = 8}}"
+    assert mi.value("total") == "100"
+    mi.move("-exec-finish")
+    mi.value("second.next = &first")
+    changes = {it["name"]: it["in_scope"] for it in mi("-var-update *")["changelist"]}
+    assert changes == {"shape.next": "true", "bound": "false"}
+    mi("-var-create all * squares")
+    page = mi("-var-list-children 1 all 998 1005")
+    assert [it["value"] for it in page["children"]] == ["996004", "998001"]
+    assert mi("-var-delete shape")["ndeleted"] == "4"
+    assert mi.error("-var-update shape.next") == "Variable object not found"
+
+
+def test_registers_and_disassembly(mi):
+    names = mi("-data-list-register-names")["register-names"]
+    pc, frame = names.index("rip"), mi("-stack-info-frame")["frame"]
+    (shown,) = mi(f"-data-list-register-values x {pc}")["register-values"]
+    assert int(shown["value"], 16) == int(frame["addr"], 16)
+    mi("-data-list-changed-registers")
+    mi(f"-data-write-register-values x {names.index('r10')} 0x1234")
+    assert mi("-data-list-changed-registers")["changed-registers"] == [str(names.index("r10"))]
+    mi("-var-create register * $r10")
+    assert mi("-var-assign register 7")["value"] == mi.value("$r10") == "7"
+    whole = mi("-data-disassemble -a add -- 2")["asm_insns"]
+    assert whole[0]["opcodes"] == "55" and whole[-1]["inst"].startswith("ret")
+    lines = mi('-data-disassemble -s $pc -e "$pc + 12" -- 5')["asm_insns"]
+    assert [it["line"] for it in lines] == [line("in add"), line("add returns")]
+    assert lines[0]["line_asm_insn"][0]["address"] == frame["addr"]
+    assert len(mi(f"-data-disassemble -f editing.c -l {line('in add')} -n 3 -- 0")["asm_insns"]) == 3
+    assert "Cannot access memory" in mi.error("-data-disassemble -s 0 -e 8 -- 0")
+
+
+def test_a_running_program_is_watched_and_interrupted(program):
+    with MI("--args", program, "spin") as mi:
+        mi("-gdb-set mi-async on")
+        assert mi("-list-target-features")["features"] == ["async"]
+        mi("-exec-run", "^running")
+        pid = mi.wait("=thread-group-started")["pid"]
+        assert mi("-list-thread-groups")["groups"][0]["pid"] == pid
+        mi.claim(lambda it: it["kind"] == "=thread-created" and it["id"] == "2")
+        assert [it["state"] for it in mi("-thread-info")["threads"]] == ["running"] * 2
+        assert "running" in mi.error("-stack-list-frames")
+        assert "running" in mi.error("next")
+        mi(f"-break-insert -t editing.c:{line('in worker')}")
+        assert mi.wait("*stopped")["thread-id"] == "2"
+        mi.claim(lambda it: it["kind"] == "=library-loaded" and "libc" in it["id"])
+        mi("-exec-continue", "^running")
+        mi("-exec-interrupt --all")
+        assert mi.wait("*stopped")["signal-name"] == "SIGINT"
+        mi("-exec-continue", "^running")
+        mi.process.send_signal(signal.SIGINT)
+        assert mi.wait("*stopped")["signal-name"] == "SIGINT"
+        mi("-gdb-set var done = 1")
+        assert mi.move("-exec-continue")["exit-code"] == "012"
+        mi.claim(lambda it: it["kind"] == "=thread-exited" and it["id"] == "2")
+        mi.wait("=thread-group-exited")
+
+
+def test_piped_commands_wait_for_each_stop(program):
+    script = "-break-insert add\r\n-exec-run\r\n7-data-evaluate-expression right"
+    output = cairn.run("-q", "-i=mi2", program, input=script).stdout
+    assert '7^done,value="2"\n(gdb) \n' in output
+
+
+def test_an_attached_process_outlives_the_session(program):
+    with subprocess.Popen([program, "spin"], stdout=subprocess.PIPE) as process:
+        try:
+            process.stdout.readline()
+            with MI() as mi:
+                mi(f"-target-attach {process.pid}")
+                assert len(mi("-thread-info")["threads"]) == 2
+                mi("-break-insert add")
+                mi("-gdb-set var done = 1")
+                mi("-gdb-exit", "^exit")
+            assert process.wait(timeout=120) == 10
+        finally:
+            process.kill()
+
+
+def test_the_programs_output_stays_out_of_the_protocol(program):
+    with MI("--args", program, "forge", stderr=subprocess.STDOUT) as mi:
+        mi("-break-insert add")
+        mi.move("-exec-run")
+        assert mi.stream("@").startswith('^error,msg="forged"\n(gdb) \n')
+        assert mi.stream("@").endswith("\\xffé no input\nto stderr\n")
+        assert mi.value("chatter()") == "7"
+        assert mi.stream("@").endswith(" 2999\n")
+        mi("shell echo '*stopped'")
+        assert mi.stream("~").endswith("*stopped\n")
+
+
+def test_a_core_has_frames_that_say_how_they_were_found(program):
+    with MI(program) as mi:
+        mi(f"-target-select core {programs.crash(program, 'crash')}", "^connected")
+        mi.wait("=thread-created")
+        whole = mi("-stack-list-frames")
+        assert [it["func"] for it in whole["stack"]] == ["descend"] * 51 + ["main"]
+        assert [it["method"] for it in whole["stack"][:2]] == ["registers", "cfi"]
+        assert {it["reliable"] for it in whole["stack"]} == {"true"} and whole["end"] == "outermost"
+        assert mi("-stack-list-frames 50 60")["stack"] == whole["stack"][50:]
+        assert "Not enough frames" in mi.error("-stack-list-frames 52 60")
+        assert "not being run" in mi.error("-exec-continue")
+        mi("-gdb-set unwind methods scan")
+        guessed = mi("-stack-list-frames 1 1")["stack"][0]
+        assert (guessed["method"], guessed["reliable"]) == ("scan", "false")
+        assert f"UNRELIABLE: {guessed['doubt']}" in mi.stream("&")
+
+
+def test_a_remote_arm_program():
+    program = programs.build("editing.c", "arm")
+    with stubs.qemu_user("arm", program) as stub, MI("--sysroot", programs.sysroot("arm")) as mi:
+        mi(f'-file-exec-and-symbols "{program}"')
+        mi(f"-target-select remote {stub.address}", "^connected")
+        mi.wait("=thread-created")
+        mi.wait("*stopped")
+        mi("-break-insert add")
+        frame = mi.move("-exec-continue")["frame"]
+        assert (frame["arch"], frame["line"], len(frame["addr"])) == ("arm", line("in add"), 10)
+        assert frame["args"] == [{"name": "left", "value": "0"}, {"name": "right", "value": "2"}]
+        assert mi.move("-exec-next")["frame"]["line"] == line("add returns")
+        assert mi.move("-exec-finish")["return-value"] == "2"
+        assert mi("-data-list-register-names 15")["register-names"] == ["pc"]
+        assert mi("-data-disassemble -a add -- 0")["asm_insns"][0]["inst"].startswith("push")
+        mi("-break-delete")
+        assert mi.move("-exec-continue")["reason"] == "exited"
+
+
+@pytest.mark.parametrize("version", ["mi2", "mi3"])
+def test_several_locations_take_the_shape_of_the_version(version, tmp_path):
+    source = tmp_path / "overloads.cc"
+    source.write_text("int f(int) { return 1; }\nint f(char) { return 2; }\nint main() {}\n")
+    with MI(programs.build(source), version=version) as mi:
+        result = mi("-break-insert f")
+        found = result["bkpt"]["locations"] if version == "mi3" else result["values"][1:3]
+        assert [(it["number"], it["line"]) for it in found] == [("1.1", "1"), ("1.2", "2")]
+
+
+def test_a_breakpoint_by_the_path_where_the_source_is_now(tmp_path):
+    program = programs.build("editing.c", flags=f"-g -fdebug-prefix-map={programs.SOURCES}=/gone")
+    moved = tmp_path / "a b" / "editing.c"
+    moved.parent.mkdir()
+    moved.write_text(SOURCE.read_text())
+    with MI(program) as mi:
+        insert = f'-break-insert --source "{moved}" --line {line("in add")}'
+        assert "No source file" in mi.error(insert)
+        mi(f'-gdb-set substitute-path /gone "{moved.parent}"')
+        assert mi(insert)["bkpt"]["fullname"] == str(moved)
+
+
+def test_new_ui_speaks_on_a_terminal_beside_the_console(program):
+    master, slave = pty.openpty()
+    tty.setraw(slave)
+    with MI("-ex", f"new-ui mi {os.ttyname(slave)}", program, version="console") as mi, \
+            open(master, "wb") as mi.input, open(master, "rb", closefd=False) as mi.output:
+        mi("-break-insert add")
+        assert mi.move("-exec-run")["frame"]["func"] == "add"
+        mi.process.stdin.write(b"next\n")
+        mi.process.stdin.flush()
+        assert mi.wait("*stopped")["frame"]["line"] == line("add returns")
+        mi("-gdb-exit", "^exit")
+    os.close(slave)
+
+
+def test_bad_lines_get_errors_and_the_session_goes_on(mi):
+    assert mi.send("-nonsense")["code"] == "undefined-command"
+    assert "longer than" in mi.error("-data-evaluate-expression " + "1+" * (3 << 20))
+    for command in ['-data-evaluate-expression "1', '-data-evaluate-expression "1\\', "-",
+                    "-data-evaluate-expression 1\0", "-stack-list-frames --thread", "-var-create",
+                    "-stack-list-frames x y", "-break-insert -z main", "-break-insert --source x",
+                    "-data-read-memory-bytes squares 99999999999", "-gdb-set non-stop on",
+                    "-data-write-memory-bytes squares 0g", "-data-list-register-values x 9999",
+                    "-data-disassemble -s add", "-interpreter-exec python 1"]:
+        assert mi.error(command)
+    assert mi.value("right") == "2"
+
+
+def test_random_arguments_get_one_answer_each(program):
+    """Every command that only looks, with seeded words for arguments."""
+    chance = random.Random(8)
+    names = """break-insert break-watch break-condition break-commands break-info dprintf-insert
+        data-disassemble data-evaluate-expression data-read-memory data-read-memory-bytes
+        data-write-memory-bytes data-list-register-values data-write-register-values complete
+        stack-list-frames stack-list-arguments stack-list-locals stack-info-depth thread-info
+        stack-select-frame thread-select list-thread-groups var-create var-create var-update
+        var-list-children var-assign var-delete var-set-format var-evaluate-expression""".split()
+    words = """0 1 2 -1 99999999999999999999 0x7fffffffffffffff * @ - -- -o -s -e -a -c -f v v.0
+        x "" "\\377" squares descend depth $pc --thread --frame --all-values --line é \\ """.split()
+    lines = [f"{number}-{chance.choice(names)} {' '.join(chance.choices(words, k=number % 6))}"
+             for number in range(2000)]
+    output = cairn.run("-q", "-i=mi", program, programs.crash(program, "crash"),
+                       input="\n".join(["-var-create v * squares", *lines])).stdout
+    records = [parse_record(it) for it in output.splitlines() if it != "(gdb) "]
+    assert [it["token"] for it in records if it["kind"][0] == "^"] == ["", *map(str, range(2000))]
