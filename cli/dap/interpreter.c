@@ -1,0 +1,180 @@
+/* --interpreter=dap: reading requests and answering them. */
+#include "cli/dap/dap.h"
+#include "cli/registry.h"
+
+#include <unistd.h>
+
+static json_t *new_event(const char *name, json_t *body)
+{
+	json_t *event = json_object();
+	put_string(event, "type", "event");
+	put_string(event, "event", name);
+	if (body)
+		json_object_set_new(event, "body", body);
+	return event;
+}
+
+void dap_event(struct dap *dap, const char *name, json_t *body)
+{
+	out_flush(&dap->console);
+	if (dap->request)
+		json_array_append_new(dap->held, new_event(name, body));
+	else
+		message_send(&dap->channel, &dap->last_number, new_event(name, body));
+}
+
+void dap_output(struct dap *dap, const char *category, const char *data, size_t length)
+{
+	AUTO_TEXT struct text text = {0};
+	/* Colours and carriage returns are kept, since JSON escapes them and editors show them. */
+	for (size_t at = 0; at < length;) {
+		uint32_t code = 0;
+		size_t size = utf8_decode((const uint8_t *)data + at, length - at, &code);
+		if (size && code)
+			text_append(&text, data + at, size);
+		else
+			text_add(&text, "\xef\xbf\xbd");
+		at += MAX(size, 1);
+	}
+	json_t *body = json_object();
+	put_string(body, "category", category);
+	json_object_set_new(body, "output", json_string(text_string(&text)));
+	message_send(&dap->channel, &dap->last_number, new_event("output", body));
+}
+
+static void forward_output(void *context, int fd, const char *data, size_t length)
+{
+	dap_output(context, fd == STDOUT_FILENO ? "stdout" : "stderr", data, length);
+}
+
+static void show_console(struct output *out, const char *data, size_t length)
+{
+	if (length)
+		dap_output(out->context, "console", data, length);
+}
+
+static struct error *carry_out(struct dap_request *request, const json_t *message)
+{
+	static const struct dap_command *const tables[] = {
+		dap_stack_commands, dap_variable_commands, dap_control_commands,
+		dap_breakpoint_commands, dap_memory_commands};
+	const char *type = argument_string(message, "type"), *name = NULL;
+	if (!type || strcmp(type, "request") != 0)
+		return error_failed("A message must be an object whose \"type\" is \"request\".");
+	TRY(need_string(message, "command", &name));
+	TRY(check_argument(message, "arguments", JSON_OBJECT));
+	for (size_t i = 0; i < COUNT_OF(tables); i++)
+		for (const struct dap_command *command = tables[i]; command->name; command++)
+			if (!strcmp(command->name, name))
+				request->command = command;
+	if (!request->command)
+		return error_failed("The request \"%.200s\" is not supported.", name);
+	if (request->command->flags & DAP_STOPPED)
+		TRY(editor_need_stop(request->session));
+	request->arguments = json_object_get(message, "arguments");
+	return request->command->run(request);
+}
+
+/* `message` is NULL if it could not be read. Takes `body` and `error`. */
+static void respond(struct dap *dap, const json_t *message, json_t *body, struct error *error)
+{
+	const char *command = argument_string(message, "command");
+	json_t *response = json_object();
+	put_string(response, "type", "response");
+	put_integer(response, "request_seq", argument_integer(message, "seq", 0));
+	put_string(response, "command", command ? command : "");
+	put_flag(response, "success", !error);
+	if (error) {
+		put_string(response, "message", error->message);
+		json_object_clear(body);
+		error_destroy(error);
+	}
+	json_object_set_new(response, "body", body);
+	out_flush(&dap->console);
+	channel_drain(&dap->channel);
+	message_send(&dap->channel, &dap->last_number, response);
+}
+
+void dap_handle_message(struct dap *dap, json_t *message)
+{
+	struct dap_request request = {.dap = dap, .session = dap->session, .body = json_object()};
+	dap->request = &request;
+	struct error *error = carry_out(&request, message);
+	dap->request = NULL;
+	respond(dap, message, request.body, error);
+	for (size_t i = 0; i < json_array_size(dap->held); i++)
+		message_send(&dap->channel, &dap->last_number,
+			     json_incref(json_array_get(dap->held, i)));
+	json_array_clear(dap->held);
+	arena_free(&request.arena);
+	json_decref(message);
+}
+
+/* False if there is no whole message. */
+static bool handle_input(struct dap *dap)
+{
+	json_t *message = NULL;
+	struct error *error = message_take(&dap->reader, &dap->channel, &message);
+	if (error)
+		respond(dap, NULL, json_object(), error);
+	else if (message)
+		dap_handle_message(dap, message);
+	return error || message;
+}
+
+static void serve(struct dap *dap)
+{
+	while (!dap->cli->quit && !channel_broken(&dap->channel)) {
+		cli_report(dap->cli, run_breakpoint_commands(dap->cli));
+		out_flush(&dap->console);
+		if (handle_input(dap))
+			continue;
+		if (dap->channel.ended)
+			return;
+		channel_wait(&dap->channel, dap->cli, true);
+	}
+}
+
+void dap_start(struct dap *dap, struct cli *cli)
+{
+	dap->cli = cli;
+	dap->session = cli->session;
+	dap->console = (struct output){.sink = show_console, .context = dap};
+	dap->held = json_array();
+	cli->out = &dap->console;
+	cli->reporter.progress = NULL;
+	running_of(cli)->background = running_of(cli)->quiet = true;
+}
+
+void dap_finish(struct dap *dap)
+{
+	out_flush(&dap->console);
+	out_free(&dap->console);
+	channel_close(&dap->channel);
+	dap_forget_handles(dap);
+	dap_free_breakpoints(dap);
+	VEC_FREE(&dap->handles);
+	json_decref(dap->held);
+}
+
+static int run_dap(struct cli *cli, const struct startup *startup)
+{
+	struct dap dap = {0};
+	if (!cli_report(cli, channel_open_standard(&dap.channel, true, forward_output, &dap))) {
+		channel_close(&dap.channel);
+		return EXIT_FAILURE;
+	}
+	struct output *out = cli->out;
+	dap_start(&dap, cli);
+	startup_run(cli, startup);
+	struct run_observer observer = {dap_notify, &dap};
+	run_observe(dap.session, observer);
+	serve(&dap);
+	run_unobserve(dap.session, observer);
+	dap_finish(&dap);
+	cli->out = out;
+	return MAX(cli->exit_status, 0);
+}
+
+static const struct interpreter dap_interpreter = {"dap", run_dap};
+REGISTER(interpreter, dap_interpreter);

@@ -1,0 +1,223 @@
+/* Threads, call stacks, scopes and modules. */
+#include "cli/dap/dap.h"
+
+#include <inttypes.h>
+
+int64_t dap_add_handle(struct dap *dap, struct handle handle)
+{
+	VEC_PUSH(&dap->handles, handle);
+	return dap->handles_before + dap->handles.count;
+}
+
+struct error *dap_handle(struct dap_request *request, const char *name, struct handle *handle)
+{
+	const struct dap *dap = request->dap;
+	int64_t number = argument_integer(request->arguments, name, 0);
+	if (number <= dap->handles_before ||
+	    number > dap->handles_before + (int64_t)dap->handles.count)
+		return error_failed("\"%s\" is unknown, or dates from an earlier stop.", name);
+	*handle = dap->handles.items[number - dap->handles_before - 1];
+	return NULL;
+}
+
+void dap_forget_handles(struct dap *dap)
+{
+	/* The protocol's numbers have 31 bits. */
+	dap->handles_before = (dap->handles_before + dap->handles.count) % (INT32_MAX / 2);
+	dap->handles.count = 0;
+	arena_free(&dap->stop);
+}
+
+struct error *dap_scope(struct dap_request *request, const struct handle *handle,
+			struct scope *scope)
+{
+	struct thread *thread = NULL;
+	if (handle->thread)
+		TRY(editor_thread(request->session, handle->thread, &thread));
+	*scope = session_scope(request->session, thread, handle->level, &request->arena);
+	return NULL;
+}
+
+static const char *base_name(const char *path)
+{
+	const char *slash = strrchr(path, '/');
+	return slash ? slash + 1 : path;
+}
+
+void dap_put_source(struct dap *dap, json_t *object, const char *name, const char *file,
+		    const char *path, unsigned line)
+{
+	if (!file)
+		return;
+	json_t *source = put_object(object, name);
+	put_string(source, "name", base_name(file));
+	AUTO_FREE char *found = editor_source_path(dap->cli, path);
+	put_string(source, "path", found);
+	put_integer(object, "line", line ? (int64_t)line + dap->line_shift : 0);
+}
+
+static struct error *threads(struct dap_request *request)
+{
+	const struct target *target = request->session->target;
+	json_t *list = put_array(request->body, "threads");
+	for (size_t i = 0; target && i < target->threads.count; i++) {
+		const struct thread *thread = target->threads.items[i];
+		json_t *object = append_object(list);
+		put_integer(object, "id", thread->number);
+		put_string(object, "name",
+			   arena_printf(&request->arena, "%s (%" PRId64 ")",
+					thread->name ? thread->name : "Thread", thread->tid));
+	}
+	return NULL;
+}
+
+/* The mark comes first, since an editor cuts long names short. */
+static void name_frame(struct text *name, const struct frame_view *view)
+{
+	if (view->doubt)
+		text_add(name, "[UNRELIABLE] ");
+	text_add(name, editor_frame_name(view));
+	if (!view->function && view->module && view->kind != FRAME_SIGNAL)
+		text_printf(name, " %s+0x%" PRIx64, base_name(view->module), view->offset);
+	if (view->doubt)
+		text_printf(name, " (%s)", view->doubt);
+}
+
+static json_t *add_entry(struct dap *dap, json_t *list, struct handle handle, const char *name)
+{
+	json_t *object = append_object(list);
+	put_integer(object, "id", dap_add_handle(dap, handle));
+	put_string(object, "name", name);
+	put_integer(object, "line", 0);
+	put_integer(object, "column", 0);
+	return object;
+}
+
+static void add_frame(struct dap *dap, json_t *list, int thread, const struct source_frame *frame)
+{
+	struct frame_view view;
+	frame_view_of(dap->session->space, dap->session->unwinder, frame, &view);
+	AUTO_TEXT struct text name = {0};
+	name_frame(&name, &view);
+	struct handle handle = {.kind = HANDLE_FRAME, .thread = thread, .level = view.level};
+	json_t *object = add_entry(dap, list, handle, text_string(&name));
+	dap_put_source(dap, object, "source", view.file, frame->place->path, view.line);
+	put_address(object, "instructionPointerReference", view.pc);
+	put_string(object, "moduleId", view.module);
+	put_string(object, "method", method_name(view.method));
+	put_flag(object, "reliable", !view.doubt);
+	put_string(object, "doubt", view.doubt);
+	if (view.doubt)
+		put_string(object, "presentationHint", "subtle");
+}
+
+static struct error *stack_trace(struct dap_request *request)
+{
+	struct thread *thread = NULL;
+	struct trace *trace = NULL;
+	TRY(editor_thread(request->session, argument_integer(request->arguments, "threadId", 0),
+			  &thread));
+	TRY(session_trace(request->session, thread, &trace));
+	int64_t first = argument_integer(request->arguments, "startFrame", 0);
+	int64_t count = argument_integer(request->arguments, "levels", 0);
+	if (first < 0 || count < 0 || first > INT32_MAX || count > INT32_MAX)
+		return error_failed("\"startFrame\" or \"levels\" is out of range.");
+	size_t level = first, end = count ? (size_t)(first + count) : SIZE_MAX;
+
+	json_t *list = put_array(request->body, "stackFrames");
+	struct source_frame frame;
+	for (; level < end && trace_frame(trace, level, &frame); level++)
+		add_frame(request->dap, list, thread->number, &frame);
+	/* Counting would unwind it all, so until the end is met the total only promises a page. */
+	if (trace_frame(trace, level, &frame)) {
+		put_integer(request->body, "totalFrames",
+			    MIN((int64_t)level + MAX(count, 20), INT32_MAX));
+		return NULL;
+	}
+	const char *detail = NULL;
+	size_t depth = trace_depth(trace);
+	bool cut_short = trace_end(trace, &detail) != END_OUTERMOST && detail;
+	if (cut_short && level == depth && level < end) {
+		json_t *label =
+			add_entry(request->dap, list, (struct handle){.kind = HANDLE_LABEL},
+				  arena_printf(&request->arena, "Backtrace stopped: %s", detail));
+		put_string(label, "presentationHint", "label");
+	}
+	put_integer(request->body, "totalFrames", depth + cut_short);
+	return NULL;
+}
+
+static void add_scope(struct dap_request *request, json_t *list, struct handle frame,
+		      enum handle_kind kind, const char *name, const char *hint)
+{
+	json_t *object = append_object(list);
+	frame.kind = kind;
+	put_string(object, "name", name);
+	put_string(object, "presentationHint", hint);
+	put_integer(object, "variablesReference", dap_add_handle(request->dap, frame));
+	put_flag(object, "expensive", false);
+}
+
+static struct error *scopes(struct dap_request *request)
+{
+	struct handle frame = {0};
+	struct scope scope;
+	TRY(dap_handle(request, "frameId", &frame));
+	json_t *list = put_array(request->body, "scopes");
+	if (frame.kind != HANDLE_FRAME)
+		return NULL;
+	TRY(dap_scope(request, &frame, &scope));
+	struct variables arguments = scope_arguments(&scope);
+	if (arguments.described)
+		add_scope(request, list, frame, HANDLE_LOCALS, "Locals", "locals");
+	add_scope(request, list, frame, HANDLE_REGISTERS, "Registers", "registers");
+	return NULL;
+}
+
+json_t *dap_module(const char *path, struct span range)
+{
+	json_t *object = json_object();
+	AUTO_FREE char *extent = alloc_printf("0x%" PRIx64 "-0x%" PRIx64, range.start, range.end);
+	put_string(object, "id", path);
+	put_string(object, "name", base_name(path));
+	put_string(object, "path", path);
+	put_string(object, "addressRange", extent);
+	return object;
+}
+
+static struct error *modules(struct dap_request *request)
+{
+	const struct space *space = request->session->space;
+	int64_t first = argument_integer(request->arguments, "startModule", 0);
+	int64_t count = argument_integer(request->arguments, "moduleCount", 0);
+	json_t *list = put_array(request->body, "modules");
+	for (uint64_t i = first;
+	     i < space->modules.count && (count <= 0 || (int64_t)i - first < count); i++) {
+		struct module *module = space->modules.items[i];
+		json_t *object =
+			dap_module(module->path, (struct span){module->start, module->end});
+		json_array_append_new(list, object);
+		if (!run_is_running(request->session))
+			put_string(object, "symbolStatus",
+				   module_binary(module) ? "Symbols loaded"
+							 : module_problem(module));
+	}
+	put_integer(request->body, "totalModules", space->modules.count);
+	return NULL;
+}
+
+static struct error *source(struct dap_request *request)
+{
+	const char *path = argument_string(json_object_get(request->arguments, "source"), "path");
+	return error_failed("%s was not found. `set substitute-path FROM TO` says where it is.",
+			    path ? path : "The source file");
+}
+
+const struct dap_command dap_stack_commands[] = {
+	{.name = "modules", .run = modules},
+	{.name = "scopes", .run = scopes, .flags = DAP_STOPPED},
+	{.name = "source", .run = source},
+	{.name = "stackTrace", .run = stack_trace, .flags = DAP_STOPPED},
+	{.name = "threads", .run = threads},
+	{0},
+};
