@@ -93,6 +93,9 @@ DECLARE_REGISTRY(topic);
 /* Appends the value of the setting with this name, as `set` would take it. */
 struct error *setting_value(struct cli *cli, const char *name, struct text *value) MUST_USE;
 
+/* Takes "on" or "off" as a SETTING_BOOL does. */
+struct error *parse_switch(const char *value, bool *variable) MUST_USE;
+
 /* Helpers for arguments. Those that take `const char **` step over what they use, and spaces. */
 
 const char *skip_spaces(const char *text);

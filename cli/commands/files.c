@@ -139,6 +139,19 @@ static void *debug_file_directory(struct cli *cli)
 	return &search_paths(cli)->debug_file_directory;
 }
 
+static struct error *set_debug_info(struct cli *cli, const char *value)
+{
+	bool wanted = true;
+	TRY(parse_switch(value, &wanted));
+	search_paths(cli)->no_debug_info = !wanted;
+	return reload(cli);
+}
+
+static void show_debug_info(struct cli *cli, struct text *value)
+{
+	text_add(value, search_paths(cli)->no_debug_info ? "off" : "on");
+}
+
 static const struct command commands[] = {
 	{.name = "file",
 	 .aliases = "exec-file, symbol-file",
@@ -158,7 +171,16 @@ static const struct command commands[] = {
 	{0},
 };
 
+static const char *const switch_names[] = {"on", "off", NULL};
+
 static const struct setting settings[] = {
+	{.name = "debug-info",
+	 .type = SETTING_CUSTOM,
+	 .set = set_debug_info,
+	 .show = show_debug_info,
+	 .choices = switch_names,
+	 .help = "Whether debugging information is read; without it, only symbol tables give "
+		 "names."},
 	{.name = "sysroot",
 	 .type = SETTING_PATH,
 	 .variable = sysroot,

@@ -218,8 +218,8 @@ static struct error *info_symbol(struct cli *cli, const char *arguments)
 		out_printf(cli->out, " + %" PRIu64, offset);
 	if (section)
 		out_printf(cli->out, " in section %s", section->name);
-	out_printf(cli->out, "%s%s\n", module->is_program ? "" : " of ",
-		   module->is_program ? "" : module->path);
+	bool alone = space->modules.count == 1;
+	out_printf(cli->out, "%s%s\n", alone ? "" : " of ", alone ? "" : module->path);
 	return NULL;
 }
 

@@ -18,7 +18,7 @@ static int match_choice(const char *const *choices, const char *word)
 	return count == 1 ? match : -1;
 }
 
-static struct error *set_bool(bool *variable, const char *value)
+struct error *parse_switch(const char *value, bool *variable)
 {
 	static const char *const words[] = {"off", "on",      "no",     "yes", "0",
 					    "1",   "disable", "enable", NULL};
@@ -70,7 +70,7 @@ static struct error *set_value(struct cli *cli, const struct setting *setting, c
 	void *variable = setting->variable(cli);
 	switch (setting->type) {
 	case SETTING_BOOL:
-		return set_bool(variable, value);
+		return parse_switch(value, variable);
 	case SETTING_LIMIT:
 	case SETTING_INT:
 		return set_number(setting, variable, value);
