@@ -28,7 +28,12 @@ CAIRN_LIBRARY([lz4], [LZ4F_decompress], [lz4frame.h], [liblz4-dev])
 CAIRN_LIBRARY([readline], [rl_callback_handler_install], [readline/history.h], [libreadline-dev])
 CAIRN_LIBRARY([elf], [elf_memory], [gelf.h], [libelf-dev])
 CAIRN_LIBRARY([capstone], [cs_disasm_iter], [capstone/capstone.h], [libcapstone-dev])
-CAIRN_LIBRARY([dwarf], [dwarf_offdie_b], [libdwarf/dwarf.h], [libdwarf-dev])
+dnl Releases of libdwarf disagree on where its headers go; the newer ones tell pkg-config.
+AC_CHECK_TOOL([PKG_CONFIG], [pkg-config], [false])
+CPPFLAGS="$CPPFLAGS $($PKG_CONFIG --cflags libdwarf 2>/dev/null)"
+AC_CHECK_HEADERS([libdwarf.h], [],
+  [AC_CHECK_HEADER([libdwarf/dwarf.h], [], [CAIRN_MISSING([libdwarf.h], [libdwarf-dev])])])
+AC_SEARCH_LIBS([dwarf_offdie_b], [dwarf], [], [CAIRN_MISSING([libdwarf], [libdwarf-dev])])
 CAIRN_LIBRARY([jansson], [json_dumpf], [jansson.h], [libjansson-dev])
 CAIRN_LIBRARY([expat], [XML_ParserCreate], [expat.h], [libexpat1-dev])
 CAIRN_LIBRARY([iberty], [rust_demangle], [libiberty/demangle.h], [libiberty-dev])
