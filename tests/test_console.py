@@ -1,0 +1,132 @@
+"""The console on a real pseudo-terminal."""
+import os
+import re
+
+import pexpect
+import pytest
+
+from rig import cairn, programs
+
+PROMPT = "(cairn) "
+PAGE_QUESTION = "--Type <RET> for more"
+
+
+class Console:
+    def __init__(self, state, arguments, rows=1000, **variables):
+        environment = {**os.environ, "TERM": "xterm", "NO_COLOR": "", "INPUTRC": "/dev/null",
+                       "XDG_STATE_HOME": str(state), **variables}
+        self.child = pexpect.spawn(str(cairn.CAIRN), ["-nx", *map(str, arguments)], timeout=120,
+                                   env=environment, encoding="utf-8", dimensions=(rows, 200))
+        self.child.delaybeforesend = None
+        self.greeting = self.until(PROMPT)
+
+    def until(self, text):
+        """What comes before the text, without escape sequences; `raw` keeps them."""
+        self.child.expect_exact(text)
+        self.raw = self.child.before
+        return re.sub(r"\x1b\[[0-9;?]*[a-zA-Z]|\r", "", self.raw)
+
+    def type(self, keys, until=PROMPT):
+        self.child.send(keys)
+        return self.until(until)
+
+    def finish(self, keys):
+        self.type(keys, pexpect.EOF)
+        return self.child.wait()
+
+
+@pytest.fixture
+def console(tmp_path):
+    opened = []
+
+    def start(*arguments, **options):
+        program = programs.build("console_sample.c", flags="-g -O0 -pthread")
+        arguments = arguments or [program, programs.crash(program, "1000")]
+        opened.append(Console(tmp_path, arguments, **options))
+        return opened[-1]
+
+    yield start
+    for each in opened:
+        each.child.close(force=True)
+
+
+def test_a_core_opens_at_its_crash_and_errors_leave_the_prompt(console):
+    session = console()
+    assert "signal SIGILL" in session.greeting and "/* the bottom */" in session.greeting
+    assert "Undefined command" in session.type("nonsense\n")
+    assert "can't go down" in session.type("down\n")
+    assert session.finish("\x04") == 0
+
+
+def test_enter_repeats_or_goes_on(console):
+    session = console()
+    assert "#1 " in session.type("up\n") and "#2 " in session.type("\n")
+    assert "1\t2" in session.type("x/2dw words\n") and "-3\t" in session.type("\n")
+    assert "\n10\t" in session.type("list 1\n") and "\n20\t" in session.type("\n")
+    session.type("echo once\\n\n")
+    assert session.type("\n").strip() == ""
+
+
+def test_tab_completes_commands_symbols_and_files(console, tmp_path):
+    session = console()
+    (tmp_path / "long-name").write_text("echo sourced\\n")
+    assert "\nrip " in session.type("inf\tregis\trip\n")
+    assert "greeting in section" in session.type("info symbol greeti\t\n")
+    assert "sourced" in session.type(f"source {tmp_path}/lo\t\n")
+
+
+def test_history_is_private_and_outlives_the_session(console, tmp_path):
+    first = console()
+    first.type("p 6 * 7\n")
+    assert "$2 = 42" in first.type("\x1b[A\n") and first.finish("\x04") == 0
+    assert "$1 = 42" in console().type("\x1b[A\n")
+    for path in (tmp_path / "cairn", tmp_path / "cairn/history"):
+        assert path.stat().st_mode & 0o077 == 0
+
+
+@pytest.mark.parametrize("variables, coloured", [
+    ({}, True), ({"NO_COLOR": "1"}, False), ({"TERM": "dumb"}, False)])
+def test_colour_and_folding(console, variables, coloured):
+    session = console(**variables)
+    shown = session.type("bt\n")
+    assert "repeat the 2 frames above" in shown and "#1001 " in shown
+    assert bool(re.search(r"\x1b\[\d+m", session.raw)) == coloured
+
+
+def test_paging(console):
+    session = console(rows=20)
+    session.type("set backtrace fold off\n")
+    assert session.type("bt\n", PAGE_QUESTION).count("#") == 19
+    assert "#19 " in session.type("\n", PAGE_QUESTION)
+    assert "#" not in session.type("q\n")
+    session.type("bt\n", PAGE_QUESTION)
+    assert "#" not in session.type("\x03")
+    session.type("bt\n", PAGE_QUESTION)
+    assert "#1001 " in session.type("c\n")
+    session.type("set pagination off\n")
+    assert "#1001 " in session.type("bt\n")
+
+
+def test_ctrl_c_drops_the_line_and_ends_a_loop(console):
+    session = console()
+    session.type("echo dropped", "dropped")
+    assert "Quit" in session.type("\x03")
+    assert "$1 = 1" in session.type("p 1\n")
+    session.type("set pagination off\n")
+    session.type("while 1\n", ">")
+    session.type("p/x 255\n", ">")
+    session.type("end\n", "0xff")
+    session.type("\x03", "Quit")
+    session.until(PROMPT)
+    assert session.finish("quit 3\n") == 3
+
+
+def test_ctrl_c_stops_a_program_and_quit_asks_first(console):
+    session = console("--args", "sh", "-c", "echo up$((1 + 1)); read line")
+    session.type("run\n", "up2")
+    assert "SIGINT" in session.type("\x03")
+    assert "read" in session.type("bt\n")
+    assert "will be killed" in session.type("quit\n", "(y or n) ")
+    assert "Not confirmed" in session.type("n\n")
+    session.type("quit\n", "(y or n) ")
+    assert session.finish("y\n") == 0
