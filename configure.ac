@@ -27,6 +27,16 @@ CAIRN_LIBRARY([lzma], [lzma_stream_decoder], [lzma.h], [liblzma-dev])
 CAIRN_LIBRARY([lz4], [LZ4F_decompress], [lz4frame.h], [liblz4-dev])
 CAIRN_LIBRARY([readline], [rl_callback_handler_install], [readline/history.h], [libreadline-dev])
 CAIRN_LIBRARY([elf], [elf_memory], [gelf.h], [libelf-dev])
+dnl Relocating the shared capstone takes a fifth of a cached backtrace. The archive found may be
+dnl another version's than the header, so it is run.
+AC_ARG_ENABLE([static-capstone],
+  [AS_HELP_STRING([--disable-static-capstone], [link the shared capstone, which starts slower])])
+AS_IF([test "$enable_static_capstone" != no], [
+  shared_libs=$LIBS
+  LIBS="-l:libcapstone.a $LIBS"
+  AC_RUN_IFELSE([AC_LANG_PROGRAM([#include <capstone/capstone.h>],
+      [return cs_version(0, 0) != CS_MAKE_VERSION(CS_API_MAJOR, CS_API_MINOR);])],
+    [], [LIBS=$shared_libs], [LIBS=$shared_libs])])
 CAIRN_LIBRARY([capstone], [cs_disasm_iter], [capstone/capstone.h], [libcapstone-dev])
 dnl Releases of libdwarf disagree on where its headers go; the newer ones tell pkg-config.
 AC_CHECK_TOOL([PKG_CONFIG], [pkg-config], [false])
