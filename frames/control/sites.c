@@ -1,5 +1,6 @@
 /* From a location to the addresses at which a breakpoint stops. */
 #include "frames/control/engine.h"
+#include "symbols/symtab.h"
 
 enum {
 	FRAME_SETUP_MAX = 6,
@@ -80,13 +81,22 @@ static struct site site_of_pointer(struct controller *control, uint64_t pointer)
 	return site_at(control, address, address != pointer);
 }
 
+/* Overloads differ only in their parameters. */
+static char *function_name(const struct code_location *location)
+{
+	AUTO_ARENA struct arena arena = {0};
+	const char *mangled = die_linkage_name(location->die);
+	bool is_cplusplus = mangled && language_is_cplusplus(die_unit_facts(location->die).language);
+	return copy(is_cplusplus ? symbol_demangle(&arena, mangled, true) : location->function);
+}
+
 static struct site site_of(struct controller *control, const struct code_location *location)
 {
 	struct site site = {
 		.address = location->address,
 		.isa = unwinder_isa_at(control->host.unwinder, location->address),
 		.enabled = true,
-		.function = copy(location->function),
+		.function = function_name(location),
 		.file = copy(location->file.name),
 		.path = copy(location->file.path),
 		.line = location->line,
