@@ -48,6 +48,7 @@ void control_destroy(struct controller *control)
 	VEC_FREE(&control->threads);
 	VEC_FREE(&control->modules);
 	VEC_FREE(&control->inserted);
+	VEC_FREE(&control->stranded);
 	VEC_FREE(&control->standing);
 	VEC_FREE(&control->detours);
 	VEC_FREE(&control->owed);
@@ -134,7 +135,7 @@ void control_unbind(struct controller *control, bool detached)
 	plan_clear(&control->plan);
 	step_clear(&control->step);
 	control->inserted.count = control->standing.count = control->detours.count = 0;
-	control->owed.count = control->resolutions.count = 0;
+	control->owed.count = control->resolutions.count = control->stranded.count = 0;
 	control->held = control->fork = (struct stop){0};
 	control->running = control->moving = control->interrupting = false;
 	control->catches_syscalls = control->modules_stale = false;

@@ -86,6 +86,7 @@ struct controller {
 	} landmarks[LANDMARK_COUNT];
 
 	trap_list inserted; /* sorted */
+	trap_list stranded; /* could not be removed, since their code was gone */
 	bool catches_syscalls;
 	uint64_t passed_signals;
 

@@ -113,7 +113,7 @@ void retire_hits(struct controller *control)
 		if (breakpoint->temporary || hit->left_scope) {
 			VEC_PUSH(&doomed, breakpoint->number);
 		} else if (breakpoint->once) {
-			breakpoint->enabled = breakpoint->once = false;
+			breakpoint->enabled = false;
 			control_breakpoint_changed(control, breakpoint);
 		}
 	}

@@ -292,8 +292,9 @@ struct error *line_arrive(struct controller *control, struct thread *thread, enu
 			    judgement.depth);
 		return NULL;
 	}
-	if (judgement.verdict == ADOPT) {
-		plan->scope = scope_at(control->space, point.address, judgement.depth);
+	if (judgement.verdict == ADOPT || relation == FRAME_OUTER) {
+		plan->scope = scope_at(control->space, point.address,
+				       relation == FRAME_OUTER ? plan->scope.depth : 0);
 		plan->first_cfa = plan->cfa;
 	}
 	return line_explore(control, thread);

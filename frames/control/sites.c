@@ -82,11 +82,12 @@ static struct site site_of_pointer(struct controller *control, uint64_t pointer)
 }
 
 /* Overloads differ only in their parameters. */
-static char *function_name(const struct code_location *location)
+static char *signature_of(const struct code_location *location)
 {
 	AUTO_ARENA struct arena arena = {0};
 	const char *mangled = die_linkage_name(location->die);
-	bool is_cplusplus = mangled && language_is_cplusplus(die_unit_facts(location->die).language);
+	bool is_cplusplus =
+		mangled && language_is_cplusplus(die_unit_facts(location->die).language);
 	return copy(is_cplusplus ? symbol_demangle(&arena, mangled, true) : location->function);
 }
 
@@ -96,7 +97,7 @@ static struct site site_of(struct controller *control, const struct code_locatio
 		.address = location->address,
 		.isa = unwinder_isa_at(control->host.unwinder, location->address),
 		.enabled = true,
-		.function = function_name(location),
+		.function = signature_of(location),
 		.file = copy(location->file.name),
 		.path = copy(location->file.path),
 		.line = location->line,

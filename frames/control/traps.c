@@ -72,9 +72,24 @@ static bool holds(const trap_list *sorted, const struct trap *trap)
 	       bsearch(trap, sorted->items, sorted->count, sizeof(*trap), compare_traps);
 }
 
+/*
+ * gdbserver cannot take a trap out of code that was unmapped, and would take the next one at that
+ * address to be in already. Reading the address makes it see that it is not.
+ */
+static void clear_stranded(struct controller *control, const trap_list *wanted)
+{
+	for (size_t i = control->stranded.count; i-- > 0;) {
+		struct trap *trap = &control->stranded.items[i];
+		uint8_t byte;
+		if (holds(wanted, trap) && target_read(control->target, trap->address, &byte, 1))
+			VEC_DROP(&control->stranded, trap);
+	}
+}
+
 struct error *traps_install(struct controller *control, trap_list *traps, struct trap *failed)
 {
 	VEC_SORT(traps, compare_traps);
+	clear_stranded(control, traps);
 	AUTO_VEC VEC(struct trap_change) changes = {0};
 	trap_list *inserted = &control->inserted;
 	size_t kept = 0;
@@ -94,8 +109,8 @@ struct error *traps_install(struct controller *control, trap_list *traps, struct
 	control->target->live->change_traps(control->target, changes.items, changes.count);
 	struct error *first = NULL;
 	VEC_EACH(change, &changes) {
-		/* A removal fails where the code has been unmapped, and then there is none to undo.
-		 */
+		if (!change->insert && change->error)
+			VEC_PUSH(&control->stranded, change->trap);
 		if (change->insert && !change->error)
 			VEC_PUSH(inserted, change->trap);
 		if (change->insert && change->error && !first) {

@@ -8,6 +8,7 @@
 #include <unistd.h>
 
 volatile int total;
+const char *wanted;
 
 int in_both(int n)
 {
@@ -89,6 +90,7 @@ int main(int argc, char **argv)
 	if (strcmp(argv[1], "trap") == 0)
 		__asm__ volatile("int3");
 #endif
-	total = (int)strlen(argv[1]);
+	wanted = argv[1];
+	total = (int)strlen(wanted);
 	return in_both(close(-1) + 2);
 }

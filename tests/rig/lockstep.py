@@ -1,4 +1,5 @@
 """Run one command script in cairn and in GDB, and reduce what each prints to its stops."""
+import difflib
 import re
 import subprocess
 from contextlib import nullcontext
@@ -62,7 +63,8 @@ def session(way, commands, program, *arguments, debugger=cairn.CAIRN):
 
 def assert_same(ours, theirs):
     assert any(line.startswith("pc ") for line in essence(theirs)), theirs
-    assert "\n".join(essence(ours)) == "\n".join(essence(theirs)), ours
+    difference = difflib.unified_diff(essence(theirs), essence(ours), "gdb", "cairn", lineterm="")
+    assert essence(ours) == essence(theirs), "\n".join(difference)
 
 
 def compare(way, commands, program, *arguments):
