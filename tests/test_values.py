@@ -144,6 +144,8 @@ set print max-depth 1
 print ring
 print grid
 set print max-depth 20
+print -address off -- ring
+print -address off -- names
 print -pretty -- corner
 print -elements 3 -- greeting
 """

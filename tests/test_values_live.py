@@ -1,4 +1,6 @@
 """Changing a live program's variables and calling its functions, on every calling convention."""
+import re
+
 import pytest
 
 from rig import answers, programs, stubs
@@ -77,3 +79,24 @@ def test_registers_are_assigned(arch):
             (f"set {real} = 1.5", ""), ("stepi", "…"), (f"print {real}", "1.5"),
             (f"print/x {lane}", "0x3ff8000000000000"),
         ], program, arch=arch)
+
+
+@pytest.mark.parametrize("compiler", ["gcc", "clang"])
+@pytest.mark.parametrize("flags", ["-g -O0", "-g -O2"])
+def test_no_argument_is_wrong_at_any_instruction(arch, compiler, flags, tmp_path):
+    program = programs.build("named_values.c", arch, flags, compiler)
+    script = tmp_path / "walk"
+    script.write_text("set print frame-arguments all\n"
+                      "while $pc != $last\nset $last = $pc\nbt\nstepi\nend\n")
+    with stubs.serve(arch, program) as stub:
+        walk = answers.of_cairn([f"target remote {stub.address}", "break *outer", "continue",
+                                 "set $last = 0", f"source {script}"], program, arch=arch)[-1]
+    shown = [(line, name, value) for line in walk.splitlines() if line.startswith("#")
+             for name, value in re.findall(r"\bv(\d+)(?:@entry)? ?= ?(?!v)(<.*?>|[^ ,)}]+)", line)]
+    # Clang 14 describes these two falsely, which no debugger can see through.
+    misdescribed = ("21", "81") if (compiler, flags) == ("clang", "-g -O2") else ()
+    wrong = sorted({line for line, name, value in shown
+                    if value != name and value[0] != "<" and name not in misdescribed})
+    assert not wrong, "\n".join(wrong)
+    assert "SIGSEGV" in walk
+    assert sum(name == value for _, name, value in shown) > len(shown) / 4

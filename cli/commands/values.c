@@ -58,6 +58,7 @@ static struct error *take_print_options(const char **arguments, struct format_op
 		bool *flag;
 		size_t *limit;
 	} known[] = {
+		{"-address", .flag = &options->addresses},
 		{"-array-indexes", .flag = &options->array_indexes},
 		{"-elements", .limit = &options->elements},
 		{"-max-depth", .limit = &options->max_depth},
@@ -310,6 +311,7 @@ PRINT_SETTING(array_indexes)
 PRINT_SETTING(dynamic_type)
 PRINT_SETTING(static_members)
 PRINT_SETTING(raw)
+PRINT_SETTING(addresses)
 
 static void *frame_arguments_setting(struct cli *cli)
 {
@@ -337,6 +339,8 @@ static const struct setting settings[] = {
 	{"print static-members", SETTING_BOOL,
 	 "Show the static members of a class with its objects.",
 	 .variable = static_members_setting},
+	{"print address", SETTING_BOOL, "Show the addresses in values.",
+	 .variable = addresses_setting},
 	{"print raw-values", SETTING_BOOL, "Show library containers as the structures they are.",
 	 .variable = raw_setting},
 	{"print frame-arguments", SETTING_CHOICE, "Choose which arguments a frame's line shows.",

@@ -309,10 +309,10 @@ static void format_reference(struct formatter *formatter, struct value *referenc
 		format_container(formatter, &container);
 		return;
 	}
-	if (object->storage == STORED_IN_MEMORY)
-		text_printf(formatter->text, "@0x%" PRIx64 ": ", object->address);
-	else
+	if (object->storage != STORED_IN_MEMORY)
 		text_add(formatter->text, "<synthetic pointer>: ");
+	else if (formatter->options.addresses)
+		text_printf(formatter->text, "@0x%" PRIx64 ": ", object->address);
 	format_value(formatter, object);
 }
 

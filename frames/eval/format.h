@@ -20,13 +20,17 @@ struct format_options {
 	bool null_stop;
 	bool array_indexes;
 	bool static_members;
+	bool addresses; /* off, pointers show only their symbol and string */
 	size_t elements, repeats, max_depth;
 	unsigned indent; /* levels that pretty lines start at */
 };
 
-#define FORMAT_DEFAULTS           \
-	((struct format_options){ \
-		.static_members = true, .elements = 200, .repeats = 10, .max_depth = 20})
+#define FORMAT_DEFAULTS                                  \
+	((struct format_options){.static_members = true, \
+				 .addresses = true,      \
+				 .elements = 200,        \
+				 .repeats = 10,          \
+				 .max_depth = 20})
 
 /* Never fails: what cannot be shown reads <optimized out>, <unavailable> or <error: ...>. */
 void value_format(struct scope *scope, struct value *value, const struct format_options *options,

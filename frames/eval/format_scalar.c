@@ -9,31 +9,37 @@ static void add_name(struct text *text, const char *name)
 	text_add_escaped(text, name, strlen(name), 0);
 }
 
-void format_symbol_at(struct scope *scope, uint64_t address, struct text *text)
+static void add_symbol(struct scope *scope, uint64_t address, const char *opener, struct text *text)
 {
 	uint64_t offset;
 	const char *name = symbol_name_at(scope->evaluator->space, scope->arena, address, &offset);
 	if (!name)
 		return;
-	text_add(text, " <");
+	text_add(text, opener);
 	add_name(text, name);
 	if (offset)
 		text_printf(text, "+%" PRIu64, offset);
 	text_add_char(text, '>');
 }
 
-static void add_integer(struct text *text, struct bytes bytes, bool is_signed, unsigned base)
+void format_symbol_at(struct scope *scope, uint64_t address, struct text *text)
 {
-	integer_format_bytes(bytes, is_signed, base, text);
+	add_symbol(scope, address, " <", text);
 }
 
-static void add_address(struct formatter *formatter, uint64_t address)
+/* Gives whether it added anything. */
+static bool add_address(struct formatter *formatter, uint64_t address)
 {
+	struct text *text = formatter->text;
+	size_t start = text->length;
 	uint8_t bytes[8];
 	store_le(bytes, sizeof(bytes), address);
-	text_add(formatter->text, "0x");
-	add_integer(formatter->text, (struct bytes){bytes, sizeof(bytes)}, false, 16);
-	format_symbol_at(formatter->scope, address, formatter->text);
+	if (formatter->options.addresses) {
+		text_add(text, "0x");
+		integer_format_bytes((struct bytes){bytes, sizeof(bytes)}, false, 16, text);
+	}
+	add_symbol(formatter->scope, address, formatter->options.addresses ? " <" : "<", text);
+	return text->length > start;
 }
 
 static void format_enum(struct type *type, struct bytes bytes, struct text *text)
@@ -48,7 +54,7 @@ static void format_enum(struct type *type, struct bytes bytes, struct text *text
 		flags &= !(member->number & (member->number - 1));
 	}
 	if (!flags || !type->members.count) {
-		add_integer(text, bytes, type->is_signed, 10);
+		integer_format_bytes(bytes, type->is_signed, 10, text);
 		return;
 	}
 	const char *separator = "(";
@@ -104,9 +110,9 @@ static void format_member_pointer(struct formatter *formatter, struct type *type
 
 static void format_pointer(struct formatter *formatter, struct type *target, uint64_t address)
 {
-	add_address(formatter, address);
+	bool needs_space = add_address(formatter, address);
 	if (address && type_is_textual(target)) {
-		text_add_char(formatter->text, ' ');
+		text_add(formatter->text, needs_space ? " " : "");
 		format_string_at(formatter, target, address, UINT64_MAX);
 	}
 }
@@ -124,7 +130,7 @@ static void format_naturally(struct formatter *formatter, struct value *value, s
 		}
 		FALLTHROUGH;
 	case TYPE_INTEGER:
-		add_integer(text, bytes, type->is_signed, 10);
+		integer_format_bytes(bytes, type->is_signed, 10, text);
 		if (type_is_textual(value->type)) {
 			text_add_char(text, ' ');
 			format_character(value->type, bits, text);
@@ -194,9 +200,14 @@ static void format_by_letter(struct formatter *formatter, struct value *value, s
 			text_add_hex(text, bytes.data + i, 1);
 	} else if (letter == 'x' || letter == 'o' || letter == 't') {
 		text_add(text, letter == 'x' ? "0x" : letter == 'o' && bits ? "0" : "");
-		add_integer(text, bytes, false, letter == 'x' ? 16 : letter == 'o' ? 8 : 2);
+		integer_format_bytes(bytes, false,
+				     letter == 'x'   ? 16
+				     : letter == 'o' ? 8
+						     : 2,
+				     text);
 	} else {
-		add_integer(text, bytes, letter == 'd' || (letter == 'f' && type->is_signed), 10);
+		integer_format_bytes(bytes, letter == 'd' || (letter == 'f' && type->is_signed), 10,
+				     text);
 	}
 }
 

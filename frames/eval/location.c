@@ -12,14 +12,20 @@ struct question {
 	struct site *site;
 	struct die *owner;
 	struct error *error; /* that explains a missing answer */
-	bool uses_frame_base;
+	bool is_fixed;       /* one location stands for the whole function */
+	bool uses_frame;     /* it counted from the frame base, or a register that serves as one */
 };
 
 static bool read_register(void *context, int reg, void *buffer)
 {
 	struct question *question = context;
-	memset(buffer, 0, evaluator_arch(question->site->scope->evaluator)->registers[reg].size);
-	return site_read_register(question->site, reg, buffer);
+	const struct arch *arch = evaluator_arch(question->site->scope->evaluator);
+	memset(buffer, 0, arch->registers[reg].size);
+	bool is_base = reg == arch->sp || (question->is_fixed && reg < arch->general_count &&
+					   arch_is_callee_saved(arch, reg));
+	question->uses_frame |= is_base;
+	return site_read_register(question->site, reg, buffer) &&
+	       (!is_base || site_base_holds(question->site, reg, load_le(buffer, arch->word_size)));
 }
 
 static bool read_memory(void *context, uint64_t address, void *buffer, size_t size)
@@ -31,7 +37,7 @@ static bool read_memory(void *context, uint64_t address, void *buffer, size_t si
 static bool frame_base(void *context, uint64_t *address)
 {
 	struct question *question = context;
-	question->uses_frame_base = true;
+	question->uses_frame = true;
 	return site_frame_base(question->site, address);
 }
 
@@ -398,18 +404,18 @@ static bool awaits_prologue(struct site *site, const struct binding *binding,
 	uint64_t top;
 	struct question question = {.site = site};
 	if (binding->moves || die_tag(binding->die) != DW_TAG_formal_parameter ||
-	    !site_in_prologue(site))
+	    !site_in_prologue(site, true))
 		return false;
-	bool passed_on_stack = piece->kind == PIECE_MEMORY && binding->location.size < 4 &&
-			       cfa(&question, &top) && piece->address >= top;
-	return !passed_on_stack;
+	return !(piece->kind == PIECE_MEMORY && site->code->base_register == NO_REGISTER &&
+		 cfa(&question, &top) && piece->address >= top);
 }
 
 static struct value *located_value(struct site *site, const struct binding *binding,
 				   struct type *type)
 {
 	struct scope *scope = site->scope;
-	struct question question = {.site = site, .owner = binding->owner};
+	struct question question = {
+		.site = site, .owner = binding->owner, .is_fixed = !binding->moves};
 	struct expression_scope machine = machine_for(&question);
 	struct pieces pieces;
 	struct error *error = expression_locate(&machine, binding->location, scope->arena, &pieces);
@@ -418,7 +424,7 @@ static struct value *located_value(struct site *site, const struct binding *bind
 		return value_failing(scope, type, question.error ? question.error : error);
 	}
 	const struct piece *first = pieces.items;
-	if (question.uses_frame_base && awaits_prologue(site, binding, first))
+	if (question.uses_frame && awaits_prologue(site, binding, first))
 		return value_lacking(scope, type, LACK_NOT_STORED);
 	if (pieces.count == 1 && first->kind == PIECE_MISSING)
 		return value_lacking(scope, type, LACK_OPTIMIZED_OUT);

@@ -161,6 +161,10 @@ const char *symbol_name_at(struct space *space, struct arena *arena, uint64_t ad
 	*offset = address - module->bias - symbol.address;
 	if (symbol.thumb)
 		*offset &= ~UINT64_C(1);
+	/* What the compiler appends to keep a static's name apart is no part of it. */
+	const char *suffix = strstr(symbol.name, symbol.kind == SYMBOL_OBJECT ? "." : ".lto_priv");
+	if (suffix && suffix > symbol.name)
+		symbol.name = arena_substring(arena, symbol.name, suffix - symbol.name);
 	return symbol_demangle(arena, symbol.name, true);
 }
 

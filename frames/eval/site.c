@@ -1,5 +1,6 @@
 #include "frames/eval/site.h"
 
+#include "disasm/decoder.h"
 #include "symbols/dwarf/lines.h"
 
 enum {
@@ -19,8 +20,7 @@ static struct code *code_at(struct evaluator *evaluator, struct binary *binary, 
 	if (*known)
 		return *known;
 	struct code *code = *known = ARENA_NEW(&evaluator->arena, struct code);
-	*code = (struct code){address, dwarf_scope_at(binary, address), .in_prologue = -1,
-			      .moves_sp = -1};
+	*code = (struct code){address, dwarf_scope_at(binary, address), .moves_sp = -1};
 	code->subprogram = code->innermost;
 	while (code->subprogram && die_tag(code->subprogram) != DW_TAG_subprogram)
 		code->subprogram = die_parent(code->subprogram);
@@ -169,12 +169,13 @@ struct error *site_write_register(struct site *site, int reg, const uint8_t *dat
 	return target_write_register(target, trace_thread(site->trace), home.reg, whole);
 }
 
-/* Clang's frame base is a register, whether or not the frame that it points to stands. */
-static bool base_register_holds(struct site *site, int reg, uint64_t value)
+bool site_base_holds(struct site *site, int reg, uint64_t value)
 {
 	struct stack *stack = trace_stack(site->trace);
 	const struct frame *frame = site->frame.machine;
 	struct code *code = site->code;
+	if (!frame->interrupted || !code)
+		return true;
 	if (reg != evaluator_arch(site->scope->evaluator)->sp) {
 		struct regs caller = {0};
 		if (stack_frame(stack, frame->index + 1))
@@ -186,7 +187,7 @@ static bool base_register_holds(struct site *site, int reg, uint64_t value)
 			unwinder_position(stack_unwinder(stack), frame->pc, frame->isa);
 		code->moves_sp =
 			(int8_t)(position == POSITION_EPILOGUE ||
-				 (position == POSITION_PROLOGUE && site_in_prologue(site)));
+				 (position == POSITION_PROLOGUE && site_in_prologue(site, false)));
 	}
 	return !code->moves_sp;
 }
@@ -199,20 +200,41 @@ bool site_frame_base(struct site *site, uint64_t *address)
 	    !site_compute(site, code->frame_base_owner, code->frame_base, &base))
 		return false;
 	*address = operand_integer(&base);
-	return code->base_register == NO_REGISTER || !site->frame.machine->interrupted ||
-	       base_register_holds(site, code->base_register, *address);
+	return code->base_register == NO_REGISTER ||
+	       site_base_holds(site, code->base_register, *address);
 }
 
-bool site_in_prologue(struct site *site)
+/* Whether nothing but straight code lies between the function's entry and the site. */
+static bool in_first_block(struct site *site)
+{
+	enum {
+		INSTRUCTIONS_MAX = 64
+	};
+	struct decoder *decoder = unwinder_decoder(stack_unwinder(trace_stack(site->trace)));
+	struct code_point at = {.address = site->code->entry, .isa = site->frame.machine->isa};
+	struct instruction instruction;
+	for (int i = 0; i < INSTRUCTIONS_MAX && at.address < site->code->address; i++) {
+		struct bytes bytes = binary_bytes_at(module_binary(site->module), at.address,
+						     INSTRUCTION_BYTES_MAX);
+		if (!decoder_lift(decoder, at, bytes, &instruction) ||
+		    instruction.control != CONTROL_NEXT)
+			return false;
+		at = point_after(&instruction);
+	}
+	return at.address == site->code->address;
+}
+
+bool site_in_prologue(struct site *site, bool however_long)
 {
 	struct code *code = site->code;
-	if (!site->trace || !code || !site->frame.machine->interrupted)
+	if (!site->trace || !code || !site->frame.machine->interrupted ||
+	    code->address < code->entry)
 		return false;
-	if (code->in_prologue < 0)
-		code->in_prologue =
-			(int8_t)(code->address >= code->entry &&
-				 code->address < lines_after_prologue(code->subprogram));
-	return code->in_prologue;
+	if (!code->body)
+		code->body = lines_after_prologue(code->subprogram);
+	/* The lines of optimized code mark no prologue, and it stores things when it suits it. */
+	return code->address < code->body ||
+	       (however_long && code->body == code->entry && in_first_block(site));
 }
 
 struct die *abstract_origin(struct die *die)

@@ -13,7 +13,8 @@ struct code {
 	struct die *frame_base_owner; /* NULL if there is no frame base here */
 	int base_register;            /* if the frame base is just a register */
 	uint64_t entry;               /* of the subprogram */
-	int8_t in_prologue, moves_sp; /* -1 until they are known */
+	uint64_t body;                /* where its prologue ends; 0 until that is known */
+	int8_t moves_sp; /* whether SP is not where the body has it; -1 until that is known */
 };
 
 /* Valid until the target is written to or runs. */
@@ -40,8 +41,10 @@ struct register_home site_register_home(struct site *site, int reg);
 size_t site_read_register(struct site *site, int reg, uint8_t *buffer);
 struct error *site_write_register(struct site *site, int reg, const uint8_t *data) MUST_USE;
 bool site_frame_base(struct site *site, uint64_t *address);
-/* Whether the function was stopped before it had stored its arguments. */
-bool site_in_prologue(struct site *site);
+/* Clang counts from a register, whether or not the frame that it is to point to stands. */
+bool site_base_holds(struct site *site, int reg, uint64_t value);
+/* Whether it was stopped in its prologue; `however_long` takes in all that may be part of it. */
+bool site_in_prologue(struct site *site, bool however_long);
 
 /* How to read a variable at one address. */
 struct binding {

@@ -3,6 +3,8 @@
 #include "frames/eval/callsite.h"
 #include "support/map.h"
 
+#include <signal.h>
+
 /* A source frame, kept small because a trace may hold millions. */
 struct entry {
 	const struct frame *machine;
@@ -105,7 +107,13 @@ static bool extend(struct trace *trace)
 	add_tail_calls(trace, machine);
 	uint64_t address = frame_address(machine);
 	struct module *module = space_module_at(trace->space, address);
-	struct places places = space_places(trace->space, address);
+	/* A fault belongs to its instruction's line, though a statement of another may start there.
+	 */
+	int signal = trace->thread->signal;
+	bool faulted =
+		machine->interrupted && (trace->next_machine || (signal && signal != SIGTRAP));
+	struct places places =
+		(faulted ? space_instruction_places : space_places)(trace->space, address);
 	size_t outer = places.count - 1;
 	size_t first = trace->next_machine++ ? 0 : MIN(trace->options.hide_inline, outer);
 	for (size_t i = machine->trampoline ? outer : first; i <= outer; i++) {
