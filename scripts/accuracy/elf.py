@@ -25,7 +25,7 @@ def segments(image: bytes) -> list[Segment]:
     wide = is_wide(image)
     first, size, count = struct.unpack_from("<32xQ14xHH" if wide else "<28xI10xHH", image)
     found = []
-    for at in range(first, first + size * count, size):
+    for at in range(first, first + size * count, size or 1):
         if wide:
             kind, flags, address, length = struct.unpack_from("<II8xQ16xQ", image, at)
         else:

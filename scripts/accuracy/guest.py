@@ -96,10 +96,13 @@ class Guest:
         self.regs: tuple[int, ...] = self.layout.unpack_from(self.raw)
         self.pc, self.sp = self.regs[self.arch.pc], self.regs[self.arch.sp]
 
-    def run_to(self, address: int) -> None:
-        if self.pc != address:
+    def run_to(self, *addresses: int) -> None:
+        if self.pc in addresses:
+            return
+        for address in addresses:
             self.ask(b"Z0,%x,2" % address)
-            self.resume(b"c")
+        self.resume(b"c")
+        for address in addresses:
             self.ask(b"z0,%x,2" % address)
 
     def read(self, address: int, size: int) -> bytes:
@@ -121,12 +124,29 @@ class Guest:
     def in_kernel(self) -> bool:
         return self.arch is ARM and self.pc >= KERNEL_HELPERS
 
+    def ways_out_of_atomic(self) -> set[int]:
+        """Where an AArch64 exclusive sequence that starts here ends. A stop inside would fail it."""
+        exclusive, load, store = 0x3FC00000, 0x08400000, 0x08000000
+        if self.word(self.pc) & exclusive != load:
+            return set()
+        ways = set()
+        for at in range(self.pc + 4, self.pc + 64, 4):
+            code = self.word(at)
+            if code & 0xFF000010 == 0x54000000 or code & 0x7E000000 == 0x34000000:  # b.cond, cbz
+                ways.add(at + 4 * ((code >> 5 & 0x7FFFF ^ 0x40000) - 0x40000))
+            elif code & exclusive == store:
+                return ways - {self.pc} | {at + 4}
+        return set()
+
     def step(self) -> Optional[int]:
         """Run one instruction; return the return address if it was a call."""
         pc, sp, link = self.pc, self.sp, self.arch.lr
         # qemu steps one instruction too far across the kernel, so breakpoints do that part.
         if link and self.in_kernel():
             self.run_to(self.regs[link] & ~1)
+            return None
+        if self.arch is ARCHES["arm64"] and (ways := self.ways_out_of_atomic()):
+            self.run_to(*ways)
             return None
         code = self.read(pc, 4)
         thumb = self.arch is ARM and self.raw[-4] & 0x20

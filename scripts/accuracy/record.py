@@ -39,7 +39,7 @@ def corpus_folder(name: str) -> Path:
 
 def build_musl_workload(arch: str, root: Path) -> None:
     """Debian links none of its programs with musl, so one is built from its musl-dev."""
-    (libraries,) = root.glob("usr/lib/*-musl*")
+    (libraries,) = root.glob("usr/lib/*-linux-musl*")
     call(f"{TRIPLES[arch]}-gcc", "-O2", "-s", "-D_GNU_SOURCE", "-static", "-nostdinc", "-nostdlib",
          "-isystem", root / "usr/include" / libraries.name, "-o", f"{root}{MUSL_WORKLOAD}",
          libraries / "crt1.o", libraries / "crti.o", Path(__file__).with_name("workload.c"),
