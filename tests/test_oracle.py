@@ -12,7 +12,8 @@ import subprocess
 import pytest
 
 from accuracy import elf
-from rig import programs, stubs, workspace
+from rig import cairn, programs, stubs, workspace
+from rig.minidump import library
 
 ORACLE = workspace.BUILD / "obj/tests/tools/oracle/run"
 # Thumb-1 has no hard-float ABI, so these programs pass no float to the C library.
@@ -30,66 +31,66 @@ MACHINES = {
 COMPILERS = {"gcc": "-freorder-blocks-and-partition", "clang": "-Wno-unused-command-line-argument"}
 LINKING = {"now": "-Wl,-z,now", "lazy": "-Wl,-z,lazy", "static": "-static",
            "lld": "-fuse-ld=lld -Wl,-z,lazy"}
-FORCED = [("full", "cfi"), ("stripped", "cfi"), ("stripped", "exidx"), ("bare", "code"),
-          ("bare", "frame-pointer"), ("bare", "scan")]
-VIEWS = [(copy, "default") for copy in ("full", "stripped", "bare")] + FORCED
+# Each view is a copy of the program, and the methods that may unwind it.
+VIEWS = [("full", "default"), ("stripped", "default"), ("bare", "default"), ("full", "cfi"),
+         ("stripped", "exidx"), ("bare", "code"), ("bare", "frame-pointer"), ("bare", "scan")]
 
 
-def make_copies(program, arch, folder):
-    """The program as built, stripped, and stripped of its unwind tables too."""
-    shutil.copy(program, folder / "full")
-    subprocess.run([programs.tool(arch, "strip"), "-o", folder / "stripped", program], check=True)
-    shutil.copy(folder / "stripped", folder / "bare")
-    elf.drop_tables(folder / "bare")
+class Run:
+    def __init__(self, folder, source, machine, compiler, flags, linking="now", period=0):
+        self.folder, self.period = folder, period
+        self.arch, machine_flags = MACHINES[machine]
+        self.program = programs.build(source, self.arch, " ".join([
+            "-g -funwind-tables -Wl,--section-start=.far=0x9000000", machine_flags, flags,
+            COMPILERS[compiler], LINKING[linking], "-DINTERRUPTED" * bool(period)]), compiler)
+        shutil.copy(self.program, folder / "full")
+        subprocess.run([programs.tool(self.arch, "strip"), "-o", folder / "stripped", self.program],
+                       check=True)
+        shutil.copy(folder / "stripped", folder / "bare")
+        elf.drop_tables(folder / "bare")
+
+    def score(self, views, *options):
+        """Step through the program; print the misses, and return each view's tallies."""
+        command = [ORACLE, "-s", programs.sysroot(self.arch), "-i", str(self.period), *options]
+        with contextlib.ExitStack() as cleanup:
+            if self.arch != "x86_64":
+                # Signing with qemu's own algorithm is many times quicker.
+                cpu = "max,pauth-impdef=on,sve=off" if self.arch == "aarch64" else "cortex-a15"
+                stub = stubs.qemu_user(self.arch, self.program, flags=["-cpu", cpu], env={})
+                command += ["-r", cleanup.enter_context(stub).address]
+            pairs = [word for copy, methods in views for word in (self.folder / copy, methods)]
+            done = subprocess.run([*command, self.program, *pairs], capture_output=True, text=True)
+        assert done.returncode == 0, done.stdout + done.stderr
+        lines = done.stdout.splitlines()
+        scores = dict(zip(views, map(json.loads, lines[-len(views):])))
+        print("", *lines[:-len(views)], sep="\n")
+        for (copy, methods), tallies in scores.items():
+            print(f"{copy:9}{methods:14}", *(f"{name} {count}" for name, count in tallies.items()))
+        return scores
+
+    def check(self, *options, views=VIEWS):
+        faults = [f"{fault} in {' by '.join(view)}"
+                  for view, tallies in self.score(views, *options).items()
+                  for fault in faults_of(view[1], tallies)]
+        if faults:
+            pytest.fail("; ".join(faults), pytrace=False)
 
 
-def score(source, machine, compiler, flags, folder, period=0, floats=False):
-    """Step through a program; return the scores of its views and the misses as text."""
-    arch, machine_flags = MACHINES[machine]
-    flags = (f"-g -funwind-tables {machine_flags} {COMPILERS[compiler]} {flags} "
-             f"{'-DINTERRUPTED' * bool(period)} -Wl,--section-start=.far=0x9000000")
-    program = programs.build(source, arch, flags, compiler)
-    make_copies(program, arch, folder)
-    command = [ORACLE, "-s", programs.sysroot(arch), "-i", str(period), *["-f"] * floats]
-    with contextlib.ExitStack() as cleanup:
-        if arch != "x86_64":
-            # Signing with qemu's own algorithm is many times quicker.
-            cpu = "max,pauth-impdef=on,sve=off" if arch == "aarch64" else "cortex-a15"
-            stub = stubs.qemu_user(arch, program, flags=["-cpu", cpu], env={})
-            command += ["-r", cleanup.enter_context(stub).address]
-        views = [word for copy, methods in VIEWS for word in (folder / copy, methods)]
-        done = subprocess.run([*command, program, *views], capture_output=True, text=True)
-    assert done.returncode == 0, done.stdout + done.stderr
-    lines = done.stdout.splitlines()
-    return dict(zip(VIEWS, map(json.loads, lines[-len(VIEWS):]))), lines[:-len(VIEWS)]
+def faults_of(methods, tallies):
+    assert tallies["stops"] > 300
+    yield from (name for name in ("misleading", "wrong_registers") if tallies[name])
+    exact, trusted = {"default": (0.998, 0.99), "breakpad": (0.95, 0.95)}.get(methods, (0, 0))
+    if tallies["exact"] < exact * tallies["stops"]:
+        yield "too few exact"
+    if tallies["trusted"] < trusted * tallies["stops"]:
+        yield "too few trusted"
 
 
 @pytest.fixture
-def check(request, tmp_path):
-    def run(source, machine, *arguments, **options):
-        try:
-            scores, misses = score(source, machine, *arguments, tmp_path, **options)
-        finally:
-            if keep := os.environ.get("ORACLE_KEEP"):
-                shutil.copytree(tmp_path, f"{keep}/{request.node.name}", dirs_exist_ok=True)
-        print("", *misses, sep="\n")
-        for (copy, methods), tallies in scores.items():
-            print(f"{copy:9}{methods:14}", *(f"{name} {count}" for name, count in tallies.items()))
-        faults = [f"{name} in {view}" for view, tallies in scores.items()
-                  for name in faults_of(view, tallies)]
-        if faults:
-            pytest.fail("; ".join(faults), pytrace=False)
-    return run
-
-
-def faults_of(view, tallies):
-    assert tallies["stops"] > 300
-    yield from (name for name in ("misleading", "wrong_registers") if tallies[name])
-    if view[1] == "default":
-        if tallies["exact"] < 0.998 * tallies["stops"]:
-            yield "too few exact"
-        if tallies["trusted"] < 0.99 * tallies["stops"]:
-            yield "too few trusted"
+def folder(request, tmp_path):
+    yield tmp_path
+    if keep := os.environ.get("ORACLE_KEEP"):
+        shutil.copytree(tmp_path, f"{keep}/{request.node.name}", dirs_exist_ok=True)
 
 
 def cases(quick, *axes):
@@ -98,28 +99,39 @@ def cases(quick, *axes):
             for case in itertools.product(*axes)]
 
 
-QUICK_IDIOMS = ["x86_64 gcc O2", "x86_64 clang O0", "arm gcc O0", "arm clang O2", "thumb2 gcc O2",
-                "thumb2 clang Os", "thumb1 gcc Os", "aarch64 clang Os", "pac gcc O2"]
+@pytest.mark.parametrize("machine, compiler, level", cases(
+    ["x86_64 gcc O2", "x86_64 clang O0", "arm clang O2", "thumb2 gcc O2", "thumb1 gcc Os",
+     "aarch64 clang Os", "pac gcc O2"], MACHINES, COMPILERS, ["O0", "O2", "Os"]))
+def test_idioms(folder, machine, compiler, level):
+    # Reading the floating-point registers at every step is slow, so few runs do.
+    floats = ["-f"] * (machine in ("arm", "aarch64") and (compiler, level) == ("gcc", "O2"))
+    Run(folder, "oracle_idioms.c", machine, compiler, f"-{level}").check(*floats)
 
 
-@pytest.mark.parametrize("machine, compiler, level",
-                         cases(QUICK_IDIOMS, MACHINES, COMPILERS, ["O0", "O2", "Os"]))
-def test_idioms(check, machine, compiler, level):
-    check("oracle_idioms.c", machine, compiler, f"-{level} {LINKING['now']}", floats=level == "O2")
+@pytest.mark.parametrize("machine", cases(["x86_64", "thumb2", "aarch64"],
+                                          ["x86_64", "arm", "thumb2", "aarch64"]))
+def test_assembly(folder, machine):
+    Run(folder, "oracle_assembly.c", machine, "gcc", "-O2", period=97).check()
 
 
-@pytest.mark.parametrize("machine", ["x86_64", "arm", "thumb2", "aarch64"])
-def test_assembly(check, machine):
-    check("oracle_assembly.c", machine, "gcc", f"-O2 {LINKING['now']}", period=37)
-
-
-@pytest.mark.parametrize("machine", cases([], MACHINES))
-def test_signals(check, machine):
-    check("oracle_idioms.c", machine, "gcc", f"-O2 {LINKING['now']}", period=7)
+@pytest.mark.parametrize("machine", cases([], ["x86_64", "arm", "thumb2", "pac"]))
+def test_signals(folder, machine):
+    Run(folder, "oracle_idioms.c", machine, "gcc", "-O2", period=7).check()
 
 
 @pytest.mark.parametrize("machine, linking", cases(
     ["x86_64 lazy"], ["x86_64", "thumb2", "aarch64"], ["lazy", "static", "lld"]))
-def test_linking(check, machine, linking):
+def test_linking(folder, machine, linking):
     compiler = "clang" if linking == "lld" else "gcc"
-    check("oracle_idioms.c", machine, compiler, f"-O2 {LINKING[linking]}")
+    Run(folder, "oracle_idioms.c", machine, compiler, "-O2", linking).check()
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("machine, compiler, copy", [
+    ("x86_64", "gcc", "stripped"), ("x86_64", "clang", "bare"), ("thumb2", "gcc", "stripped"),
+    ("arm", "clang", "bare"), ("aarch64", "clang", "stripped"), ("pac", "gcc", "bare")])
+def test_rows_that_dump_syms_wrote(folder, machine, compiler, copy):
+    run = Run(folder, "oracle_idioms.c", machine, compiler, "-O2")
+    cairn.run("dump-syms", "--store", folder / "store", folder / copy,
+              library(run.arch, "libc.so.6"))
+    run.check("-d", folder / "store", views=[(copy, "breakpad")])

@@ -3,12 +3,12 @@ import random
 import re
 import struct
 import subprocess
-from pathlib import Path
 
 import pytest
 
 from accuracy import elf
 from rig import programs, workspace
+from rig.minidump import library
 
 TOOL = workspace.BUILD / "obj/tests/tools/tables/run"
 
@@ -26,10 +26,6 @@ def ask(table, file, addresses):
 def rows(table, file, addresses):
     return [dict(rule.split("=") for rule in line.split(";"))
             for line in ask(table, file, addresses)]
-
-
-def library(arch, name):
-    return Path(output_of(programs.tool(arch, "g++"), f"-print-file-name={name}").strip())
 
 
 def plus(base, offset):

@@ -1,4 +1,5 @@
-/* Rows from the STACK CFI records of a Breakpad symbol file. */
+#include "frames/unwind/breakpad.h"
+
 #include "frames/unwind/tables.h"
 #include "symbols/breakpad/records.h"
 #include "symbols/module.h"
@@ -120,18 +121,13 @@ static bool restores_everything(const struct arch *arch, const struct row *row)
 	return true;
 }
 
-const char *breakpad_row(struct module *module, uint64_t address, struct row *row)
+const char *symbol_file_row(struct symbol_file *file, const struct arch *arch, uint64_t offset,
+			    struct row *row)
 {
-	const struct arch *arch = module_state_of(module)->space->space.arch;
-	struct symbol_file *file = breakpad_of_module(module);
-	if (!file)
-		return "there is no symbol file";
-	uint64_t offset = address - module->start;
 	const struct record *record = record_covering(&file->frames, offset);
 	if (!record)
 		return "no record covers the address";
-	uint64_t start = module->start + record->key;
-	*row = (struct row){.bias = module->bias, .function = {start, start + record->size}};
+	*row = (struct row){.function = {record->key, record->key + record->size}};
 
 	struct cursor text = record_text(file, record), line = record_line(&text);
 	do {
@@ -148,4 +144,17 @@ const char *breakpad_row(struct module *module, uint64_t address, struct row *ro
 		return "the record has no usable rule for the return address";
 	row->interrupts = restores_everything(arch, row);
 	return NULL;
+}
+
+const char *breakpad_row(struct module *module, uint64_t address, struct row *row)
+{
+	struct symbol_file *file = breakpad_of_module(module);
+	if (!file)
+		return "there is no symbol file";
+	uint64_t base = breakpad_base(module);
+	const char *problem = symbol_file_row(file, module_state_of(module)->space->space.arch,
+					      address - base, row);
+	if (!problem)
+		row->function = (struct span){base + row->function.start, base + row->function.end};
+	return problem;
 }

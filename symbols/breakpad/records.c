@@ -73,7 +73,7 @@ static struct error *check_header(struct cursor text, struct bytes build_id)
 	breakpad_format_id(build_id, &id);
 	text_add_hex(&code_id, build_id.data, build_id.size);
 	struct cursor line = record_line(&text);
-	if (!record_keyword(&line, "MODULE"))
+	if (!record_keyword(&line, "MODULE") && !record_keyword(&line, "\xef\xbb\xbfMODULE"))
 		return error_failed("It does not start with a MODULE line.");
 	/* Without its last changes, a record would give wrong rules. */
 	if (text.end[-1] != '\n')

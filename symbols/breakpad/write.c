@@ -57,9 +57,12 @@ void breakpad_module_id(struct binary *binary, struct text *text)
 {
 	uint8_t hash[16] = {0};
 	struct bytes code = {0};
-	if (!binary->build_id.size)
-		code = binary_section_bytes(binary, binary_section(binary, ".text"));
-	for (size_t i = 0; i < MIN(code.size, HASHED_BYTES); i++)
+	const struct section *section = binary_section(binary, ".text");
+	/* Breakpad takes whole blocks, even past the section's end. */
+	if (section && !binary->build_id.size)
+		code = binary_file_range(binary, section->offset,
+					 (MIN(section->size, HASHED_BYTES) + 15) / 16 * 16);
+	for (size_t i = 0; i < code.size; i++)
 		hash[i % sizeof(hash)] ^= code.data[i];
 	breakpad_format_id(binary->build_id.size ? binary->build_id
 						 : (struct bytes){hash, sizeof(hash)},

@@ -2,8 +2,9 @@
  * Steps a program from its entry point to its exit, and at every instruction compares cairn's
  * frames with the calls that were really made.
  *
- * usage: run [-r STUB] [-s SYSROOT] [-i PERIOD] [-f] PROGRAM [COPY METHODS]...
+ * usage: run [-r STUB] [-s SYSROOT] [-d STORE] [-i PERIOD] [-f] PROGRAM [COPY METHODS]...
  *   -r  the program waits in this stub; otherwise it is started here
+ *   -d  look for Breakpad symbol files here
  *   -i  interrupt it with a signal every PERIOD instructions; see tests/programs/oracle.h
  *   -f  compare the callee-saved floating-point registers too
  *
@@ -97,12 +98,14 @@ static struct error *step_to_exit(struct oracle *oracle)
 static struct error *parse_arguments(struct oracle *oracle, int count, char **arguments)
 {
 	struct search_paths *paths = store_search_paths(oracle->store);
-	paths->debug_file_directory = alloc_string("/dev/null"); /* the copies must stay stripped */
-	for (int option; (option = getopt(count, arguments, "r:s:i:f")) != -1;) {
+	const char *store = "/dev/null"; /* not the default, since the copies must stay stripped */
+	for (int option; (option = getopt(count, arguments, "r:s:d:i:f")) != -1;) {
 		if (option == 'r')
 			oracle->stub = optarg;
 		else if (option == 's' && !paths->sysroot)
 			paths->sysroot = alloc_string(optarg);
+		else if (option == 'd')
+			store = optarg;
 		else if (option == 'i')
 			oracle->period = (unsigned)strtoul(optarg, NULL, 10);
 		else if (option == 'f')
@@ -110,6 +113,7 @@ static struct error *parse_arguments(struct oracle *oracle, int count, char **ar
 		else
 			return error_failed("Bad option.");
 	}
+	paths->debug_file_directory = alloc_string(store);
 	if ((count - optind) % 2 != 1)
 		return error_failed("Give a program, then pairs of a copy and its methods.");
 	oracle->program = arguments[optind];
