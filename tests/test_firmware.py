@@ -1,4 +1,7 @@
 """Cortex-M: exception frames, faults, and loading firmware."""
+import re
+import shutil
+
 import pytest
 
 from rig import cairn, firmware, programs, relay, stubs
@@ -110,3 +113,22 @@ def test_device_registers_are_read_exactly_and_afresh():
         outside = [(address, size) for address, size in probe.reads
                    if address + size > probe.RAM + len(probe.ram)]
     assert outside == [(0x40001004, 4), (0x40001004, 4), (0x40002002, 2)]
+
+
+def test_stale_firmware_is_noticed_and_load_reads_the_rebuilt_file(tmp_path):
+    program = shutil.copy(firmware.build("-g -O0"), tmp_path)
+    with stubs.qemu_system(firmware.MACHINE, firmware.build()) as stub:
+        done = cairn.batch([f"target remote {stub.address}", "break work",
+                            f"shell cp --remove-destination {firmware.build('-g -O2')} {program}",
+                            "load", "continue", "bt"], program)
+    assert done.stderr.count("does not hold the code") == 1
+    assert re.findall(r"^#\d.*?([\w.]+) \(", done.stdout, re.M) == ["work", "main"]
+
+
+def test_breakpoints_that_a_probe_writes_into_ram_neither_show_nor_undo_a_write():
+    with firmware.Probe() as probe:
+        output = cairn.batch([f"target remote {probe.address}", "load", "break *0x20000100",
+                              "continue", "x/xh 0x20000100", "set var *(short *)0x20000100 = 0x1234",
+                              "detach"], firmware.build()).stdout
+        assert b"Z0,20000100,2" in probe.requests and probe.ram[0x100:0x102] == b"\x34\x12"
+    assert re.search(r"^0x20000100.*:\t0x0000$", output, re.M)

@@ -1,8 +1,10 @@
 """Real stubs, over every kind of link."""
 import re
+import select
 import signal
 import subprocess
 import termios
+import threading
 
 import pytest
 
@@ -181,3 +183,29 @@ def test_mistakes_are_named(tmp_path, command, message):
     (tmp_path / "notes").write_text("kept")
     assert message in cairn.batch([command], status=1, cwd=tmp_path).stderr
     assert (tmp_path / "notes").read_text() == "kept"
+
+
+def test_interrupt_that_a_breakpoint_overtook_does_not_reach_the_detached_process():
+    stopped, overtaken = threading.Event(), threading.Event()
+
+    def hold_the_stop(data):
+        if b"swbreak:" in data and not stopped.is_set():
+            stopped.set()
+            overtaken.wait(60)
+        return [data]
+
+    with subprocess.Popen([sample(), "spin"], stdout=subprocess.PIPE) as process:
+        try:
+            process.stdout.readline()
+            with stubs.gdbserver_attached(process.pid) as stub, \
+                    relay.Relay(stub.address, None, hold_the_stop) as link, \
+                    subprocess.Popen([cairn.CAIRN, "-nx", "-batch", "-ex",
+                                      f"target remote {link.address}", "-ex", "break usleep", "-ex",
+                                      "continue", "-ex", "set var counter = -1"]) as debugger:
+                assert stopped.wait(60)
+                debugger.send_signal(signal.SIGINT)
+                assert select.select([link.debugger_side], [], [], 60)[0]
+                overtaken.set()
+                assert process.wait(60) == 0
+        finally:
+            process.kill()

@@ -6,6 +6,7 @@
 
 enum {
 	DEFAULT_TIMEOUT_SECONDS = 10,
+	SAMPLE_BYTES = 128,
 };
 
 struct session_remote {
@@ -29,6 +30,36 @@ void session_remote_destroy(struct session *session)
 	session->remote = NULL;
 }
 
+/* Firmware has no build ID to go by. Almost any rebuild changes the ends or middle of its code. */
+static bool samples_match(struct target *target, struct load_piece piece)
+{
+	uint8_t sample[SAMPLE_BYTES];
+	size_t size = MIN(sizeof(sample), piece.contents.size);
+	for (size_t half = 0; half <= 2; half++) {
+		size_t at = (piece.contents.size - size) / 2 * half;
+		if (target_read(target, piece.address + at, sample, size) != size ||
+		    memcmp(sample, piece.contents.data + at, size) != 0)
+			return false;
+	}
+	return true;
+}
+
+static void check_firmware(struct session *session)
+{
+	CLEANUP(firmware_free) struct firmware firmware = {0};
+	if (!session->target->cortex_m || !succeeded(firmware_open(session, NULL, 0, &firmware)))
+		return;
+	VEC_EACH(section, &firmware.sections) {
+		if (section->code && !samples_match(session->target, section->piece)) {
+			report_warning(session->reporter,
+				       "The target does not hold the code of %s; names and "
+				       "backtraces are wrong until \"load\".",
+				       firmware.binary->path);
+			return;
+		}
+	}
+}
+
 struct error *session_connect(struct session *session, const char *address, bool extended)
 {
 	TRY(session_set_target(session, NULL));
@@ -45,7 +76,9 @@ struct error *session_connect(struct session *session, const char *address, bool
 		target_destroy(target);
 		return error;
 	}
-	return session_set_target(session, target);
+	TRY(session_set_target(session, target));
+	check_firmware(session);
+	return NULL;
 }
 
 static bool has_stub(const struct session *session)
@@ -106,7 +139,7 @@ static uint64_t load_address(const struct binary *binary, const struct section *
 	return section->address;
 }
 
-static struct error *add_section(struct firmware *firmware, const char *name, bool writable,
+static struct error *add_section(struct firmware *firmware, const char *name, uint64_t flags,
 				 struct load_piece piece, uint64_t size)
 {
 	uint64_t last = arch_word_mask(firmware->binary->arch);
@@ -114,7 +147,8 @@ static struct error *add_section(struct firmware *firmware, const char *name, bo
 		return error_failed("%s is truncated within %s.", firmware->binary->path, name);
 	if (piece.address > last || size - 1 > last - piece.address)
 		return error_failed("%s does not fit in the address space.", name);
-	VEC_PUSH(&firmware->sections, (struct load_section){name, piece, writable});
+	VEC_PUSH(&firmware->sections,
+		 (struct load_section){name, piece, flags & SHF_WRITE, flags & SHF_EXECINSTR});
 	return NULL;
 }
 
@@ -127,8 +161,7 @@ static struct error *list_sections(struct firmware *firmware, uint64_t offset)
 			continue;
 		struct load_piece piece = {load_address(binary, section) + offset,
 					   binary_section_bytes(binary, section)};
-		TRY(add_section(firmware, section->name, section->flags & SHF_WRITE, piece,
-				section->size));
+		TRY(add_section(firmware, section->name, section->flags, piece, section->size));
 	}
 	for (size_t i = 0; !binary->section_count && i < binary->segment_count; i++) {
 		const struct segment *segment = &binary->segments[i];
@@ -137,8 +170,9 @@ static struct error *list_sections(struct firmware *firmware, uint64_t offset)
 		struct load_piece piece = {
 			segment->load_address + offset,
 			binary_bytes_at(binary, segment->address, segment->file_size)};
-		TRY(add_section(firmware, "(segment)", segment->flags & PF_W, piece,
-				segment->file_size));
+		uint64_t flags = (segment->flags & PF_W ? SHF_WRITE : 0) |
+				 (segment->flags & PF_X ? SHF_EXECINSTR : 0);
+		TRY(add_section(firmware, "(segment)", flags, piece, segment->file_size));
 	}
 	return firmware->sections.count ? NULL
 					: error_failed("%s has nothing to load.", binary->path);
@@ -199,6 +233,7 @@ struct error *session_load(struct session *session, const struct firmware *firmw
 		VEC_PUSH(&pieces, firmware->sections.items[i].piece);
 	struct error *error = rsp_load(target, pieces.items, pieces.count);
 	error = error ? error : go_to_entry(target, session->thread, firmware->entry);
-	forget_state(session);
+	target_invalidate(target);
+	session_reload(session); /* the file has usually been rebuilt since its symbols were read */
 	return error;
 }

@@ -23,7 +23,7 @@ struct error *session_monitor(struct session *session, const char *command) MUST
 struct load_section {
 	const char *name;
 	struct load_piece piece;
-	bool writable;
+	bool writable, code;
 };
 
 /* A program's loadable parts. They stay valid until it is freed. */
@@ -37,5 +37,5 @@ struct firmware {
 struct error *firmware_open(struct session *session, const char *path, uint64_t offset,
 			    struct firmware *firmware) MUST_USE;
 void firmware_free(struct firmware *firmware);
-/* Writes it to the target, and puts the PC at its entry. */
+/* Writes it to the target, puts the PC at its entry, and reads the symbols again. */
 struct error *session_load(struct session *session, const struct firmware *firmware) MUST_USE;

@@ -32,7 +32,6 @@ static void destroy(struct target *target)
 	VEC_FREE(&stub->traps);
 	VEC_FREE(&stub->held_traps);
 	VEC_FREE(&stub->patches.list);
-	VEC_FREE(&stub->regions);
 }
 
 static const char *why_missing(struct target *target, uint64_t address UNUSED)

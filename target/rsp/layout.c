@@ -27,7 +27,8 @@ void stub_forget_program(struct stub *stub)
 	if (stub->maps_file != NO_FILE)
 		stub_file_ops.close(&stub->target, stub->maps_file);
 	stub->maps_file = NO_FILE;
-	stub->has_program_facts = stub->no_maps = false;
+	VEC_FREE(&stub->regions);
+	stub->has_program_facts = stub->no_maps = stub->has_regions = false;
 }
 
 void stub_foresee_layout(const struct stub *stub, struct batch *batch)
@@ -130,7 +131,9 @@ struct error *stub_read_layout(struct target *target, struct layout *layout)
 bool stub_read_signal(struct target *target, struct thread *thread, struct signal_info *info)
 {
 	struct stub *stub = stub_of(target);
-	if (!thread->signal || stub->running || !stub_offers(stub, "qXfer:siginfo:read"))
+	if (!info->number && thread == target->event_thread) /* as at a breakpoint */
+		info->number = stub->reported_signal;
+	if (!info->number || stub->running || !stub_offers(stub, "qXfer:siginfo:read"))
 		return false;
 	link_defer(&stub->link, "Hg%s", stub_name_tid(stub, thread->tid).text);
 	stub->selected = 0;

@@ -83,12 +83,24 @@ static void read_raw_many(struct stub *stub, struct read_request *requests, size
 	}
 }
 
+static struct span hull(const struct read_request *requests, size_t count)
+{
+	struct span span = {UINT64_MAX, 0};
+	for (const struct read_request *request = requests; request < requests + count; request++) {
+		span.start = MIN(span.start, request->address);
+		span.end = MAX(span.end, request->address + request->size);
+	}
+	return span;
+}
+
 void stub_read_many(struct target *target, struct read_request *requests, size_t count)
 {
 	struct stub *stub = stub_of(target);
 	if (stub->running || !target->threads.count)
 		return;
+	stub_uncover(stub, hull(requests, count), false);
 	read_raw_many(stub, requests, count);
+	stub_uncover(stub, hull(requests, count), true);
 	for (size_t i = 0; i < count; i++)
 		patches_hide(&stub->patches, requests[i].address, requests[i].buffer,
 			     requests[i].done);
@@ -175,13 +187,17 @@ struct error *stub_write(struct target *target, uint64_t address, const void *da
 	struct stub *stub = stub_of(target);
 	if (stub->running)
 		return error_failed("Cannot write to the target while it is running.");
-	const struct memory_region *region =
-		region_in(target, (struct span){address, address + size});
+	struct span span = {address, address + size};
+	const struct memory_region *region = region_in(target, span);
 	if (region && region->kind == REGION_FLASH)
 		return error_create(ERROR_MEMORY,
 				    "Cannot write to flash at 0x%" PRIx64 "; use \"load\".",
 				    address);
-	return patches_write(&stub->patches, address, data, size, stub_raw_memory(stub));
+	stub_uncover(stub, span, false);
+	struct error *error =
+		patches_write(&stub->patches, address, data, size, stub_raw_memory(stub));
+	stub_uncover(stub, span, true);
+	return error;
 }
 
 /*

@@ -43,6 +43,7 @@ struct error *stub_detach(struct target *target)
 {
 	struct stub *stub = stub_of(target);
 	TRY(stub_halt(stub));
+	TRY(stub_drain_interrupt(stub));
 	if (!target->threads.count)
 		return NULL;
 	choose_parting_signals(stub);

@@ -37,7 +37,7 @@ static struct error *ask_thread(struct stub *stub, const struct thread *thread, 
 {
 	AUTO_BATCH struct batch batch = {0};
 	/* A write must not go out before the stub has agreed to the thread. */
-	if (stub->selected != thread->tid && (request[0] == 'P' || request[0] == 'G')) {
+	if (stub->selected != thread->tid && !stub->can.no_threads && strchr("PG", request[0])) {
 		stub->selected = 0;
 		TRY(link_ask(&stub->link, reply, "Hg%s", stub_name_tid(stub, thread->tid).text));
 		if (packet_is_error(reply))
@@ -139,7 +139,7 @@ void stub_prefetch_regs(struct target *target, struct thread *const *threads, si
 	AUTO_BATCH struct batch batch = {0};
 	AUTO_VEC VEC(struct thread *) asked = {0};
 	/* In lock-step, asking early saves nothing. */
-	for (size_t i = 0; i < count && stub->link.pipelined; i++) {
+	for (size_t i = 0; i < count && stub->link.pipelined && !stub->can.no_threads; i++) {
 		if (!current_block(stub, threads[i])) {
 			stub_select(stub, &batch, threads[i]);
 			batch_add(&batch, "g");

@@ -2,7 +2,13 @@
 #include "target/rsp/stub.h"
 #include "target/signals.h"
 
+#include <poll.h>
 #include <signal.h>
+
+enum {
+	DRAIN_TRIES = 8,
+	DRAIN_WAIT_MS = 100,
+};
 
 static void add_action(const struct stub *stub, struct text *packet, enum resume_action action,
 		       int signal)
@@ -53,10 +59,14 @@ static struct error *resume(struct target *target, const struct resume *request)
 {
 	struct stub *stub = stub_of(target);
 	AUTO_TEXT struct text packet = {0};
-	if (stub->can.vcont)
+	if (stub->can.no_threads) {
+		text_add(&packet, stub->can.vcont ? "vCont;" : "");
+		add_action(stub, &packet, request->action, request->signal);
+	} else if (stub->can.vcont) {
 		build_vcont(stub, request, &packet);
-	else
+	} else {
 		build_plain(stub, request, &packet);
+	}
 	if (packet.length > stub->can.packet_size)
 		return error_failed("There are too many threads to name to this stub.");
 	TRY(link_start(&stub->link, &packet));
@@ -118,6 +128,29 @@ struct error *stub_halt(struct stub *stub)
 	while (stub->running) {
 		TRY(link_await_input(&stub->link));
 		TRY(poll_stop(&stub->target, &stop));
+	}
+	return NULL;
+}
+
+struct error *stub_drain_interrupt(struct stub *stub)
+{
+	struct target *target = &stub->target;
+	for (int tries = 0; stub->interrupting && target->event_thread && tries < DRAIN_TRIES;
+	     tries++) {
+		stub_withdraw_traps(stub, &stub->traps);
+		stub->traps.count = stub->patches.list.count = 0;
+		struct thread *thread = target->event_thread;
+		TRY(resume(target, &(struct resume){thread, RESUME_CONTINUE, thread->signal,
+						    RESUME_CONTINUE}));
+		target_invalidate(target);
+		/* Some stubs dropped it, and must be asked again; asking too soon would start over.
+		 */
+		struct stop stop;
+		for (int waits = 0; stub->running && waits < DRAIN_TRIES; waits++) {
+			poll(&(struct pollfd){event_fd(target), POLLIN, 0}, 1, DRAIN_WAIT_MS);
+			TRY(poll_stop(target, &stop));
+		}
+		TRY(stub_halt(stub));
 	}
 	return NULL;
 }

@@ -261,6 +261,7 @@ struct error *stub_adopt_process(struct stub *stub, const struct text *reply)
 	stub->can.multiprocess = stub_offers(stub, "multiprocess") && report.id.pid;
 	target->pid = report.id.pid;
 	stub->epoch++;
+	stub_forget_program(stub);
 	target_invalidate_layout(target);
 	TRY(stub_read_description(stub));
 	TRY(catch_up(stub, report.id.tid));

@@ -31,6 +31,7 @@ struct abilities {
 	size_t packet_size;
 	bool multiprocess, says_why, native_signals, binary_reads;
 	bool vcont, can_step;
+	bool no_threads; /* the one thread is our own invention, and is never named to the stub */
 	bool no_binary_writes, no_files, no_register_packet, no_register_store;
 	unsigned unknown_traps; /* a bit for each enum trap_kind */
 };
@@ -186,6 +187,11 @@ int stub_signal_number(const struct stub *stub, int linux_number);
 void stub_change_traps(struct target *target, struct trap_change *changes, size_t count);
 /* Takes these traps and all patches out of the selected process, but keeps our records. */
 void stub_withdraw_traps(struct stub *stub, trap_list *traps);
+/*
+ * A probe writes its breakpoints into memory, and neither hides nor guards them. This queues
+ * their removal from `span` before an access, or their return after it.
+ */
+void stub_uncover(struct stub *stub, struct span span, bool again);
 bool stub_has_trap(struct stub *stub, uint64_t address);
 
 /* process.c */
@@ -203,5 +209,7 @@ struct error *stub_attach(struct target *target, int64_t pid);
 extern const struct live_ops stub_live_ops, stub_extended_ops;
 /* Queues a packet that lists signals; Linux's signal N is at bit N - 1. */
 void stub_defer_signals(struct stub *stub, const char *name, uint64_t signals);
+/* Lets an interrupt that another stop overtook arrive, so that the program never gets it. */
+struct error *stub_drain_interrupt(struct stub *stub) MUST_USE;
 /* Waits for a running program to stop, interrupting it first. */
 struct error *stub_halt(struct stub *stub) MUST_USE;

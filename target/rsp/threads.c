@@ -46,7 +46,7 @@ bool take_thread_id(const char **at, struct thread_id *id)
 void stub_select(struct stub *stub, struct batch *batch, const struct thread *thread)
 {
 	/* A pipelined batch may be run again, so it cannot count on what came before it. */
-	if (stub->selected != thread->tid || stub->link.pipelined)
+	if (!stub->can.no_threads && (stub->selected != thread->tid || stub->link.pipelined))
 		batch_add(batch, "Hg%s", stub_name_tid(stub, thread->tid).text);
 	stub->selected = 0;
 }
@@ -132,7 +132,9 @@ struct error *stub_update_threads(struct stub *stub, int64_t event)
 	struct target *target = &stub->target;
 	struct listing listing = {.stub = stub};
 	struct error *error = list_threads(&listing);
-	if (!error && (event || !listing.tids.count)) /* a stub with no threads still has one */
+	if (!error)
+		stub->can.no_threads = !event && !listing.tids.count;
+	if (!error && (event || stub->can.no_threads))
 		note_thread(&listing, (struct thread_id){0, event ? event : 1});
 	VEC_SORT(&listing.tids, compare_keys);
 	for (size_t i = target->threads.count; !error && i--;)

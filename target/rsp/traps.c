@@ -34,7 +34,15 @@ void stub_withdraw_traps(struct stub *stub, trap_list *traps)
 	patches_apply(&stub->patches, false, stub_raw_memory(stub));
 }
 
-/* The stub hides its own traps from reads, so their removal can wait for the next request. */
+void stub_uncover(struct stub *stub, struct span span, bool again)
+{
+	VEC_EACH(trap, &stub->traps)
+		if (stub->target.bare_metal && trap->kind == TRAP_SOFTWARE &&
+		    trap->address < span.end && span.start < trap->address + PATCH_BYTES_MAX)
+			link_defer(&stub->link, TRAP_REQUEST, TRAP_FIELDS(trap, again));
+}
+
+/* Nothing can tell that a trap is still in before the next request, so it goes out with that. */
 static struct error *remove_trap(struct stub *stub, const struct trap *trap)
 {
 	if (trap->kind == TRAP_SOFTWARE && patches_at(&stub->patches, trap->address))

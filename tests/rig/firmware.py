@@ -26,8 +26,8 @@ def flat_image(program):
 class Probe(relay.Server):
     """A halted Cortex-M behind a stub that behaves as OpenOCD's manual says.
 
-    Its map calls all but flash RAM, failed reads give zeros, flash takes only erased bytes, and
-    empty output packets keep the link alive.
+    Its map calls all but flash RAM, failed reads give zeros, flash takes only erased bytes,
+    breakpoints in RAM show, and empty output packets keep the link alive.
     """
 
     FLASH, BLOCK, RAM = 0x10000, 0x400, 0x20000000
@@ -37,7 +37,7 @@ class Probe(relay.Server):
         self.flash = bytearray(b"\x5a" * self.FLASH)
         self.ram = bytearray(0x10000)
         self.registers = dict.fromkeys(self.NAMES, 0) | {"sp": self.RAM + 0xff00, "xPSR": 1 << 24}
-        self.pending, self.reads, self.requests = [], [], []
+        self.pending, self.reads, self.requests, self.hidden = [], [], [], {}
         self.documents = {
             b"features": "<target><architecture>arm</architecture>"
             '<feature name="org.gnu.gdb.arm.m-profile">'
@@ -71,9 +71,18 @@ class Probe(relay.Server):
             return (b"did " + bytes.fromhex(request[6:].decode()) + b"\r\n").hex().encode()
         if request[:1] in b"gPmX":
             return self.access(request[:1], request[1:])
-        if request == b"?":
+        if request[:2] in (b"Z0", b"z0"):
+            return self.patch(request[:1] == b"Z", relay.numbers(request[3:])[0] - self.RAM)
+        if request in (b"?", b"c"):
             return b"S02"
-        return b"OK" if request[:1] in b"HDZz" or request == b"QStartNoAckMode" else b""
+        return b"OK" if request[:1] in b"DZz" or request == b"QStartNoAckMode" else b""
+
+    def patch(self, insert, at):
+        if insert:
+            self.hidden[at], self.ram[at:at + 2] = self.ram[at:at + 2], b"\x11\xbe"
+        else:
+            self.ram[at:at + 2] = self.hidden.pop(at)
+        return b"OK"
 
     def access(self, kind, rest):
         if kind == b"g":

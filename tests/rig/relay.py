@@ -89,6 +89,7 @@ class Relay(Server):
         super().__init__()
 
     def serve(self, connection):
+        self.debugger_side = connection
         with connect(self.stub_address) as stub:
             ends, pending = [connection, stub], [b"", b""]
             while True:
