@@ -25,19 +25,14 @@ def pause_under(process: "subprocess.Popen[str]", command: Sequence[Word], runs:
 
 
 def run(bench: Bench) -> Iterator[Table]:
+    program = bench.compile(PROGRAMS / "paused.c", "-g -O2 -pthread -fno-optimize-sibling-calls")
+    commands = ["thread apply all bt"]
+    with subprocess.Popen([program], stdin=subprocess.PIPE, stdout=subprocess.PIPE,
+                          text=True) as process:
+        ours = pause_under(process, bench.cairn(commands, "-p", str(process.pid)), 15)
+        peer = pause_under(process, bench.gdb(commands, "-p", str(process.pid)), 3)
     table = Table("A live process", "`thread apply all bt` in batch mode, for 200 threads of 50 "
                   "frames. One of them measures the longest time for which it did not run.",
-                  ["Debugger", "Stopped, ms", "Times as long"])
-    commands = ["thread apply all bt"]
-    with subprocess.Popen([bench.compile(PROGRAMS / "paused.c")], stdin=subprocess.PIPE,
-                          stdout=subprocess.PIPE, text=True) as process:
-        pid = str(process.pid)
-        ours = pause_under(process, bench.cairn(commands, "-p", pid), 15)
-        table.add("cairn", figure(ours), "")
-        peers: dict[str, Sequence[Word]] = {
-            "`eu-stack -n 0 -s -i`": [bench.eu_stack, "-n", "0", "-s", "-i", "-p", pid],
-            "GDB": bench.gdb(commands, "-p", pid)}
-        for name, command in peers.items():
-            pause = pause_under(process, command, 3)
-            table.add(name, figure(pause), f"{figure(pause / ours)}x")
+                  ["cairn, ms stopped", "GDB, ms stopped", "Ratio"])
+    table.add(figure(ours), figure(peer), f"{figure(peer / ours)}x")
     yield table
