@@ -5,6 +5,7 @@
 #include "symbols/symtab.h"
 
 #include "symbols/debug_file.h"
+#include "symbols/facts.h"
 #include "symbols/plt.h"
 #include "symbols/symbol_table.h"
 
@@ -329,11 +330,9 @@ static enum scan_result scan_for_address(struct symtab *symtab, uint64_t address
 	return any_unsized && nearest_unsized >= nearest_sized ? SCAN_UNDECIDED : SCAN_ABSENT;
 }
 
-bool symtab_at(struct binary *binary, uint64_t address, struct symbol *symbol)
+static bool find_address(struct binary *binary, uint64_t address, struct symbol *symbol)
 {
 	struct symtab *symtab = symtab_of(binary);
-	if (symtab->indexed)
-		return look_up_address(symtab, address, symbol);
 	if (plt_is_section(binary_section_at(binary, address)))
 		VEC_EACH(stub, &stubs_of(symtab)->list)
 			if (address - stub->address < stub->size) {
@@ -347,6 +346,35 @@ bool symtab_at(struct binary *binary, uint64_t address, struct symbol *symbol)
 			return result == SCAN_FOUND;
 	}
 	return look_up_address(symtab, address, symbol);
+}
+
+/* The symbol and then its name; or a single byte if there is none. */
+static void make_symbol_fact(struct binary *binary, uint64_t address, const void *context UNUSED,
+			     struct text *fact)
+{
+	struct symbol symbol;
+	if (find_address(binary, address, &symbol)) {
+		const char *name = symbol.name;
+		symbol.name = NULL;
+		text_append(fact, &symbol, sizeof(symbol));
+		text_add(fact, name);
+	}
+	text_add_char(fact, '\0');
+}
+
+bool symtab_at(struct binary *binary, uint64_t address, struct symbol *symbol)
+{
+	struct symtab *symtab = symtab_of(binary);
+	if (symtab->indexed)
+		return look_up_address(symtab, address, symbol);
+	struct cursor fact =
+		cursor_over(binary_fact(binary, FACT_SYMBOL, address, make_symbol_fact, NULL));
+	const uint8_t *stored = cursor_take(&fact, sizeof(*symbol));
+	if (!stored)
+		return false;
+	memcpy(symbol, stored, sizeof(*symbol));
+	symbol->name = cursor_string(&fact);
+	return true;
 }
 
 /* FNV-1a, of the name without its version. */
