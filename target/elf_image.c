@@ -28,7 +28,7 @@ static bool read_segment(struct elf_image *image, struct bytes bytes, size_t ind
 		return false;
 #define WIDENED(from)                                                                      \
 	(struct segment){(from).p_type,   (from).p_flags,  (from).p_vaddr, (from).p_paddr, \
-			 (from).p_offset, (from).p_filesz, (from).p_memsz}
+			 (from).p_offset, (from).p_filesz, (from).p_memsz, (from).p_align}
 	*segment = wide ? WIDENED(entry.wide) : WIDENED(entry.narrow);
 	return true;
 }

@@ -13,7 +13,7 @@ enum {
 
 struct segment {
 	uint32_t type, flags; /* PT_ and PF_ */
-	uint64_t address, load_address, offset, file_size, memory_size;
+	uint64_t address, load_address, offset, file_size, memory_size, alignment;
 };
 
 struct elf_image {

@@ -4,12 +4,16 @@
 #include "target/ptrace/ptrace.h"
 
 #include <inttypes.h>
+#include <sys/uio.h>
 #include <unistd.h>
 
 enum {
 	MAIN_STACK_MAX = 64 << 20,
 	OTHER_STACK_MAX = 1 << 20, /* it may lie in a heap, whose end says nothing of its own */
 	DATA_BUDGET = 1 << 20,
+	USUAL_COPY_SIZE = 2 << 20,
+	COPY_MAX = 1 << 30,
+	PIECES_AT_ONCE = 256,
 };
 
 struct piece {
@@ -133,24 +137,53 @@ static void plan_data(struct snapshot *snapshot, const struct layout *layout)
 			VEC_PUSH(&snapshot->pieces, *piece);
 }
 
-static void copy_pieces(struct snapshot *snapshot, struct target *live)
+/* Makes the pieces disjoint, and gives each its place in the copy. */
+static void arrange_pieces(struct snapshot *snapshot)
 {
 	uint64_t done = 0;
-	size_t kept = 0;
+	size_t kept = 0, size = 0;
 	VEC_SORT(&snapshot->pieces, compare_keys);
 	VEC_EACH(planned, &snapshot->pieces) {
-		struct piece piece = {MAX(planned->start, done), planned->end,
-				      snapshot->copy.count};
-		if (piece.start >= piece.end)
+		struct piece piece = {MAX(planned->start, done), planned->end, size};
+		if (piece.start >= piece.end || piece.end - piece.start > COPY_MAX - size)
 			continue;
-		VEC_RESERVE(&snapshot->copy, piece.end - piece.start);
-		size_t size = live->ops->read(live, piece.start, snapshot->copy.items + piece.at,
-					      piece.end - piece.start);
-		snapshot->copy.count += size;
-		done = piece.end = piece.start + size;
+		size += piece.end - piece.start;
+		done = piece.end;
 		snapshot->pieces.items[kept++] = piece;
 	}
 	snapshot->pieces.count = kept;
+	VEC_RESERVE(&snapshot->copy, size);
+}
+
+/* Gives how many pieces from `first` on were copied whole. */
+static size_t copy_together(struct snapshot *snapshot, size_t first)
+{
+	const struct piece *pieces = snapshot->pieces.items + first;
+	struct iovec from[PIECES_AT_ONCE] = {0}, to = {snapshot->copy.items + pieces->at, 0};
+	size_t count = MIN(snapshot->pieces.count - first, PIECES_AT_ONCE), whole = 0;
+	for (size_t i = 0; i < count; i++) {
+		from[i] = (struct iovec){(void *)(uintptr_t)pieces[i].start,
+					 pieces[i].end - pieces[i].start};
+		to.iov_len += from[i].iov_len;
+	}
+	ssize_t left =
+		process_vm_readv((pid_t)snapshot->target.event_thread->tid, &to, 1, from, count, 0);
+	while (whole < count && (left -= (ssize_t)from[whole].iov_len) >= 0)
+		whole++;
+	return whole;
+}
+
+static void copy_pieces(struct snapshot *snapshot, struct target *live)
+{
+	arrange_pieces(snapshot);
+	for (size_t next = 0, whole; next < snapshot->pieces.count; next += MAX(whole, 1)) {
+		struct piece *piece = &snapshot->pieces.items[next];
+		if (!(whole = copy_together(snapshot, next)))
+			piece->end =
+				piece->start + live->ops->read(live, piece->start,
+							       snapshot->copy.items + piece->at,
+							       piece->end - piece->start);
+	}
 }
 
 static void copy_threads(struct snapshot *snapshot, struct target *live)
@@ -184,7 +217,7 @@ struct error *snapshot_retake(struct target *target)
 	target_invalidate_layout(target);
 	close_indirect(&snapshot->memory);
 	snapshot->memory = -1;
-	snapshot->pieces.count = snapshot->copy.count = 0;
+	snapshot->pieces.count = 0;
 
 	TRY(ptrace_attach(target->pid, target->reporter, &live));
 	const struct layout *layout = target_layout(live);
@@ -217,6 +250,8 @@ struct error *snapshot_take(int64_t pid, enum snapshot_content content,
 	snapshot->target.pid = pid;
 	snapshot->content = content;
 	snapshot->memory = -1;
+	/* Page faults are better taken before the process is stopped. */
+	memset(VEC_RESERVE(&snapshot->copy, USUAL_COPY_SIZE), 1, USUAL_COPY_SIZE);
 	struct error *error = snapshot_retake(&snapshot->target);
 	if (error)
 		target_destroy(&snapshot->target);

@@ -61,7 +61,8 @@ static struct places better_places(struct space *space, const struct frame_view 
 		view->module ? space_module_at(space, naming_address(view)) : NULL;
 	if (!module || module->bias != view->pc - view->offset)
 		return (struct places){0};
-	struct places places = space_places(space, naming_address(view));
+	struct places places = (view->interrupted ? space_instruction_places
+						  : space_places)(space, naming_address(view));
 	const struct place *outer = &places.items[places.count - 1];
 	return outer->file || (outer->function && !view->file) ? places : (struct places){0};
 }
