@@ -30,6 +30,7 @@ struct site {
 	size_t inline_depth; /* how many inlined frames start here inside the function that was
 				meant */
 	unsigned trap_size;  /* as in struct trap; 0 until it is first inserted */
+	unsigned passes;     /* since the last halt */
 	bool resolver;       /* an ifunc's: what it returns becomes a site */
 	struct expression *condition; /* parsed here, on first use */
 };

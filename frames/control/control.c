@@ -216,6 +216,8 @@ static void announce(struct controller *control, struct halt *halt, bool more_st
 	halt->hit_count = control->hits.count;
 	control->running = control->interrupting = false;
 	step_clear(&control->step);
+	traps_cool(control);
+	control->hardware_is_full = false;
 	if (halt->thread) {
 		if (control->modules_stale)
 			refresh_modules(control);

@@ -85,8 +85,9 @@ struct controller {
 		trap_list traps;
 	} landmarks[LANDMARK_COUNT];
 
-	trap_list inserted; /* sorted */
-	trap_list stranded; /* could not be removed, since their code was gone */
+	trap_list inserted;    /* sorted */
+	trap_list stranded;    /* were in a module when it went */
+	bool hardware_is_full; /* until the next halt, no site may borrow a debug register */
 	bool catches_syscalls;
 	uint64_t passed_signals;
 
@@ -170,8 +171,10 @@ struct trap trap_at(struct controller *control, struct code_point point);
 
 bool traps_include(const trap_list *traps, uint64_t address);
 void traps_append(trap_list *traps, const trap_list *more);
-/* Whether a breakpoint of the user's or our own belongs at an address; a step's do not count. */
-bool trap_wanted_at(struct controller *control, uint64_t address);
+/* Whether a thread must be stepped to get past the traps at its PC; a step's own do not count. */
+bool trap_blocks(struct controller *control, struct thread *thread, uint64_t pc);
+/* Gives back the debug registers that busy sites have borrowed; true if there were any. */
+bool traps_cool(struct controller *control);
 /* Makes the target hold exactly these, which it sorts. On failure, `failed` names one. */
 struct error *traps_install(struct controller *control, trap_list *traps,
 			    struct trap *failed) MUST_USE;

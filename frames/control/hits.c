@@ -1,6 +1,8 @@
 /* Whether a breakpoint that was reached stops the program. */
 #include "frames/control/engine.h"
 
+#include <limits.h>
+
 /* A condition that cannot be tested stops the program, with the reason. */
 static bool condition_holds_in(struct controller *control, struct scope *scope, const char *text,
 			       struct expression **condition, struct hit *hit)
@@ -73,6 +75,7 @@ void check_sites(struct controller *control, struct thread *thread, uint64_t pc)
 		struct site *site = after ? &breakpoint->sites.items[after - 1] : NULL;
 		if (!breakpoint->enabled || !site || site->address != pc || !site->enabled)
 			continue;
+		site->passes += site->passes < UINT_MAX;
 		if (site->resolver)
 			await_resolution(control, thread, breakpoint->number);
 		else

@@ -271,6 +271,13 @@ static struct error *arrive_in_caller(struct controller *control, struct thread 
 	return NULL;
 }
 
+static bool continues_line(struct space *space, uint64_t address)
+{
+	struct line_row before, row;
+	return row_at(space, address - 1, &before) && row_at(space, address, &row) &&
+	       row.line == before.line;
+}
+
 struct error *line_arrive(struct controller *control, struct thread *thread, enum relation relation)
 {
 	struct plan *plan = &control->plan;
@@ -292,7 +299,8 @@ struct error *line_arrive(struct controller *control, struct thread *thread, enu
 			    judgement.depth);
 		return NULL;
 	}
-	if (judgement.verdict == ADOPT || relation == FRAME_OUTER) {
+	if (judgement.verdict == ADOPT ||
+	    (relation == FRAME_OUTER && continues_line(control->space, point.address))) {
 		plan->scope = scope_at(control->space, point.address,
 				       relation == FRAME_OUTER ? plan->scope.depth : 0);
 		plan->first_cfa = plan->cfa;

@@ -47,6 +47,9 @@ static void drop_module(struct controller *control, struct known_module *known)
 	VEC_EACH(breakpoint, &control->breakpoints)
 		if (sites_drop(*breakpoint, known->start, known->end))
 			control_breakpoint_changed(control, *breakpoint);
+	VEC_EACH(trap, &control->inserted)
+		if (trap->address >= known->start && trap->address < known->end)
+			VEC_PUSH(&control->stranded, *trap);
 	announce_module(control, EVENT_LIBRARY_UNLOADED, known);
 	free(known->path);
 	VEC_DROP(&control->modules, known);

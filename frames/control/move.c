@@ -83,7 +83,7 @@ static struct owed_signal *urgent_signal(struct controller *control, int thread)
 static void begin_detour(struct controller *control, struct thread *thread)
 {
 	struct standing *standing = standing_of(control, thread);
-	if (standing && trap_wanted_at(control, standing->pc)) {
+	if (standing && trap_blocks(control, thread, standing->pc)) {
 		if (control->detours.count == DETOURS_MAX)
 			VEC_DROP(&control->detours, control->detours.items);
 		VEC_PUSH(&control->detours, (struct detour){thread->number, thread->regs});
@@ -119,8 +119,8 @@ static struct thread *next_to_step(struct controller *control)
 	for (size_t i = control->standing.count; i-- > 0;) {
 		struct standing standing = control->standing.items[i];
 		thread = target_thread_by_number(target, standing.thread);
-		if (may_run(control, standing.thread) && trap_wanted_at(control, standing.pc) &&
-		    can_step_now(control, thread))
+		if (may_run(control, standing.thread) &&
+		    trap_blocks(control, thread, standing.pc) && can_step_now(control, thread))
 			return thread;
 	}
 	thread = target_thread_by_number(target, control->plan.thread);

@@ -1,6 +1,11 @@
 /* Keeping the target's traps in line with what is wanted of it. */
 #include "frames/control/engine.h"
 
+enum {
+	HOT_PASSES = 16,
+	X86_RESUME_FLAG = 1 << 16,
+};
+
 bool traps_include(const trap_list *traps, uint64_t address)
 {
 	for (size_t i = 0; i < traps->count; i++)
@@ -13,6 +18,12 @@ void traps_append(trap_list *traps, const trap_list *more)
 {
 	for (size_t i = 0; i < more->count; i++)
 		VEC_PUSH(traps, more->items[i]);
+}
+
+/* A site that is passed again and again borrows a debug register, which saves a step each time. */
+static bool is_hot(const struct controller *control, const struct site *site)
+{
+	return site->passes >= HOT_PASSES && site->isa == ISA_X86_64 && !control->hardware_is_full;
 }
 
 static void add_breakpoint(struct controller *control, struct breakpoint *breakpoint,
@@ -29,8 +40,9 @@ static void add_breakpoint(struct controller *control, struct breakpoint *breakp
 			site->trap_size =
 				trap_at(control, (struct code_point){site->address, site->isa, 0})
 					.size;
-		enum trap_kind kind =
-			breakpoint->kind == BREAK_HARDWARE ? TRAP_HARDWARE : TRAP_SOFTWARE;
+		enum trap_kind kind = breakpoint->kind == BREAK_HARDWARE || is_hot(control, site)
+					      ? TRAP_HARDWARE
+					      : TRAP_SOFTWARE;
 		VEC_PUSH(traps, (struct trap){kind, site->address, site->trap_size});
 	}
 }
@@ -51,11 +63,30 @@ static void add_wanted(struct controller *control, trap_list *traps)
 							      control->plan.stepping.isa, 0}));
 }
 
-bool trap_wanted_at(struct controller *control, uint64_t address)
+bool trap_blocks(struct controller *control, struct thread *thread, uint64_t pc)
 {
+	/* After a hardware breakpoint, x86 sets a flag with which the next try gets past it. */
+	bool passes_hardware = control->target->arch->id == ARCH_X86_64 &&
+			       (thread_register(control, thread, X86_EFLAGS) & X86_RESUME_FLAG);
 	AUTO_VEC trap_list traps = {0};
 	add_wanted(control, &traps);
-	return traps_include(&traps, address);
+	VEC_EACH(trap, &traps)
+		if (trap->address == pc && (trap->kind == TRAP_SOFTWARE ||
+					    (trap->kind == TRAP_HARDWARE && !passes_hardware)))
+			return true;
+	return false;
+}
+
+bool traps_cool(struct controller *control)
+{
+	bool were_hot = false;
+	VEC_EACH(breakpoint, &control->breakpoints) {
+		VEC_EACH(site, &(*breakpoint)->sites) {
+			were_hot |= is_hot(control, site);
+			site->passes = 0;
+		}
+	}
+	return were_hot;
 }
 
 static int compare_traps(const void *left, const void *right)
@@ -109,8 +140,7 @@ struct error *traps_install(struct controller *control, trap_list *traps, struct
 	control->target->live->change_traps(control->target, changes.items, changes.count);
 	struct error *first = NULL;
 	VEC_EACH(change, &changes) {
-		if (!change->insert && change->error)
-			VEC_PUSH(&control->stranded, change->trap);
+		/* A removal fails where the code has been unmapped, and then there is none to undo. */
 		if (change->insert && !change->error)
 			VEC_PUSH(inserted, change->trap);
 		if (change->insert && change->error && !first) {
@@ -162,5 +192,10 @@ struct error *traps_sync(struct controller *control, struct trap *failed)
 	traps.count = kept;
 	traps_append(&traps, &control->step.traps);
 	struct error *error = traps_install(control, &traps, failed);
+	if (error && failed->kind != TRAP_SOFTWARE && traps_cool(control)) {
+		error_destroy(error);
+		control->hardware_is_full = true;
+		return traps_sync(control, failed);
+	}
 	return error ? name_owner(control, failed, error) : NULL;
 }

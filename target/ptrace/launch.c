@@ -118,7 +118,7 @@ static struct error *follow_start(struct process *process, int channel, int exec
 	}
 	send(channel, "", 1, MSG_NOSIGNAL);
 	TRY(await_execs(process, channel, execs));
-	finish_exec(pid);
+	stop_in_user_mode(pid);
 	trace(PTRACE_SETOPTIONS, pid, 0, TRACE_OPTIONS | PTRACE_O_EXITKILL);
 	return process_open(process);
 }

@@ -135,6 +135,9 @@ static void change_traps(struct target *target, struct trap_change *changes, siz
 	for (size_t i = 0; i < count; i++)
 		changes[i].error =
 			change_trap(process_of(target), &changes[i].trap, changes[i].insert);
+	if (target->attached && !process_of(target)->patches.list.count &&
+	    !process_of(target)->debug.used)
+		process_make_safe(process_of(target));
 }
 
 static bool can_step(UNUSED struct target *target)

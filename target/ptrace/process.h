@@ -115,8 +115,8 @@ struct error *process_poll_stop(struct target *target, struct stop *stop);
 struct error *process_interrupt(struct target *target);
 /* Waits until no thread is running. With `ask`, tells them to stop first. */
 void process_stop_all(struct process *process, bool ask);
-/* Takes a task from its exec event to its first instruction. */
-void finish_exec(pid_t tid);
+/* Resumes a task only as far as its next instruction; after exec, that is its first. */
+void stop_in_user_mode(pid_t tid);
 
 /* stops.c */
 
@@ -132,6 +132,8 @@ bool stop_is_stale(struct process *process, struct thread *thread);
 /* Notes a forked child at its first stop. */
 void hold_child(struct process *process, pid_t pid);
 bool holds_child(struct process *process, pid_t pid);
+/* Leaves a process without traps so that it would run on even if we were killed. */
+void process_make_safe(struct process *process);
 void release_vfork_parent(struct process *process);
 struct error *process_follow_fork(struct target *target, int64_t child, bool follow_child);
 struct error *process_detach(struct target *target);

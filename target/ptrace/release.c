@@ -50,6 +50,20 @@ static struct held_task prepare_release(struct process *process, struct thread *
 	return held;
 }
 
+void process_make_safe(struct process *process)
+{
+	VEC_EACH(thread, &process->target.threads) {
+		struct task *task = task_of(*thread);
+		task_flush(process, *thread);
+		/* The kernel keeps a thread stepping until it is resumed in another way. */
+		if (task->action == RESUME_STEP && task->pending.kind == STOP_NONE) {
+			stop_in_user_mode((pid_t)(*thread)->tid);
+			task->action = RESUME_STAY;
+			task->takes_signal = false;
+		}
+	}
+}
+
 void release_vfork_parent(struct process *process)
 {
 	patches_apply(&process->patches, false, memory_through(&process->vfork_memory));

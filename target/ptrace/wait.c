@@ -136,9 +136,8 @@ static struct thread *adopt(struct process *process, pid_t tid)
 	return thread;
 }
 
-void finish_exec(pid_t tid)
+void stop_in_user_mode(pid_t tid)
 {
-	/* The event comes inside the system call, where registers and steps do not yet hold. */
 	siginfo_t info;
 	trace(PTRACE_INTERRUPT, tid, 0, 0);
 	trace(PTRACE_CONT, tid, 0, 0);
@@ -164,7 +163,8 @@ static void handle_exec(struct process *process)
 	release_vfork_parent(process);
 	VEC_FREE(&process->patches.list);
 	debug_clear(&process->debug);
-	finish_exec((pid_t)target->pid);
+	/* The event comes inside the system call, where registers and steps do not yet hold. */
+	stop_in_user_mode((pid_t)target->pid);
 	keep(process, thread, (struct stop){.kind = STOP_EXEC});
 }
 
