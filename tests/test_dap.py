@@ -162,6 +162,14 @@ def test_the_debug_console_takes_expressions_and_commands(dap):
     assert dap.wait("stopped")["reason"] == "step"
 
 
+def test_a_call_that_never_returns_yields_to_the_editor(dap):
+    dap.write(framed(json.dumps({"seq": 99, "type": "request", "command": "evaluate",
+                                 "arguments": {"expression": "worker(0)"}}).encode()))
+    dap("pause", threadId=1)
+    assert "interrupted" in dap.response(99)["message"]
+    assert dap.frames()[0]["name"] == "add"
+
+
 def test_memory_modules_and_disassembly(dap):
     address = dap("evaluate", expression="squares")["memoryReference"]
     for data in (b"\xff", b"\xfe\x00", b"abc\xfb"):

@@ -9,7 +9,7 @@ import tty
 
 import pytest
 
-from rig import cairn, programs, stubs
+from rig import cairn, firmware, programs, stubs
 from rig.editors import MI, parse_record
 
 SOURCE = programs.SOURCES / "editing.c"
@@ -248,6 +248,74 @@ def test_several_locations_take_the_shape_of_the_version(version, tmp_path):
         result = mi("-break-insert f")
         found = result["bkpt"]["locations"] if version == "mi3" else result["values"][1:3]
         assert [(it["number"], it["line"]) for it in found] == [("1.1", "1"), ("1.2", "2")]
+
+
+def test_containers_report_new_lengths_and_new_keys(tmp_path):
+    source = tmp_path / "keys.cc"
+    source.write_text("#include <map>\nint main() { std::map<int, int> m{{5, 50}};\n"
+                      "m[7] = 70;\nm[3] = 30;\n}\n")
+    with MI(programs.build(source)) as mi:
+        def children():
+            return {it["exp"]: it["value"] for it in mi("-var-list-children 1 m")["children"]}
+
+        def change():
+            mi.move("-exec-next")
+            (only,) = mi("-var-update *")["changelist"]
+            return only["new_num_children"], only["type_changed"]
+
+        mi("-enable-pretty-printing")
+        mi("-break-insert 3")
+        mi.move("-exec-run")
+        mi("-var-create m * m")
+        assert children() == {"[5]": "50"}
+        assert change() == ("2", "false")
+        assert change() == ("3", "true")
+        assert children() == {"[3]": "30", "[5]": "50", "[7]": "70"}
+
+
+def test_what_vs_code_and_eclipse_send_before_they_run(program, tmp_path):
+    settings = ["target-async on", "auto-solib-add on", 'solib-search-path "/lib:"', "language c",
+                "stop-on-solib-events 1", "breakpoint pending on", "detach-on-fork on",
+                "python print-stack none", "print object on", "print sevenbit-strings on",
+                "host-charset UTF-8", "target-charset UTF-8", "target-wide-charset UTF-32",
+                "pagination off", "non-stop off", "env GREETING = hi",
+                '--thread-group i1 args echo "a b"']
+    with MI(version="mi2") as mi:
+        for setting in settings:
+            mi(f"-gdb-set {setting}")
+        assert "thread-info" in mi("-list-features")["features"]
+        mi(f"-environment-cd {tmp_path}")
+        mi(f"-file-exec-and-symbols --thread-group i1 {program}")
+        mi('-interpreter-exec console "show endian" "show architecture"')
+        assert "little endian" in mi.stream("~") and "i386:x86-64" in mi.stream("~")
+        assert mi.move("-exec-run --thread-group i1 --start")["frame"]["func"] == "main"
+        assert mi.move(f"-exec-until editing.c:{line('calls add')}")["reason"] == "location-reached"
+        assert mi.stream("@") == f"a b|hi|{tmp_path}\n"
+        mi("-break-insert -t add")
+        mi.move("-exec-continue")
+        assert mi("-exec-return 5")["frame"]["func"] == "main"
+        mi(f"-break-insert -t editing.c:{line('main returns')}")
+        assert mi.move(f"-exec-jump editing.c:{line('main returns')}")["reason"] == "breakpoint-hit"
+
+
+def test_what_cortex_debug_sends_to_load_firmware():
+    image = firmware.build()
+    with stubs.qemu_system(firmware.MACHINE, image) as stub, MI(version="mi2") as mi:
+        mi("-gdb-set mi-async on")
+        for command in ["print demangle on", "print asm-demangle on", "output-radix 0xa",
+                        "input-radix 0xa", "mem inaccessible-by-default off"]:
+            mi(f'-interpreter-exec console "set {command}"')
+        mi(f'-file-exec-and-symbols "{image}"')
+        mi(f"-target-select extended-remote {stub.address}", "^connected")
+        mi.wait("*stopped")
+        assert int(mi("-target-download")["load-size"]) > 0
+        assert mi.wait("+download")["values"][0]["section"] == ".text"
+        mi('-interpreter-exec console "monitor system_reset"')
+        mi("-break-insert -t --function main")
+        assert mi.move("-exec-continue --all")["frame"]["func"] == "main"
+        names = mi("-data-list-register-names")["register-names"]
+        assert len(mi("-data-list-register-values N")["register-values"]) == len(names)
+        mi("-target-disconnect")
 
 
 def test_a_breakpoint_by_the_path_where_the_source_is_now(tmp_path):

@@ -249,7 +249,9 @@ static struct error *disconnect(struct dap_request *request)
 }
 
 const struct dap_command dap_control_commands[] = {
-	{.name = "attach", .run = attach, .flags = DAP_STOPPED | DAP_RESUMES},
+	{.name = "attach",
+	 .run = attach,
+	 .flags = DAP_STOPPED | DAP_RESUMES | DAP_ATTACHES | DAP_YIELDS},
 	{.name = "configurationDone", .run = configuration_done, .flags = DAP_RESUMES},
 	{"continue", move, DAP_STOPPED | DAP_RESUMES, MOVE_CONTINUE},
 	{.name = "disconnect", .run = disconnect},

@@ -1,6 +1,8 @@
 /* What the parts of the Debug Adapter Protocol interpreter share. */
 #pragma once
 
+#include <time.h>
+
 #include "cli/dap/message.h"
 #include "cli/editor/view.h"
 
@@ -44,6 +46,7 @@ struct dap {
 	struct message_reader reader;
 	struct output console; /* becomes output events */
 	json_int_t last_number;
+	struct reporter reporter;    /* as the cli had it */
 	struct dap_request *request; /* that is being carried out; or NULL */
 	json_t *held;                /* events that must follow its response */
 
@@ -66,12 +69,15 @@ struct dap_request {
 	json_t *arguments; /* may be NULL */
 	json_t *body;
 	struct arena arena;
+	struct timespec began;
 };
 
 enum dap_flag {
-	DAP_STOPPED = 1, /* it is refused while the program runs */
-	DAP_QUIET = 2,   /* its response stands in for events about breakpoints */
-	DAP_RESUMES = 4, /* and for the `continued` event */
+	DAP_STOPPED = 1,  /* it is refused while the program runs */
+	DAP_QUIET = 2,    /* its response stands in for events about breakpoints */
+	DAP_RESUMES = 4,  /* and for the `continued` event */
+	DAP_ATTACHES = 8, /* its stops are announced later, as one */
+	DAP_YIELDS = 16,  /* it may take for ever, so the editor can call it off */
 };
 
 struct dap_command {
@@ -80,6 +86,11 @@ struct dap_command {
 	unsigned flags;
 	int variant; /* tells apart the commands that share `run` */
 };
+
+static inline bool request_has(const struct dap *dap, enum dap_flag flag)
+{
+	return dap->request && dap->request->command && dap->request->command->flags & flag;
+}
 
 /* Each ends with a zeroed entry. */
 extern const struct dap_command dap_breakpoint_commands[], dap_control_commands[],

@@ -92,7 +92,8 @@ static void stopped(struct dap *dap, const struct halt *halt)
 	channel_drain(&dap->channel);
 	explain_halt(dap, halt);
 	if (!halt_is_final(halt)) {
-		if (dap->start == START_DONE)
+		if (!request_has(dap, DAP_ATTACHES) && dap->start != START_STOPPED &&
+		    dap->start != START_CONTINUE)
 			announce_halt(dap, halt);
 		return;
 	}
@@ -102,11 +103,6 @@ static void stopped(struct dap *dap, const struct halt *halt)
 		dap_event(dap, "exited", json_pack("{sI}", "exitCode", status));
 	}
 	dap_announce_end(dap);
-}
-
-static bool request_has(const struct dap *dap, enum dap_flag flag)
-{
-	return dap->request && dap->request->command->flags & flag;
 }
 
 static void resumed(struct dap *dap)

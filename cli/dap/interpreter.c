@@ -4,6 +4,10 @@
 
 #include <unistd.h>
 
+enum {
+	PATIENCE_SECONDS = 2, /* before a request is given up for one that waits behind it */
+};
+
 static json_t *new_event(const char *name, json_t *body)
 {
 	json_t *event = json_object();
@@ -53,6 +57,27 @@ static void show_console(struct output *out, const char *data, size_t length)
 		dap_output(out->context, "console", data, length);
 }
 
+static void show_warning(void *context, const char *message)
+{
+	out_printf(&((struct dap *)context)->console, "warning: %s\n", message);
+}
+
+/* An editor has no Ctrl-C, so a request to pause or to leave stands for it. */
+static bool is_interrupted(void *context)
+{
+	struct dap *dap = context;
+	if (report_interrupted(&dap->reporter))
+		return true;
+	struct timespec now;
+	if (!request_has(dap, DAP_YIELDS) || clock_gettime(CLOCK_MONOTONIC, &now) ||
+	    now.tv_sec - dap->request->began.tv_sec <= PATIENCE_SECONDS)
+		return false;
+	channel_receive(&dap->channel);
+	const char *waiting = (const char *)channel_unread(&dap->channel).data;
+	return strstr(waiting, "\"pause\"") || strstr(waiting, "\"disconnect\"") ||
+	       strstr(waiting, "\"terminate\"");
+}
+
 static struct error *carry_out(struct dap_request *request, const json_t *message)
 {
 	static const struct dap_command *const tables[] = {
@@ -98,6 +123,7 @@ static void respond(struct dap *dap, const json_t *message, json_t *body, struct
 void dap_handle_message(struct dap *dap, json_t *message)
 {
 	struct dap_request request = {.dap = dap, .session = dap->session, .body = json_object()};
+	clock_gettime(CLOCK_MONOTONIC, &request.began);
 	dap->request = &request;
 	struct error *error = carry_out(&request, message);
 	dap->request = NULL;
@@ -142,12 +168,14 @@ void dap_start(struct dap *dap, struct cli *cli)
 	dap->console = (struct output){.sink = show_console, .context = dap};
 	dap->held = json_array();
 	cli->out = &dap->console;
-	cli->reporter.progress = NULL;
+	dap->reporter = cli->reporter;
+	cli->reporter = (struct reporter){show_warning, NULL, is_interrupted, dap};
 	running_of(cli)->background = running_of(cli)->quiet = true;
 }
 
 void dap_finish(struct dap *dap)
 {
+	dap->cli->reporter = dap->reporter;
 	out_flush(&dap->console);
 	out_free(&dap->console);
 	channel_close(&dap->channel);

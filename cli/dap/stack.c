@@ -2,6 +2,7 @@
 #include "cli/dap/dap.h"
 
 #include <inttypes.h>
+#include <unistd.h>
 
 int64_t dap_add_handle(struct dap *dap, struct handle handle)
 {
@@ -53,6 +54,8 @@ void dap_put_source(struct dap *dap, json_t *object, const char *name, const cha
 	put_string(source, "name", base_name(file));
 	AUTO_FREE char *found = editor_source_path(dap->cli, path);
 	put_string(source, "path", found);
+	if (access(found, R_OK) != 0) /* so that the editor opens a caller instead */
+		put_string(source, "presentationHint", "deemphasize");
 	put_integer(object, "line", line ? (int64_t)line + dap->line_shift : 0);
 }
 

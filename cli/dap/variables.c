@@ -328,7 +328,7 @@ static struct error *completions(struct dap_request *request)
 
 const struct dap_command dap_variable_commands[] = {
 	{.name = "completions", .run = completions, .flags = DAP_STOPPED},
-	{.name = "evaluate", .run = evaluate_request},
+	{.name = "evaluate", .run = evaluate_request, .flags = DAP_YIELDS},
 	{.name = "setExpression", .run = set_expression},
 	{.name = "setVariable", .run = set_variable, .flags = DAP_STOPPED},
 	{.name = "variables", .run = variables, .flags = DAP_STOPPED},

@@ -217,20 +217,22 @@ void mi_execute(struct mi *mi, const char *line, const char *refusal)
 	size_t digits = strspn(line, "0123456789");
 	request.token = arena_substring(&request.arena, line, MIN(digits, TOKEN_LENGTH_MAX));
 
+	line = skip_spaces(line + digits);
+
 	struct output *out = mi->cli->out;
 	struct running *running = running_of(mi->cli);
 	bool background = running->background;
 	running->background = true;
 	mi->cli->out = &mi->console;
 	mi->request = &request;
-	struct error *error = refusal ? error_failed("%s", refusal)
-				      : run_line(&request, skip_spaces(line + digits));
+	struct error *error = refusal ? error_failed("%s", refusal) : run_line(&request, line);
 	mi->request = NULL;
 	mi->cli->out = out;
 	running->background = background;
 	mi_announce_core(mi);
 
-	if (error && !refusal && (!request.command || request.command->flags & MI_CONSOLE))
+	if (error && !refusal &&
+	    (request.command ? request.command->flags & MI_CONSOLE : *line != '-'))
 		mi_log(mi, "%s\n", error->message);
 	if (mi->cli->quit)
 		request.result_class = "exit";

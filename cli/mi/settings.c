@@ -32,10 +32,13 @@ FIXED(all_stop, "cairn stops all threads together; non-stop mode is not supporte
       "no")
 FIXED(off, "cairn supports only \"off\" here.", "off", "0", "no")
 FIXED(on, "cairn supports only \"on\" here.", "on", "1", "yes", "")
-FIXED(charset, "cairn reads and writes text as UTF-8.", "UTF-8", "auto")
+FIXED(charset, "cairn reads and writes text as UTF-8.", "UTF-8", "auto", "ASCII", "US-ASCII")
 FIXED(wide_charset, "cairn reads wide strings as Unicode.", "auto", "UTF-32", "UTF-16")
 FIXED(language, "cairn's expressions are C and C++.", "auto", "c", "c++", "local")
 FIXED(any, "\"on\" or \"off\" expected.", "off", "on", "0", "1", "auto", "yes", "no", "")
+
+FIXED(flavor, "cairn shows x86 code in AT&T syntax.", "att", "auto")
+FIXED(python, "\"none\", \"message\" or \"full\" expected.", "none", "message", "full")
 
 #define SETTING(words, identifier, text)                                                          \
 	{                                                                                         \
@@ -60,6 +63,11 @@ static const struct setting settings[] = {
 	SETTING("detach-on-fork", on, "Always on: one process is debugged at a time."),
 	SETTING("interactive-mode", any, "Has no effect: questions are asked only on a terminal."),
 	SETTING("print sevenbit-strings", any, "Has no effect: text is UTF-8."),
+	SETTING("print demangle", on, "Always on: names are shown as in the source."),
+	SETTING("print asm-demangle", on, "Always on, as print demangle is."),
+	SETTING("disassembly-flavor", flavor, "Always att."),
+	SETTING("mem inaccessible-by-default", off, "Always off: any address may be tried."),
+	SETTING("python print-stack", python, "Has no effect: there is no Python."),
 	SETTING("charset", charset, "Always UTF-8."),
 	SETTING("host-charset", charset, "Always UTF-8."),
 	SETTING("target-charset", charset, "Always UTF-8."),
@@ -76,7 +84,18 @@ static struct error *target_native(struct cli *cli, const char *arguments UNUSED
 	return run_has_process(cli->session) ? NULL : session_set_target(cli->session, NULL);
 }
 
+static struct error *show_endian(struct cli *cli, const char *arguments UNUSED)
+{
+	out_text(cli->out,
+		 "The target endianness is set automatically (currently little endian).\n");
+	return NULL;
+}
+
 static const struct command commands[] = {
+	{.name = "show endian",
+	 .run = show_endian,
+	 .help = "Show the byte order, which is always little endian.",
+	 .flags = COMMAND_NO_ARGUMENTS},
 	{.name = "target native",
 	 .run = target_native,
 	 .help = "Leave a core or an idle stub, to run programs on this machine.",

@@ -147,6 +147,38 @@ struct update {
 	struct scope scope;
 };
 
+/*
+ * What each listed child is now, in their order; zeroed for one that is gone. Neighbours are read
+ * together, since a list or a map is walked from its start each time.
+ */
+static struct child *read_children(struct update *update, const struct varobj *parent,
+				   struct value *value)
+{
+	struct varobj *const *listed = parent->children.items;
+	size_t total = parent->children.count;
+	struct child *now = arena_alloc(update->scope.arena, total * sizeof(*now));
+	for (size_t i = 0, end; value && i < total; i = end) {
+		for (end = i + 1; end < total && end - i < CHILDREN_MAX &&
+				  listed[end]->index == listed[end - 1]->index + 1;)
+			end++;
+		size_t count = end - i;
+		struct child *run = value_child_range(&update->scope, value,
+						      !update->request->mi->pretty_printing, NULL,
+						      listed[i]->index, &count);
+		memcpy(now + i, run, count * sizeof(*now));
+	}
+	return now;
+}
+
+/* Whether a map has other keys where its children were. */
+static bool has_other_keys(const struct varobj *parent, const struct child *now)
+{
+	for (size_t i = 0; parent->container && i < parent->children.count; i++)
+		if (now[i].name && strcmp(now[i].name, parent->children.items[i]->expression) != 0)
+			return true;
+	return false;
+}
+
 /* Reports whatever differs from what was last reported, here and below. */
 static void update_tree(struct update *update, struct varobj *varobj, struct value *value,
 			bool changed)
@@ -157,10 +189,13 @@ static void update_tree(struct update *update, struct varobj *varobj, struct val
 	AUTO_FREE char *old_text = alloc_string(varobj->text);
 	uint64_t old_count = varobj->child_count;
 	varobj_describe(mi, &update->scope, varobj, value);
-	bool retyped = strcmp(old_type, varobj->type) != 0;
+	varobj_delete_children(mi, varobj, varobj->child_count);
+	struct child *children = read_children(update, varobj, value);
+	/* A new type is the one way to make a client forget the children. */
+	bool retyped = strcmp(old_type, varobj->type) != 0 || has_other_keys(varobj, children);
 	bool resized = retyped || old_count != varobj->child_count;
-	if (resized)
-		varobj_delete_children(mi, varobj, retyped ? 0 : varobj->child_count);
+	if (retyped)
+		varobj_delete_children(mi, varobj, 0);
 	if (changed || resized || varobj->assigned || strcmp(old_text, varobj->text) != 0) {
 		mi_open(record, NULL, '{');
 		mi_string(record, "name", varobj->name);
@@ -179,12 +214,9 @@ static void update_tree(struct update *update, struct varobj *varobj, struct val
 		mi_close(record, '}');
 	}
 	varobj->assigned = false;
-	VEC_EACH(child, &varobj->children) {
-		if (!(*child)->frozen)
-			update_tree(update, *child,
-				    varobj_child_value(mi, &update->scope, value, (*child)->index),
-				    false);
-	}
+	for (size_t i = 0; i < varobj->children.count; i++)
+		if (!varobj->children.items[i]->frozen)
+			update_tree(update, varobj->children.items[i], children[i].value, false);
 }
 
 static void update_one(struct update *update, struct varobj *varobj)

@@ -166,7 +166,7 @@ bool varobj_reevaluate(struct mi_request *request, struct varobj *root, struct s
 	return true;
 }
 
-struct value *varobj_child_value(struct mi *mi, struct scope *scope, struct value *parent,
+static struct value *child_value(struct mi *mi, struct scope *scope, struct value *parent,
 				 uint64_t index)
 {
 	size_t count = 1;
@@ -181,8 +181,7 @@ struct value *varobj_value(struct mi *mi, struct scope *scope, const struct varo
 {
 	if (!varobj->parent)
 		return varobj->value ? value_copy(scope->arena, varobj->value) : NULL;
-	return varobj_child_value(mi, scope, varobj_value(mi, scope, varobj->parent),
-				  varobj->index);
+	return child_value(mi, scope, varobj_value(mi, scope, varobj->parent), varobj->index);
 }
 
 const char *varobj_format(struct mi *mi, struct scope *scope, struct value *value, char letter)

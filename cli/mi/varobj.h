@@ -59,8 +59,7 @@ bool varobj_scope(struct mi_request *request, const struct varobj *root, struct 
 bool varobj_reevaluate(struct mi_request *request, struct varobj *root, struct scope *scope);
 /* Its value, from the one that its root keeps; NULL if there is none. */
 struct value *varobj_value(struct mi *mi, struct scope *scope, const struct varobj *varobj);
-struct value *varobj_child_value(struct mi *mi, struct scope *scope, struct value *parent,
-				 uint64_t index);
+
 /* Sets what is "as last reported" from a value, which may be NULL. */
 void varobj_describe(struct mi *mi, struct scope *scope, struct varobj *varobj,
 		     struct value *value);
