@@ -7,7 +7,7 @@ from pathlib import Path
 
 import pytest
 
-from rig import cairn, programs, stubs
+from rig import cairn, elf, programs, stubs
 
 
 @contextlib.contextmanager
@@ -72,6 +72,17 @@ def test_samples_of_stripped_code_fall_together_by_function():
     with running("spin", flags="-pthread -s") as process:
         counts = folded("-p", process.pid, "--count", 20, "--frequency", 200)
     assert len([stack for stack in counts if re.search(r";snapshot_threads\+0x\w+$", stack)]) == 1
+
+
+def test_sample_stripped_arm_code():
+    program = programs.build("snapshot_threads.c", "arm", "-O2 -pthread -s")
+    named = programs.build("snapshot_threads.c", "arm", "-O2 -pthread")
+    worker, spin = (int(re.search(rf"(\w+) t {name}\b", elf.output("nm", named)).group(1), 16) & ~1
+                    for name in ("worker", "spin"))
+    with stubs.qemu_user("arm", program, "spin", stdin=subprocess.PIPE) as stub:
+        counts = folded("--remote", stub.address, "--sysroot", programs.sysroot("arm"), "--count",
+                        40, "--frequency", 100, program)
+    assert samples_in(counts, f"threads+{worker:#x};snapshot_threads+{spin:#x}")
 
 
 def test_sampling_ends_with_the_program():

@@ -63,6 +63,20 @@ def test_signatures_survive_depth_rebuilds_and_crash_handlers():
     assert len({row["signature"] for row in rows}) == 1
 
 
+@pytest.mark.parametrize("options", [[], ["--debug-file-directory=/nowhere"]])
+def test_crashes_inside_the_runtime(options):
+    program = programs.build("triage_runtime.cc")
+    thrown, freed, measured = triage(*options, *[programs.crash(program, how)
+                                                 for how in ("throw", "free", "measure")])
+    assert thrown["cause"] == "abort: uncaught C++ exception"
+    assert re.fullmatch(r"SIGABRT in std::vector.*::at < run_off_the_end < main",
+                        thrown["signature"])
+    assert freed["cause"].startswith("abort: free(): double free")
+    assert freed["signature"] == "SIGABRT in free < free_twice < main"
+    assert measured["signature"] \
+        == f"SIGSEGV in {'libc.so.6' if options else 'strlen'} < measure < main"
+
+
 def test_signatures_of_stripped_code_survive_randomised_addresses():
     rows = triage(*[crash(how, depth, flags="-s") for how in ("null", "assert") for depth in "12"])
     signatures = [row["signature"] for row in rows]

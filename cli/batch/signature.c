@@ -86,6 +86,12 @@ static bool reports_failure(const struct frame_view *frame)
 	return matches_any(plain_name(frame), names);
 }
 
+static bool starts_thread(const struct frame_view *frame)
+{
+	static const char *const names[] = {"start_call_main", "start_main*", "start_thread", NULL};
+	return matches_any(plain_name(frame), names);
+}
+
 static bool is_system_internal(const struct frame_view *frame)
 {
 	return !frame->function || frame->function[0] == '_' || in_runtime(frame);
@@ -142,7 +148,8 @@ static size_t stem_length(const char *name, bool tuned)
 static const char *key_of(struct arena *arena, const struct frame_view *frame)
 {
 	if (frame->function) {
-		const char *name = in_runtime(frame) ? plain_name(frame) : frame->function;
+		bool internal = in_runtime(frame) || !strncmp(frame->function, "__", 2);
+		const char *name = internal ? plain_name(frame) : frame->function;
 		return arena_substring(arena, name, stem_length(name, name != frame->function));
 	}
 	if (!frame->module)
@@ -177,6 +184,15 @@ static void keep_recursion(struct keys *keys)
 		VEC_PUSH(&keys->list, *key);
 }
 
+/* All but the entry into the runtime has a name only where the runtime has debug files. */
+static bool is_runtime_detail(const struct frame_view *frames, size_t index, size_t count)
+{
+	const struct frame_view *frame = &frames[index], *caller = frame + 1;
+	return in_runtime(frame) &&
+	       ((index && !frame->function) ||
+		(index + 1 < count && in_runtime(caller) && caller->kind != FRAME_SIGNAL));
+}
+
 void signature_add(struct text *signature, const char *signal, const char *cause,
 		   const struct frame_views *frames)
 {
@@ -187,10 +203,10 @@ void signature_add(struct text *signature, const char *signal, const char *cause
 	while (count < MIN(frames->list.count, FRAMES_CONSIDERED) && !views[count].doubt)
 		count++;
 	bool overflow = cause && !strcmp(cause, CAUSE_STACK_OVERFLOW);
-	for (size_t i = first_significant(views, count); i < count && views[i].kind != FRAME_SIGNAL;
-	     i++) {
-		/* The runtime's inlined and tail calls show only where it has debug files. */
-		if (views[i].kind != FRAME_NORMAL && in_runtime(&views[i]))
+	for (size_t i = first_significant(views, count); i < count; i++) {
+		if (views[i].kind == FRAME_SIGNAL || starts_thread(&views[i]))
+			break;
+		if (is_runtime_detail(views, i, count))
 			continue;
 		const char *key = key_of(&arena, &views[i]);
 		VEC_PUSH(&keys.list, key);
