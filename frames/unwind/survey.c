@@ -314,7 +314,7 @@ bool survey_run(struct survey *survey)
 const struct row *survey_row(const struct survey *survey, uint64_t address, size_t *size)
 {
 	const struct surveyed *known =
-		has_mark(survey, address, MARK_EXCLUDED) ? NULL : map_find(&survey->rows, address);
+		has_mark(survey, address, MARK_CODE) ? map_find(&survey->rows, address) : NULL;
 	*size = known ? known->size : 0;
 	return known ? known->row : NULL;
 }

@@ -31,6 +31,7 @@ enum {
 	STRING_BYTES_MAX = 8192,
 	BUILD_ID_BYTES_MAX = 64,
 	MODULES_MAX = 16384,
+	MODULE_MAPPINGS_MAX = 16,
 	SIGNAL_MAX = 64,
 
 	SYSTEM_LINUX = 0x8201,
@@ -188,6 +189,21 @@ static struct bytes build_id_in(struct bytes code_view)
 	return bytes_within(code_view, 4, size);
 }
 
+/* LLDB gives the size of a module's first segment alone, but the mappings show the rest. */
+static void extend_over_mappings(const struct layout *layout, struct library *library)
+{
+	const struct mapping *all = layout->mappings.items;
+	size_t next = count_up_to(all, layout->mappings.count, sizeof(*all), library->start);
+	const char *path =
+		next && all[next - 1].start == library->start ? all[next - 1].path : NULL;
+	for (size_t last = MIN(next + MODULE_MAPPINGS_MAX, layout->mappings.count);
+	     path && next < last; next++) {
+		if (!all[next].path || !all[next].offset || strcmp(all[next].path, path) != 0)
+			return;
+		library->end = MAX(library->end, all[next].end);
+	}
+}
+
 static struct error *read_layout(struct target *target, struct layout *layout)
 {
 	struct minidump *dump = dump_of(target);
@@ -208,6 +224,7 @@ static struct error *read_layout(struct target *target, struct layout *layout)
 		library.path = arena_string(&layout->arena, path);
 		cursor_seek(&record, 76);
 		library.build_id = build_id_in(take_location(dump, &record));
+		extend_over_mappings(layout, &library);
 		if (library.start < library.end)
 			VEC_PUSH(&layout->libraries, library);
 	}
