@@ -10,6 +10,7 @@ enum {
 
 	STUB_SIZE_MAX = 24,
 	COLD_STARTS_MAX = 6,
+	UNBALANCED_STARTS_MAX = 8,
 	STACK_WORDS_SEARCHED = 1024,
 	STACK_CANDIDATES_MAX = 24,
 };
@@ -22,7 +23,7 @@ struct proof {
 	struct finding best; /* from an entry */
 	struct code_point best_entry;
 	bool proved;
-	int strangers, cold_starts;
+	int strangers, cold_starts, unbalanced_starts;
 	uint64_t lowest; /* the function starts no earlier */
 	uint64_t last_stranger;
 	bool is_inside_frame; /* some start builds a frame on the way to the PC */
@@ -165,8 +166,10 @@ static bool acts_as_entry(const struct inquiry *inquiry, const struct finding *f
 {
 	if (finding->inferred || (finding->unbalanced && !finding->balanced))
 		return false;
-	return finding->has_frame || (finding->balanced && !finding->unbalanced &&
-				      (finding->saw_frame || !inquiry->at_call));
+	return finding->has_frame ||
+	       (finding->saw_frame && !finding->calls_unprepared && !inquiry->at_call) ||
+	       (finding->balanced && !finding->unbalanced &&
+		(finding->saw_frame || !inquiry->at_call));
 }
 
 static bool try_possible_entry(void *context, struct code_point start)
@@ -176,6 +179,7 @@ static bool try_possible_entry(void *context, struct code_point start)
 	derive_from_entry(&proof->inquiry, start, EFFORT_FULL, false, &finding);
 	bool proves = finding.found && acts_as_entry(&proof->inquiry, &finding);
 	proof->is_inside_frame |= finding.has_frame;
+	proof->unbalanced_starts += finding.unbalanced;
 	bool is_credible = finding.has_frame || finding.balanced ||
 			   (!finding.unbalanced && !finding.calls_unprepared);
 	if (proves || (!proof->proved && finding.found &&
@@ -191,6 +195,13 @@ static bool try_possible_entry(void *context, struct code_point start)
 		return true;
 	return has_passed_strangers(proof, start, &finding) ||
 	       (proof->proved && !finding.reached && finding.saw_frame && !finding.unbalanced);
+}
+
+/* Code that gives back a frame which it did not build is the middle of some function. */
+static bool try_frameless_entry(void *context, struct code_point start)
+{
+	struct proof *proof = context;
+	return try_possible_entry(proof, start) || proof->unbalanced_starts > UNBALANCED_STARTS_MAX;
 }
 
 /* Any call's target is an entry, even if the return address that shows the call is stale. */
@@ -277,7 +288,8 @@ static void prove_from_entry(struct proof *proof)
 	if (!proof->proved && !proof->is_inside_frame) {
 		uint64_t lowest = MAX(proof->last_stranger, proof->lowest);
 		proof->strangers = STRANGERS_MAX;
-		sweep_starts(proof->code, inquiry->at, START_OF_CODE, lowest, try_possible_entry,
+		proof->unbalanced_starts = 0;
+		sweep_starts(proof->code, inquiry->at, START_OF_CODE, lowest, try_frameless_entry,
 			     proof);
 	}
 	/* Code that leaves with no frame, and that no earlier function runs into, is a function
@@ -349,8 +361,8 @@ static const struct finding *prove(struct proof *proof, const struct result *opi
 	if (proof->proved) {
 		bool confirmed = entry_by_caller(proof, &proof->best, &entry) &&
 				 entry.address == proof->best_entry.address;
-		bool outweighs = proof->best.certain && proof->best.balanced &&
-				 !proof->best.unbalanced && !forward->certain;
+		bool outweighs = proof->best.balanced && !proof->best.unbalanced &&
+				 (forward->guessed || (proof->best.certain && !forward->certain));
 		if (returns && !confirmed && !outweighs && !findings_agree(forward, &proof->best))
 			*doubt = "the code before and after its callee's PC disagree";
 		return is_plausible(&proof->best) || !returns ? &proof->best : forward;
