@@ -4,6 +4,11 @@ AC_CONFIG_AUX_DIR([build-aux])
 AC_CONFIG_HEADERS([config.h])
 AC_CANONICAL_HOST
 AC_PROG_CC
+AC_COMPILE_IFELSE([AC_LANG_SOURCE([[
+#if __GNUC__ < 16 && __clang_major__ < 22
+#error
+#endif
+]])], [], [AC_MSG_ERROR([cairn needs GCC 16 or Clang 22: name one with CC= (Debian 12 has the package clang-22)])])
 AC_PROG_INSTALL
 AC_CHECK_TOOL([AR], [ar], [ar])
 CPPFLAGS="$CPPFLAGS -D_GNU_SOURCE -D_FILE_OFFSET_BITS=64"

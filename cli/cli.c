@@ -10,7 +10,7 @@
 static void write_standard_output(struct output *out, const char *data, size_t length)
 {
 	struct cli *cli = out->context;
-	stderr_progress(cli, NULL, 0, 0);
+	stderr_progress(cli, nullptr, 0, 0);
 	if (file_write_all(STDOUT_FILENO, data, length))
 		return;
 	out->stopped = cli->quit = true;
@@ -20,7 +20,7 @@ static void write_standard_output(struct output *out, const char *data, size_t l
 	perror("Cannot write to standard output");
 }
 
-static bool is_interrupted(void *context UNUSED)
+static bool is_interrupted(void *context [[maybe_unused]])
 {
 	return signals_pending();
 }
@@ -51,7 +51,7 @@ struct cli *cli_create(void)
 	cli->reporter = (struct reporter){stderr_warn, stderr_progress, is_interrupted, cli};
 	cli->confirm = true;
 	cli->exit_status = -1;
-	cli->session = session_create(NULL, &cli->reporter);
+	cli->session = session_create(nullptr, &cli->reporter);
 	return cli;
 }
 
@@ -100,11 +100,11 @@ struct error *cli_confirm(struct cli *cli, const char *question)
 {
 	if (!cli->confirm || !cli->prompt || cli->private->script || cli->out->json ||
 	    !isatty(STDIN_FILENO))
-		return NULL;
+		return nullptr;
 	const char *last_line = strrchr(question, '\n');
 	last_line = last_line ? last_line + 1 : question;
 	out_printf(cli->out, "%.*s", (int)(last_line - question), question);
-	AUTO_TEXT struct text prompt = {0};
+	AUTO_TEXT struct text prompt = {};
 	text_add_escaped(&prompt, last_line, strlen(last_line), 0);
 	text_add(&prompt, " (y or n) ");
 	for (;;) {
@@ -112,7 +112,7 @@ struct error *cli_confirm(struct cli *cli, const char *question)
 		TRY(cli_check_interrupt(cli));
 		const char *letter = answer ? skip_spaces(answer) : "y";
 		if (*letter == 'y' || *letter == 'Y')
-			return NULL;
+			return nullptr;
 		if (*letter == 'n' || *letter == 'N')
 			return error_failed("Not confirmed.");
 		out_text(cli->out, "Please answer y or n.\n");

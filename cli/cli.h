@@ -13,7 +13,7 @@ struct cli {
 	bool quit;       /* leave after this command */
 	int exit_status; /* that `quit` asked for; -1 otherwise */
 
-	/* The front end's own way to ask for a line, which the caller frees; may be NULL. */
+	/* The front end's own way to ask for a line, which the caller frees; may be null. */
 	char *(*prompt)(struct cli *cli, const char *prompt);
 
 	struct cli_private *private;
@@ -27,18 +27,18 @@ void cli_destroy(struct cli *cli);
 void *cli_state(struct cli *cli, size_t size, void (*release)(void *state));
 
 /* Runs one command line. Its error is returned, not shown. */
-struct error *cli_execute(struct cli *cli, const char *line) MUST_USE;
+[[nodiscard]] struct error *cli_execute(struct cli *cli, const char *line);
 /* Runs lines of commands, blocks included, up to the first error. */
-struct error *cli_execute_script(struct cli *cli, const char *script) MUST_USE;
+[[nodiscard]] struct error *cli_execute_script(struct cli *cli, const char *script);
 /* As cli_execute_script, but appends the results to `captured` as plain text. */
-struct error *cli_capture(struct cli *cli, const char *script, struct text *captured) MUST_USE;
+[[nodiscard]] struct error *cli_capture(struct cli *cli, const char *script, struct text *captured);
 /* Shows and destroys an error, on standard error or as {"error": ...}; true if there was none. */
 bool cli_report(struct cli *cli, struct error *error);
 
 /* Appends the next lines of the current script or terminal, up to their matching `end`. */
-struct error *cli_read_block(struct cli *cli, struct text *block) MUST_USE;
+[[nodiscard]] struct error *cli_read_block(struct cli *cli, struct text *block);
 /* Asks "QUESTION (y or n)" on a terminal, and fails with "Not confirmed."; elsewhere, agrees. */
-struct error *cli_confirm(struct cli *cli, const char *question) MUST_USE;
+[[nodiscard]] struct error *cli_confirm(struct cli *cli, const char *question);
 /* Makes Enter run this line in place of the current command; "" for nothing. */
 void cli_repeat_as(struct cli *cli, const char *line);
 
@@ -56,4 +56,4 @@ void cli_watch(struct cli *cli, int fd, void (*serve)(void *context), void *cont
 /* Acts as Ctrl-C does. Safe in a signal handler. */
 void cli_interrupt(void);
 /* For long loops: ERROR_INTERRUPTED after Ctrl-C, or once the reader has left the pager. */
-struct error *cli_check_interrupt(struct cli *cli) MUST_USE;
+[[nodiscard]] struct error *cli_check_interrupt(struct cli *cli);

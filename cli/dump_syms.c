@@ -15,14 +15,14 @@ static const char usage[] = "[--store DIR] [--debug-file-directory DIRS] FILE...
 static struct error *enter_directory(struct text *path, const char *name)
 {
 	text_printf(path, "%s/", name);
-	return mkdir(path->data, 0700) && errno != EEXIST ? error_errno("%s", path->data) : NULL;
+	return mkdir(path->data, 0700) && errno != EEXIST ? error_errno("%s", path->data) : nullptr;
 }
 
 /* A reader of the store sees the whole file or none. */
 static struct error *save(const char *store, struct binary *binary, const struct text *contents)
 {
-	AUTO_ARENA struct arena arena = {0};
-	AUTO_TEXT struct text path = {0}, id = {0};
+	AUTO_ARENA struct arena arena = {};
+	AUTO_TEXT struct text path = {}, id = {};
 	const char *name = breakpad_module_name(binary, &arena);
 	breakpad_module_id(binary, &id);
 	TRY(enter_directory(&path, store));
@@ -33,7 +33,7 @@ static struct error *save(const char *store, struct binary *binary, const struct
 	AUTO_CLOSE int fd = mkstemp(draft);
 	if (fd >= 0 && file_write_all(fd, contents->data, contents->length) &&
 	    !rename(draft, path.data))
-		return NULL;
+		return nullptr;
 	struct error *error = error_errno("%s", path.data);
 	if (fd >= 0)
 		unlink(draft);
@@ -42,10 +42,10 @@ static struct error *save(const char *store, struct binary *binary, const struct
 
 static struct error *dump(struct cli *cli, const char *path, const char *store)
 {
-	AUTO_TEXT struct text contents = {0};
+	AUTO_TEXT struct text contents = {};
 	TRY(session_load_program(cli->session, path));
 	struct module *module = cli->session->space->program;
-	struct binary *binary = module ? module_binary(module) : NULL;
+	struct binary *binary = module ? module_binary(module) : nullptr;
 	if (!binary)
 		return error_failed("%s: Not a program or shared library.", path);
 	TRY(breakpad_write_names(binary, module->start, &contents));
@@ -53,7 +53,7 @@ static struct error *dump(struct cli *cli, const char *path, const char *store)
 	if (store)
 		return save(store, binary, &contents);
 	out_verbatim(cli->out, contents.data, contents.length);
-	return NULL;
+	return nullptr;
 }
 
 static int wrong_call(struct cli *cli, const char *problem)
@@ -65,13 +65,13 @@ static int wrong_call(struct cli *cli, const char *problem)
 static int run(struct cli *cli, int argc, char **argv)
 {
 	static const struct option options[] = {
-		{"store", required_argument, NULL, 's'},
-		{"debug-file-directory", required_argument, NULL, 'd'},
-		{"help", no_argument, NULL, 'h'},
+		{"store", required_argument, nullptr, 's'},
+		{"debug-file-directory", required_argument, nullptr, 'd'},
+		{"help", no_argument, nullptr, 'h'},
 		{0}};
 	struct search_paths *paths = store_search_paths(cli->session->store);
-	const char *store = NULL;
-	for (int option; (option = getopt_long_only(argc, argv, ":", options, NULL)) != -1;) {
+	const char *store = nullptr;
+	for (int option; (option = getopt_long_only(argc, argv, ":", options, nullptr)) != -1;) {
 		if (option == 's' && *optarg) {
 			store = optarg;
 		} else if (option == 'd') {

@@ -25,7 +25,7 @@ static struct error *dispatch(struct cli *cli, const char *line)
 	struct node *node;
 	TRY(table_find(cli, &arguments, &node));
 	AUTO_FREE char *joined =
-		node->preset ? alloc_printf("%s %s", node->preset, arguments) : NULL;
+		node->preset ? alloc_printf("%s %s", node->preset, arguments) : nullptr;
 	if (joined)
 		return cli_execute(cli, joined);
 	if (node->setting)
@@ -35,7 +35,7 @@ static struct error *dispatch(struct cli *cli, const char *line)
 	const struct command *command = node->command;
 	if (!command || !command->run) {
 		node_list(cli, node);
-		return NULL;
+		return nullptr;
 	}
 	if ((command->flags & COMMAND_NO_ARGUMENTS) && *arguments)
 		return error_create(ERROR_USAGE, "The \"%s\" command does not take any arguments.",
@@ -52,7 +52,7 @@ struct error *cli_execute(struct cli *cli, const char *line)
 	if (!private->depth)
 		text_truncate(&private->repeat, 0);
 	if (!*command || *command == '#')
-		return NULL;
+		return nullptr;
 	if (private->depth >= NESTING_MAX)
 		return error_failed("Commands are nested more than %d deep.", NESTING_MAX);
 	private->depth++;
@@ -70,12 +70,12 @@ void cli_repeat_as(struct cli *cli, const char *line)
 	text_add(&cli->private->repeat, line);
 }
 
-/* In a file, a backslash at the end of a line continues it. NULL at the end. */
+/* In a file, a backslash at the end of a line continues it. Null at the end. */
 static char *next_script_line(struct script *script)
 {
 	if (!*script->next)
-		return NULL;
-	struct text line = {0};
+		return nullptr;
+	struct text line = {};
 	bool continued;
 	do {
 		size_t length = strcspn(script->next, "\r\n");
@@ -107,12 +107,12 @@ struct error *script_run(struct cli *cli, struct script *script)
 	struct cli_private *private = cli->private;
 	struct script *outer = private->script;
 	private->script = script;
-	struct error *error = NULL;
+	struct error *error = nullptr;
 	while (*script->next && !error && !cli->quit && !private->loop_exit) {
 		error = run_next_line(cli, script);
 		if (script->keep_going) {
 			script->failed |= !cli_report(cli, error);
-			error = NULL;
+			error = nullptr;
 			out_flush(cli->out);
 			cli->out->stopped &= cli->quit;
 		}
@@ -133,9 +133,9 @@ static struct error *read_command_file(const char *path, struct text *contents)
 	if (!file)
 		return error_errno("%s", path);
 	size_t capacity = 0;
-	AUTO_FREE char *data = NULL;
+	AUTO_FREE char *data = nullptr;
 	ssize_t length = getdelim(&data, &capacity, '\0', file);
-	struct error *error = ferror(file) ? error_errno("%s", path) : NULL;
+	struct error *error = ferror(file) ? error_errno("%s", path) : nullptr;
 	fclose(file);
 	if (!error && length > 0 && !data[length - 1])
 		return error_failed("%s holds NUL bytes: save a command file as UTF-8, not UTF-16.",
@@ -152,7 +152,7 @@ const char *skip_byte_order_mark(const char *text)
 
 struct error *script_run_file(struct cli *cli, const char *path)
 {
-	AUTO_TEXT struct text contents = {0};
+	AUTO_TEXT struct text contents = {};
 	TRY(read_command_file(path, &contents));
 	const char *lines = skip_byte_order_mark(text_string(&contents));
 	return script_run(cli, &(struct script){.name = path, .next = lines});
@@ -161,7 +161,7 @@ struct error *script_run_file(struct cli *cli, const char *path)
 struct error *cli_capture(struct cli *cli, const char *script, struct text *captured)
 {
 	struct output *outer = cli->out;
-	AUTO_OUTPUT struct output inner = {0};
+	AUTO_OUTPUT struct output inner = {};
 	cli->out = &inner;
 	struct error *error = cli_execute_script(cli, script);
 	cli->out = outer;
@@ -186,14 +186,14 @@ static struct error *read_to_end(struct cli *cli, bool nests, struct text *block
 		AUTO_FREE char *prompt = alloc_printf("%*s", MIN(depth, NESTING_MAX), ">");
 		AUTO_FREE char *line = script        ? next_script_line(script)
 				       : cli->prompt ? cli->prompt(cli, prompt)
-						     : NULL;
+						     : nullptr;
 		TRY(cli_check_interrupt(cli));
 		if (!line)
 			return error_create(ERROR_USAGE, "The block has no \"end\".");
 		int change = block_depth_change(cli, line);
 		depth += nests ? change : MIN(change, 0);
 		if (!depth)
-			return NULL;
+			return nullptr;
 		AUTO_FREE char *trimmed = trimmed_copy(line);
 		text_printf(block, "%s\n", trimmed);
 	}

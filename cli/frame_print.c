@@ -8,7 +8,7 @@ void print_frame(struct cli *cli, struct thread *thread, const struct source_fra
 	struct session *session = cli->session;
 	struct frame_view view;
 	frame_view_of(session->space, session->unwinder, frame, &view);
-	AUTO_TEXT struct text arguments = {0};
+	AUTO_TEXT struct text arguments = {};
 	if ((parts & FRAME_SHOW_ARGUMENTS) && frame->kind != FRAME_SIGNAL)
 		session_format_arguments(session, thread, frame->level, &arguments);
 	view.arguments = arguments.data;
@@ -26,9 +26,9 @@ static void add_frame_json(struct cli *cli, const struct source_frame *frame, st
 
 json_t *frame_json(struct cli *cli, const struct source_frame *frame)
 {
-	AUTO_TEXT struct text json = {0};
+	AUTO_TEXT struct text json = {};
 	add_frame_json(cli, frame, &json);
-	return json_loadb(json.data, json.length, 0, NULL);
+	return json_loadb(json.data, json.length, 0, nullptr);
 }
 
 struct error *print_selected_frame(struct cli *cli)
@@ -43,14 +43,14 @@ struct error *print_selected_frame(struct cli *cli)
 		print_frame(cli, session->thread, &frame,
 			    FRAME_SHOW_LEVEL | FRAME_SHOW_METHOD | FRAME_SHOW_ARGUMENTS |
 				    FRAME_SHOW_SOURCE);
-	return NULL;
+	return nullptr;
 }
 
 void print_symbol_at(struct cli *cli, uint64_t address)
 {
-	AUTO_ARENA struct arena arena = {0};
-	struct scope scope = session_scope(cli->session, NULL, 0, &arena);
-	AUTO_TEXT struct text symbol = {0};
+	AUTO_ARENA struct arena arena = {};
+	struct scope scope = session_scope(cli->session, nullptr, 0, &arena);
+	AUTO_TEXT struct text symbol = {};
 	format_symbol_at(&scope, address, &symbol);
 	out_styled(cli->out, STYLE_FUNCTION, text_string(&symbol));
 }

@@ -169,7 +169,7 @@ void frame_view_json(struct text *json, const struct frame_view *view)
 		ADD(json, ", \"gap\": true");
 	if (view->interrupted) {
 		ADD(json, ", \"interrupted\": true, \"position\": ");
-		json_add_text(json, view->position ? position_name(view->position) : NULL);
+		json_add_text(json, view->position ? position_name(view->position) : nullptr);
 	}
 	ADD(json, ", \"function\": ");
 	json_add_text(json, view->function);

@@ -3,7 +3,7 @@
 
 #include "cli/cli.h"
 
-/* A frame as plain data, from a trace or from saved JSON. Strings are borrowed and may be NULL. */
+/* A frame as plain data, from a trace or from saved JSON. Strings are borrowed and may be null. */
 struct frame_view {
 	size_t level;
 	uint64_t pc;
@@ -14,7 +14,7 @@ struct frame_view {
 	bool after_gap;   /* frames may be missing between it and its callee */
 	bool hide_pc;     /* in text: at the start of a line, or the caller of an inlined frame */
 	uint8_t word_size;
-	const char *doubt; /* NULL if it is reliable */
+	const char *doubt; /* Null if it is reliable */
 	const char *function, *file;
 	unsigned line;
 	const char *module;
@@ -56,7 +56,7 @@ void print_frame(struct cli *cli, struct thread *thread, const struct source_fra
 /* "22\ttext", or why it cannot be read. `list` goes on from there. */
 void print_source_line(struct cli *cli, const struct place *place);
 /* What `frame` prints, as text or JSON. */
-struct error *print_selected_frame(struct cli *cli) MUST_USE;
+[[nodiscard]] struct error *print_selected_frame(struct cli *cli);
 /* "0x1234 <main+4>"; without a symbol, the number alone. */
 void print_address(struct cli *cli, uint64_t address);
 /* The " <main+4>" alone. */

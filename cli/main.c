@@ -21,7 +21,7 @@ static int run_interpreter(struct cli *cli, const struct startup *startup)
 
 static int run_debugger(struct cli *cli, int argc, char **argv)
 {
-	CLEANUP(startup_free) struct startup startup = {0};
+	CLEANUP(startup_free) struct startup startup = {};
 	struct error *error = startup_parse(&startup, argc, argv);
 	if (error)
 		return usage_error(cli, error);

@@ -31,8 +31,8 @@ enum option_code {
 };
 
 /* clang-format off */
-#define FLAG(name, code) {name, no_argument, NULL, code}
-#define VALUE(name, code) {name, required_argument, NULL, code}
+#define FLAG(name, code) {name, no_argument, nullptr, code}
+#define VALUE(name, code) {name, required_argument, nullptr, code}
 static const struct option options[] = {
 	FLAG("args", OPTION_ARGS),
 	FLAG("batch", OPTION_BATCH),
@@ -111,7 +111,7 @@ static void apply_option(struct startup *startup, int code)
 			     : code == OPTION_PROGRAM     ? &startup->program
 			     : code == OPTION_SYSROOT     ? &startup->sysroot
 			     : code == OPTION_TERMINAL    ? &startup->terminal
-							  : NULL;
+							  : nullptr;
 	if (value)
 		*value = optarg;
 	startup->batch |= code == OPTION_BATCH;
@@ -142,7 +142,7 @@ static struct error *add_operand(struct startup *startup, const char *word)
 		return error_create(ERROR_USAGE,
 				    "unexpected \"%s\": give the program's arguments with --args",
 				    word);
-	return NULL;
+	return nullptr;
 }
 
 static struct error *check_combination(const struct startup *startup, bool wants_arguments)
@@ -155,14 +155,14 @@ static struct error *check_combination(const struct startup *startup, bool wants
 		return error_create(ERROR_USAGE, "give a core or a process, not both");
 	if (startup->json && startup->interpreter)
 		return error_create(ERROR_USAGE, "give --json or --interpreter, not both");
-	return NULL;
+	return nullptr;
 }
 
 struct error *startup_parse(struct startup *startup, int argc, char **argv)
 {
 	bool wants_arguments = false;
-	AUTO_VEC VEC(const char *) operands = {0};
-	for (int code; (code = getopt_long_only(argc, argv, "-:", options, NULL)) != -1;) {
+	AUTO_VEC VEC(const char *) operands = {};
+	for (int code; (code = getopt_long_only(argc, argv, "-:", options, nullptr)) != -1;) {
 		if (code == '?')
 			return error_create(ERROR_USAGE, "unknown option \"%s\"", argv[optind - 1]);
 		if (code == ':')
@@ -187,7 +187,7 @@ struct error *startup_parse(struct startup *startup, int argc, char **argv)
 	VEC_EACH(operand, &operands)
 		TRY(add_operand(startup, *operand));
 	if (startup->interpreter && strcmp(startup->interpreter, "console") == 0)
-		startup->interpreter = NULL;
+		startup->interpreter = nullptr;
 	return check_combination(startup, wants_arguments);
 }
 

@@ -193,7 +193,7 @@ json_t *json_text(const char *text)
 	if (string)
 		return string;
 	/* JSON has no way to hold what is not UTF-8. */
-	AUTO_TEXT struct text escaped = {0};
+	AUTO_TEXT struct text escaped = {};
 	add_escaped(&escaped, text, "\n\t");
 	return json_string(escaped.data);
 }

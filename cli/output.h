@@ -55,7 +55,7 @@ void out_flush(struct output *out);
 /* Frees the buffers without flushing them. */
 void out_free(struct output *out);
 
-/* Jansson values for any bytes (null for NULL), and for an address as a hex string. */
+/* Jansson values for any bytes (null for null), and for an address as a hex string. */
 json_t *json_text(const char *text);
 json_t *json_address(uint64_t address);
 /* The same, appended as JSON text. */

@@ -10,7 +10,7 @@ struct topic_state {
 
 /* Lines that are being run. */
 struct script {
-	const char *name; /* of the file, for errors; or NULL */
+	const char *name; /* of the file, for errors; or null */
 	const char *next; /* what is still to be read */
 	unsigned line;
 	bool keep_going; /* show an error and go on, rather than return it */
@@ -28,7 +28,7 @@ struct cli_private {
 	bool write_failed;
 	VEC(struct topic_state) states;
 
-	struct script *script;    /* the innermost one; NULL at the prompt */
+	struct script *script;    /* the innermost one; null at the prompt */
 	int depth;                /* of commands within commands */
 	struct text repeat;       /* what Enter runs */
 	int loops;                /* of `while` that are running */
@@ -47,11 +47,11 @@ struct cli_private {
 	char *prompt;
 };
 
-struct error *script_run(struct cli *cli, struct script *script) MUST_USE;
-struct error *script_run_file(struct cli *cli, const char *path) MUST_USE;
+[[nodiscard]] struct error *script_run(struct cli *cli, struct script *script);
+[[nodiscard]] struct error *script_run_file(struct cli *cli, const char *path);
 const char *skip_byte_order_mark(const char *text);
 /* As cli_read_block, for lines that are not commands and so open no blocks. */
-struct error *cli_read_text(struct cli *cli, struct text *block) MUST_USE;
+[[nodiscard]] struct error *cli_read_text(struct cli *cli, struct text *block);
 /* 1 for a line that opens a block, -1 for `end`, and otherwise 0. */
 int block_depth_change(struct cli *cli, const char *line);
 
@@ -67,5 +67,5 @@ void stderr_progress(void *context, const char *task, uint64_t done, uint64_t to
 /* Shows a line there, in its place among the results. */
 void stderr_line(struct cli *cli, const char *prefix, const char *message);
 
-/* The path of cairn's file `name` under an XDG directory, to be freed; NULL without a home. */
+/* The path of cairn's file `name` under an XDG directory, to be freed; null without a home. */
 char *user_file(const char *variable, const char *fallback, const char *name);

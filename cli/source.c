@@ -23,7 +23,7 @@ static void forget_directories(struct sources *sources)
 	VEC_FREE(&sources->directories);
 }
 
-/* With a NULL `from`, all of them. Gives whether there was one. */
+/* With a null `from`, all of them. Gives whether there was one. */
 static bool forget_substitutions(struct sources *sources, const char *from)
 {
 	size_t kept = 0, before = sources->substitutions.count;
@@ -43,7 +43,7 @@ static void release_sources(void *state)
 {
 	struct sources *sources = state;
 	forget_directories(sources);
-	forget_substitutions(sources, NULL);
+	forget_substitutions(sources, nullptr);
 	VEC_FREE(&sources->substitutions);
 	free(sources->cursor.path);
 }
@@ -119,17 +119,17 @@ static char *find_below(const char *directory, const char *path)
 			return candidate;
 		free(candidate);
 	}
-	return NULL;
+	return nullptr;
 }
 
 char *source_find(struct cli *cli, const char *path)
 {
 	struct sources *sources = sources_of(cli);
 	AUTO_FREE char *moved = substituted(sources, path);
-	char *found = NULL;
+	char *found = nullptr;
 	for (size_t i = sources->directories.count; i-- && !found;)
 		found = find_below(sources->directories.items[i], moved);
-	return found ? found : is_file(moved) ? alloc_string(moved) : NULL;
+	return found ? found : is_file(moved) ? alloc_string(moved) : nullptr;
 }
 
 static void print_line(struct output *out, unsigned number, const char *text, size_t length)
@@ -151,7 +151,8 @@ struct error *source_print(struct cli *cli, const char *path, unsigned first, un
 	for (; number <= last && cursor_left(&cursor); number++) {
 		const uint8_t *newline = memchr(cursor.at, '\n', cursor_left(&cursor));
 		size_t length = newline ? (size_t)(newline - cursor.at) : cursor_left(&cursor);
-		const char *text = (const char *)cursor_take(&cursor, length + (newline != NULL));
+		const char *text =
+			(const char *)cursor_take(&cursor, length + (newline != nullptr));
 		if (number >= first)
 			print_line(cli->out, number, text, length);
 	}
@@ -160,7 +161,7 @@ struct error *source_print(struct cli *cli, const char *path, unsigned first, un
 	if (number <= first)
 		return error_failed("Line number %u out of range; \"%s\" has %u lines.", first,
 				    path, number - 1);
-	return NULL;
+	return nullptr;
 }
 
 void print_source_line(struct cli *cli, const struct place *place)
@@ -187,21 +188,21 @@ static struct error *set_directories(struct cli *cli, const char *list)
 {
 	forget_directories(sources_of(cli));
 	source_add_directories(cli, list);
-	return NULL;
+	return nullptr;
 }
 
 static struct error *directory_command(struct cli *cli, const char *arguments)
 {
 	if (!*arguments)
 		forget_directories(sources_of(cli));
-	AUTO_TEXT struct text list = {0}, searched = {0};
+	AUTO_TEXT struct text list = {}, searched = {};
 	for (char *word; (word = take_word(&arguments)); free(word))
 		text_printf(&list, "%s:", word);
 	source_add_directories(cli, text_string(&list));
 	show_directories(cli, &searched);
 	if (!cli->batch)
 		out_printf(cli->out, "Source directories searched: %s\n", searched.data);
-	return NULL;
+	return nullptr;
 }
 
 static char *take_directory(const char **arguments)
@@ -222,7 +223,7 @@ static struct error *set_substitution(struct cli *cli, const char *arguments)
 	forget_substitutions(sources, from);
 	VEC_PUSH(&sources->substitutions,
 		 (struct substitution){alloc_string(from), parse_path(to)});
-	return NULL;
+	return nullptr;
 }
 
 static void show_substitutions(struct cli *cli, struct text *value)
@@ -236,7 +237,7 @@ static struct error *unset_substitution(struct cli *cli, const char *arguments)
 	AUTO_FREE char *from = take_directory(&arguments);
 	if (!forget_substitutions(sources_of(cli), from) && from)
 		return error_failed("No substitution rule defined for `%s'.", from);
-	return NULL;
+	return nullptr;
 }
 
 static const struct command commands[] = {

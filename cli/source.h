@@ -6,17 +6,17 @@
 
 /* Puts directories, separated by colons, at the front of those that are searched. */
 void source_add_directories(struct cli *cli, const char *list);
-/* Where a file that was compiled at `path` is now, for the caller to free; or NULL. */
+/* Where a file that was compiled at `path` is now, for the caller to free; or null. */
 char *source_find(struct cli *cli, const char *path);
 /* Prints the lines that exist from `first` to `last`, and gives the number after the last one. */
-struct error *source_print(struct cli *cli, const char *path, unsigned first, unsigned last,
-			   unsigned *next) MUST_USE;
+[[nodiscard]] struct error *source_print(struct cli *cli, const char *path, unsigned first,
+					 unsigned last, unsigned *next);
 /* The file and line last shown, from which a bare line number counts. */
 struct linespec_default source_position(struct cli *cli);
 
 /* Where `list` goes on from. */
 struct source_cursor {
-	char *path; /* NULL until something is shown */
+	char *path; /* Null until something is shown */
 	unsigned line;
 	unsigned first, next; /* the lines last listed; 0 if only `line` was shown */
 };

@@ -17,13 +17,14 @@ char *user_file(const char *variable, const char *fallback, const char *name)
 	/* A relative path would make it depend on the current directory. */
 	if (base && *base == '/')
 		return alloc_printf("%s/cairn/%s", base, name);
-	return home && *home == '/' ? alloc_printf("%s/%s/cairn/%s", home, fallback, name) : NULL;
+	return home && *home == '/' ? alloc_printf("%s/%s/cairn/%s", home, fallback, name)
+				    : nullptr;
 }
 
 static struct error *run_init_file(struct cli *cli)
 {
 	AUTO_FREE char *path = user_file("XDG_CONFIG_HOME", ".config", "init");
-	return path && access(path, F_OK) == 0 ? script_run_file(cli, path) : NULL;
+	return path && access(path, F_OK) == 0 ? script_run_file(cli, path) : nullptr;
 }
 
 static bool run_commands(struct cli *cli, const startup_commands *commands)
@@ -35,7 +36,7 @@ static bool run_commands(struct cli *cli, const startup_commands *commands)
 			continue;
 		}
 		/* Neighbours make one script, so that a block can span several -ex. */
-		AUTO_TEXT struct text lines = {0};
+		AUTO_TEXT struct text lines = {};
 		for (; i < commands->count && !commands->items[i].is_file; i++)
 			text_printf(&lines, "%s\n", commands->items[i].text);
 		struct script script = {.next = lines.data, .keep_going = true};
@@ -54,7 +55,7 @@ static struct error *apply_settings(struct cli *cli, const struct startup *start
 	}
 	if (startup->source_directory)
 		source_add_directories(cli, startup->source_directory);
-	return startup->sysroot ? set_sysroot(cli, startup->sysroot) : NULL;
+	return startup->sysroot ? set_sysroot(cli, startup->sysroot) : nullptr;
 }
 
 /* Whether a command needs no more of a process than its registers and stacks. */
@@ -72,7 +73,7 @@ static bool only_traces(struct cli *cli, const char *line)
 	}
 	if (strcmp(name, "thread apply") == 0)
 		return take_keyword(&line, "all") &&
-		       succeeded(take_apply_options(&line, &(struct apply_options){0})) &&
+		       succeeded(take_apply_options(&line, &(struct apply_options){})) &&
 		       only_traces(cli, line);
 	return node->setting || strcmp(name, "info threads") == 0 || strcmp(name, "echo") == 0 ||
 	       strcmp(name, "quit") == 0;
@@ -87,7 +88,7 @@ static struct error *open_process(struct cli *cli, const struct startup *startup
 		       only_traces(cli, startup->late.items[i].text);
 	if (copy) {
 		struct error *error =
-			session_snapshot(cli->session, strtoll(startup->pid, NULL, 10));
+			session_snapshot(cli->session, strtoll(startup->pid, nullptr, 10));
 		if (!error || error->kind != ERROR_UNSUPPORTED)
 			return error;
 		error_destroy(error);
@@ -102,7 +103,7 @@ static struct error *load_inputs(struct cli *cli, const struct startup *startup)
 		TRY(load_program(cli, startup->program));
 	if (startup->core)
 		return load_core(cli, startup->core);
-	return startup->pid ? open_process(cli, startup) : NULL;
+	return startup->pid ? open_process(cli, startup) : nullptr;
 }
 
 bool startup_run(struct cli *cli, const struct startup *startup)

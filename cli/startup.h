@@ -15,13 +15,13 @@ typedef VEC(struct startup_command) startup_commands;
 struct startup {
 	const char *program, *core, *pid;
 	const char *sysroot, *interpreter, *working_directory, *source_directory, *terminal;
-	char **arguments;             /* for the program; ends with NULL; or NULL */
+	char **arguments;             /* for the program; ends with null; or null */
 	startup_commands early, late; /* before and after the files are loaded */
 	bool batch, json, quiet, no_init_file, version, help;
 };
 
 /* Fills a zeroed one, which startup_free releases even after an error. */
-struct error *startup_parse(struct startup *startup, int argc, char **argv) MUST_USE;
+[[nodiscard]] struct error *startup_parse(struct startup *startup, int argc, char **argv);
 void startup_free(struct startup *startup);
 void print_usage(struct output *out);
 void print_version(struct output *out);

@@ -25,7 +25,7 @@ void stderr_line(struct cli *cli, const char *prefix, const char *message)
 	erase_progress(cli->private);
 	if (!cli->out->json)
 		out_flush(cli->out);
-	AUTO_OUTPUT struct output line = {0};
+	AUTO_OUTPUT struct output line = {};
 	out_printf(&line, "%s%s\n", prefix, message);
 	fputs(line.buffer.data, stderr);
 }
@@ -37,7 +37,7 @@ void stderr_warn(void *context, const char *message)
 
 static void draw_progress(const char *task, uint64_t done, uint64_t total)
 {
-	AUTO_TEXT struct text line = {0};
+	AUTO_TEXT struct text line = {};
 	text_add_char(&line, '\r');
 	text_add_escaped(&line, task, strnlen(task, TASK_WIDTH), 0);
 	if (total) {
@@ -64,7 +64,7 @@ void stderr_progress(void *context, const char *task, uint64_t done, uint64_t to
 	clock_gettime(CLOCK_MONOTONIC, &time);
 	int64_t now = (int64_t)time.tv_sec * 1000 + time.tv_nsec / 1000000;
 	if (!private->progress_due)
-	private->progress_due = now + PROGRESS_DELAY_MS;
+		private->progress_due = now + PROGRESS_DELAY_MS;
 	if (now < private->progress_due)
 		return;
 	private->progress_due = now + PROGRESS_INTERVAL_MS;

@@ -30,7 +30,7 @@ void signals_install(void)
 	for (size_t i = 0; i < COUNT_OF(noted_signals); i++) {
 		sigaction(noted_signals[i], &action, &before);
 		if (before.sa_handler == SIG_IGN && noted_signals[i] == SIGHUP)
-			sigaction(SIGHUP, &before, NULL); /* under nohup */
+			sigaction(SIGHUP, &before, nullptr); /* under nohup */
 	}
 }
 
@@ -51,7 +51,7 @@ void signals_take(struct cli *cli)
 struct error *cli_check_interrupt(struct cli *cli)
 {
 	if (!interrupted && !cli->out->stopped)
-		return NULL;
+		return nullptr;
 	signals_take(cli);
 	return error_create(ERROR_INTERRUPTED, "Quit");
 }
@@ -76,9 +76,9 @@ enum wake cli_wait(struct cli *cli, int fd, int timeout_ms)
 	for (size_t i = 0; i < COUNT_OF(noted_signals); i++)
 		sigaddset(&noted, noted_signals[i]);
 	sigprocmask(SIG_BLOCK, &noted, &before);
-	while (!interrupted && ppoll(fds, 2, timeout_ms < 0 ? NULL : &timeout, &before) < 0)
+	while (!interrupted && ppoll(fds, 2, timeout_ms < 0 ? nullptr : &timeout, &before) < 0)
 		continue;
-	sigprocmask(SIG_SETMASK, &before, NULL);
+	sigprocmask(SIG_SETMASK, &before, nullptr);
 
 	if (interrupted) {
 		signals_take(cli);

@@ -29,7 +29,7 @@ static enum import follow_pointer(const struct setting *setting, const struct in
 static bool through_stub(struct code *code, struct code_point *at, enum import *found)
 {
 	const struct arch *arch = code->arch;
-	const struct setting setting = {code, NULL};
+	const struct setting setting = {code, nullptr};
 	struct state state;
 	state_init(&state, arch);
 	struct code_point point = *at;
@@ -64,7 +64,7 @@ static enum import find_callee(struct code *code, const struct instruction *call
 	enum import found = IMPORT_FOUND;
 	*callee = point_of_target(call);
 	if (call->control == CONTROL_CALL_INDIRECT) {
-		const struct setting setting = {code, NULL};
+		const struct setting setting = {code, nullptr};
 		struct state state;
 		state_init(&state, code->arch);
 		state_apply(&state, &setting, call);

@@ -36,12 +36,12 @@ const struct instruction *code_instruction(struct code *code, struct code_point 
 {
 	struct instruction *known = map_find(&code->instructions, point_key(at));
 	if (known)
-		return known->size ? known : NULL;
+		return known->size ? known : nullptr;
 
 	unsigned alignment = at.isa == ISA_X86_64 ? 1 : at.isa == ISA_THUMB ? 2 : 4;
 	size_t longest = at.isa == ISA_X86_64 ? INSTRUCTION_BYTES_MAX : 4;
 	if (at.address % alignment)
-		return NULL;
+		return nullptr;
 	struct instruction lifted;
 	struct bytes bytes = code->source.fetch(code->source.context, at.address, longest);
 	if (!decoder_lift(code->decoder, at, bytes, &lifted))
@@ -51,7 +51,7 @@ const struct instruction *code_instruction(struct code *code, struct code_point 
 	size_t size =
 		offsetof(struct instruction, effects) + lifted.effect_count * sizeof(struct effect);
 	known = memcpy(map_add(&code->instructions, point_key(at), size), &lifted, size);
-	return known->size ? known : NULL;
+	return known->size ? known : nullptr;
 }
 
 /* Spares the decoder the many places where no x86 call can start. */
@@ -83,7 +83,7 @@ static const struct instruction *find_call_before(struct code *code, struct code
 		    code->source.fetch(code->source.context, call->target, 1).size)
 			return call;
 	}
-	return NULL;
+	return nullptr;
 }
 
 const struct instruction *code_call_before(struct code *code, struct code_point at)

@@ -36,9 +36,9 @@ struct code {
 /* Forgets all that was learnt, and frees it. */
 void code_forget(struct code *code);
 
-/* NULL if there is none to be read. It lasts until code_forget, and has only the effects in use. */
+/* Null if there is none to be read. It lasts until code_forget, and has only the effects in use. */
 const struct instruction *code_instruction(struct code *code, struct code_point at);
-/* The call that returns to `at`, or NULL. */
+/* The call that returns to `at`, or null. */
 const struct instruction *code_call_before(struct code *code, struct code_point at);
 
 static inline struct code_point point_of(const struct instruction *instruction)

@@ -49,13 +49,13 @@ static const cs_insn *decode_in_mode(struct decoder *decoder, int mode, uint64_t
 	struct engine *engine = &decoder->engines[mode];
 	if (!engine->decoded) {
 		if (cs_open(modes[mode].arch, modes[mode].mode, &engine->handle) != CS_ERR_OK)
-			return NULL;
+			return nullptr;
 		cs_option(engine->handle, CS_OPT_DETAIL, CS_OPT_ON);
 		engine->decoded = cs_malloc(engine->handle);
 	}
 	bool known =
 		cs_disasm_iter(engine->handle, &code.data, &code.size, &address, engine->decoded);
-	return known ? engine->decoded : NULL;
+	return known ? engine->decoded : nullptr;
 }
 
 const cs_insn *decoder_decode(struct decoder *decoder, struct code_point at, struct bytes code)
@@ -155,7 +155,8 @@ void decoder_format(struct decoder *decoder, struct code_point at, struct bytes 
 	}
 	if (at.isa == ISA_A64 && format_aarch64_extension(load_le(code.data, 4), text))
 		return;
-	const cs_insn *decoded = instruction.undecoded ? NULL : decode_for_text(decoder, at, code);
+	const cs_insn *decoded =
+		instruction.undecoded ? nullptr : decode_for_text(decoder, at, code);
 	if (decoded) {
 		text_printf(text, "%s%s%s", decoded->mnemonic, *decoded->op_str ? "\t" : "",
 			    decoded->op_str);

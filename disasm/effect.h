@@ -3,7 +3,7 @@
 
 #include "target/arch/arch.h"
 
-enum effect_kind {
+enum effect_kind : uint8_t {
 	EFFECT_ADD,         /* reg = address; covers moves and constants */
 	EFFECT_AND,         /* reg = base & offset */
 	EFFECT_OR,          /* reg = base | offset */
@@ -26,7 +26,7 @@ enum {
 
 /* Its address is base + (index << shift) + offset; reads of the PC are folded into `offset`. */
 struct effect {
-	uint8_t kind;
+	enum effect_kind kind;
 	int8_t reg, base, index; /* or NO_REGISTER */
 	uint8_t shift, size;
 	bool subtract;      /* the index is subtracted */
@@ -37,7 +37,7 @@ struct effect {
 	int64_t offset;
 };
 
-enum control {
+enum control : uint8_t {
 	CONTROL_NEXT,
 	CONTROL_JUMP,          /* to `target` */
 	CONTROL_CALL,          /* to `target`; the return address is not among the effects */
@@ -48,7 +48,7 @@ enum control {
 };
 
 /* In ARM's encoding, where flipping the low bit negates. */
-enum condition {
+enum condition : uint8_t {
 	COND_EQ,
 	COND_NE,
 	COND_HS,
@@ -72,10 +72,10 @@ struct instruction {
 	uint64_t target;
 	uint64_t clobbers; /* general registers that become unknown, after the effects */
 	uint8_t size;
-	uint8_t isa, target_isa; /* enum isa */
-	uint8_t control;         /* enum control */
-	uint8_t condition;       /* enum condition; it guards effects and control alike */
-	uint8_t next_it;         /* Thumb's IT state for the instruction that follows */
+	enum isa isa, target_isa;
+	enum control control;
+	enum condition condition; /* it guards effects and control alike */
+	uint8_t next_it;          /* Thumb's IT state for the instruction that follows */
 	bool sets_flags;
 	bool is_return;        /* the architecture's own return instruction */
 	bool is_padding;       /* a no-op, of the kinds that fill gaps */

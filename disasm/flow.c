@@ -276,7 +276,7 @@ static void run_block(struct flow *flow, struct node *node)
 	state_copy(&flow->state, node->state);
 	if (!request->exhaustive) {
 		VEC_PUSH(&flow->spare, node->state);
-		node->state = NULL;
+		node->state = nullptr;
 	}
 	const struct instruction *instruction = code_instruction(flow->setting.code, node->at);
 	for (; instruction && flow->budget;

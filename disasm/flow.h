@@ -19,7 +19,7 @@ enum verdict {
 struct flow_request {
 	struct code_point start;
 	uint16_t flags;            /* those at the start; 0 if unknown */
-	const struct regs *actual; /* the registers at the start, or NULL */
+	const struct regs *actual; /* the registers at the start, or null */
 	uint64_t goal;             /* paths near this address go first; 0 for the shortest first */
 	uint64_t function_end;     /* no call returns to this address; or 0 */
 	unsigned budget;           /* in instructions */

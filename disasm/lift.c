@@ -23,14 +23,14 @@ void emit_transfer(struct instruction *out, const struct transfer *transfer)
 enum writeback writeback_of(const cs_insn *decoded, int64_t *amount)
 {
 	const char *open = strrchr(decoded->op_str, '[');
-	const char *close = open ? strchr(open, ']') : NULL;
+	const char *close = open ? strchr(open, ']') : nullptr;
 	if (!close || !close[1])
 		return WRITEBACK_NONE;
 	if (close[1] == '!')
 		return WRITEBACK_BEFORE;
 	if (strncmp(close, "], #", 4) != 0)
 		return WRITEBACK_AFTER_REGISTER;
-	*amount = (int64_t)strtoull(close + 4, NULL, 0);
+	*amount = (int64_t)strtoull(close + 4, nullptr, 0);
 	return WRITEBACK_AFTER;
 }
 

@@ -5,7 +5,7 @@
 
 #include <capstone/capstone.h>
 
-/* Decodes one instruction with capstone; the result lasts until the next call. NULL if it cannot.
+/* Decodes one instruction with capstone; the result lasts until the next call. Null if it cannot.
  */
 const cs_insn *decoder_decode(struct decoder *decoder, struct code_point at, struct bytes code);
 

@@ -107,7 +107,7 @@ static bool lift_arithmetic(const struct lifter *lifter, unsigned id)
 		address.base = operand_register(lifter, 1);
 	switch (id) {
 	case ARM64_INS_SUB:
-		address.offset = (int64_t) - (uint64_t)address.offset;
+		address.offset = (int64_t)-(uint64_t)address.offset;
 		address.subtract = !immediate;
 		break;
 	case ARM64_INS_MOV:
@@ -188,7 +188,7 @@ static void lift_undecoded(uint32_t word, struct instruction *out)
 
 	} else if ((word & 0x3fa07c00) == 0x08a07c00 || (word & 0xbfa07c00) == 0x08207c00) {
 		/* CAS and CASP write the compared registers. */
-		out->clobbers = (UINT64_C(1) << rs | (uint64_t) !(word >> 23 & 1) << (rs + 1)) &
+		out->clobbers = (UINT64_C(1) << rs | (uint64_t)!(word >> 23 & 1) << (rs + 1)) &
 				(REG_BIT(A64_SP) - 1);
 	} else if (vector_length || (rd != 31 && group > 2 && (group & 7) != 7 && !signs_pointer)) {
 		clobber(out, (int)rd);
@@ -274,7 +274,7 @@ bool lift_aarch64(struct decoder *decoder, struct code_point at, struct bytes co
 		lift_register_branch(word, out);
 		return true;
 	}
-	const cs_insn *decoded = word ? decoder_decode(decoder, at, code) : NULL;
+	const cs_insn *decoded = word ? decoder_decode(decoder, at, code) : nullptr;
 	if (!decoded) {
 		lift_undecoded(word, out);
 		return true;

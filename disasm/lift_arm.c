@@ -86,7 +86,7 @@ static bool lift_single(const struct lifter *lifter, enum effect_kind kind, uint
 	transfer.address = memory_address(lifter, &lifter->operands[at]);
 	struct effect step = address_of(transfer.address.base, 0);
 	step.index = operand_register(lifter, at + 1);
-	step.subtract = strstr(lifter->decoded->op_str, "], -") != NULL;
+	step.subtract = strstr(lifter->decoded->op_str, "], -") != nullptr;
 	if (step.index != NO_REGISTER && step.index != transfer.regs[0] &&
 	    lifter->operands[at + 1].shift.type == ARM_SFT_INVALID)
 		transfer.step = &step;
@@ -167,7 +167,7 @@ static bool lift_arithmetic(const struct lifter *lifter, unsigned id)
 	case ARM_INS_SUBW:
 		address.offset = -address.offset;
 		address.subtract = !immediate;
-		FALLTHROUGH;
+		[[fallthrough]];
 	case ARM_INS_ADD:
 	case ARM_INS_ADDW:
 		fold_pc(lifter, &address, immediate);

@@ -129,7 +129,7 @@ static bool lift_arithmetic(const struct lifter *lifter, unsigned id)
 			return false;
 		address.index = REG_TEMPORARY;
 	} else if (id == X86_INS_SUB && source->type != X86_OP_MEM) {
-		address.offset = (int64_t) - (uint64_t)address.offset;
+		address.offset = (int64_t)-(uint64_t)address.offset;
 		address.subtract = !immediate;
 	} else if (id != X86_INS_ADD) {
 		return false;
@@ -302,7 +302,7 @@ bool lift_x86_64(struct decoder *decoder, struct code_point at, struct bytes cod
 	struct lifter lifter = {decoded, decoded->detail->x86.operands,
 				decoded->detail->x86.op_count, out};
 	out->sets_flags = memchr(decoded->detail->groups, X86_GRP_JUMP,
-				 decoded->detail->groups_count) == NULL &&
+				 decoded->detail->groups_count) == nullptr &&
 			  strncmp(decoded->mnemonic, "mov", 3) != 0 && decoded->id != X86_INS_LEA &&
 			  decoded->id != X86_INS_NOP && decoded->id != X86_INS_PUSH &&
 			  decoded->id != X86_INS_POP;

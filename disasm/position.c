@@ -16,7 +16,7 @@ static uint64_t preserved_registers(const struct arch *arch)
 /* The start of the straight run of instructions that leads to `at`. */
 static struct code_point run_start(struct code *code, struct code_point at)
 {
-	AUTO_VEC instruction_list before = {0};
+	AUTO_VEC instruction_list before = {};
 	sweep_before(code, at, LOOK_BACK, &before);
 	while (before.count) {
 		const struct instruction *last = before.items[--before.count];
@@ -69,12 +69,12 @@ static bool sets_frame_pointer(const struct arch *arch, const struct instruction
 					      (!effect->offset || arch->id != ARCH_X86_64);
 }
 
-/* The last instruction that builds a frame, on the straight way from `at`; or NULL. */
+/* The last instruction that builds a frame, on the straight way from `at`; or null. */
 static const struct instruction *last_builder(struct code *code, struct code_point at,
 					      bool is_entry)
 {
 	const struct arch *arch = code->arch;
-	const struct instruction *last = NULL, *instruction = code_instruction(code, at);
+	const struct instruction *last = nullptr, *instruction = code_instruction(code, at);
 	uint64_t unsaved = preserved_registers(arch), saved = 0;
 	bool grown = false;
 	for (int length = 0; instruction && length < RUN_MAX && !shrinks_stack(arch, instruction);
@@ -98,19 +98,20 @@ static const struct instruction *last_builder(struct code *code, struct code_poi
 	if (is_entry || !last)
 		return last;
 	if (arch->link != NO_REGISTER)
-		return saved ? last : NULL;
+		return saved ? last : nullptr;
 	/* Away from the entry, pushes may be a call's arguments, which are dropped after it. */
 	const struct instruction *after = instruction && instruction_calls(instruction)
 						  ? code_instruction(code, point_after(instruction))
-						  : NULL;
-	return after && shrinks_stack(arch, after) && !is_in_epilogue(code, point_of(after)) ? NULL
-											     : last;
+						  : nullptr;
+	return after && shrinks_stack(arch, after) && !is_in_epilogue(code, point_of(after))
+		       ? nullptr
+		       : last;
 }
 
 bool is_in_prologue(struct code *code, struct code_point at, uint64_t entry)
 {
 	const struct instruction *last =
-		entry ? last_builder(code, (struct code_point){entry, at.isa, 0}, true) : NULL;
+		entry ? last_builder(code, (struct code_point){entry, at.isa, 0}, true) : nullptr;
 	/* A shrink-wrapped function builds its frame further on. */
 	if (!last)
 		last = last_builder(code, run_start(code, at), false);

@@ -120,7 +120,7 @@ static const struct slot *slot_at(const struct state *state, const struct term *
 		if (state->slots[i].address.offset == address->offset &&
 		    term_related(&state->slots[i].address, address))
 			return &state->slots[i];
-	return NULL;
+	return nullptr;
 }
 
 bool state_join(struct state *state, const struct state *other)
@@ -222,11 +222,11 @@ static const struct slot *aliased_slot(const struct state *state, const struct s
 	uint64_t wanted, stored;
 	if (!state->slot_count || address->kind != TERM_INITIAL || address->depth ||
 	    !term_evaluate(setting, address, &wanted))
-		return NULL;
+		return nullptr;
 	for (int i = 0; i < state->slot_count; i++)
 		if (term_evaluate(setting, &state->slots[i].address, &stored) && stored == wanted)
 			return &state->slots[i];
-	return NULL;
+	return nullptr;
 }
 
 static struct term load(const struct state *state, const struct setting *setting,
@@ -248,7 +248,7 @@ static struct term load(const struct state *state, const struct setting *setting
 	}
 	if (effect->size != arch->word_size && effect->reg < REG_SAVED_FLOAT)
 		return unknown;
-	const struct slot *slot = is_on_stack(arch, &address) ? slot_at(state, &address) : NULL;
+	const struct slot *slot = is_on_stack(arch, &address) ? slot_at(state, &address) : nullptr;
 	if (slot || (slot = aliased_slot(state, setting, &address)))
 		return slot->value;
 	if (address.kind != TERM_INITIAL || address.depth == COUNT_OF(address.at) ||
@@ -270,7 +270,7 @@ static void store(struct state *state, const struct arch *arch, struct term addr
 	struct term value = whole && !is_small_constant(&state->regs[effect->reg])
 				    ? state->regs[effect->reg]
 				    : unknown;
-	struct slot *same = NULL, *spare = NULL;
+	struct slot *same = nullptr, *spare = nullptr;
 	for (struct slot *slot = state->slots; slot < state->slots + state->slot_count; slot++) {
 		int64_t distance = (int64_t)((uint64_t)slot->address.offset - address.offset);
 		if (distance > -arch->word_size && distance < effect->size &&

@@ -3,7 +3,7 @@
 
 #include "disasm/code.h"
 
-enum term_kind {
+enum term_kind : uint8_t {
 	TERM_UNKNOWN,
 	TERM_CONSTANT, /* offset */
 	TERM_INITIAL,  /* register `base` at the start, loaded through `depth` times, + offset */
@@ -17,7 +17,7 @@ enum term_kind {
 
 /* Unused members are zero, so that equal terms have equal bytes. */
 struct term {
-	uint8_t kind;
+	enum term_kind kind;
 	int8_t base;
 	uint8_t depth, shift, size;
 	uint8_t stride; /* of a table, as a shift */
@@ -57,7 +57,7 @@ struct state {
 /* What a state is evaluated against. */
 struct setting {
 	struct code *code;
-	const struct regs *actual; /* the registers at the start, where they are known; or NULL */
+	const struct regs *actual; /* the registers at the start, where they are known; or null */
 };
 
 static inline struct term term_initial(int reg, int64_t offset)

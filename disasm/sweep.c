@@ -19,7 +19,7 @@ static const struct effect *stack_change(const struct arch *arch,
 		if (instruction->effects[i].reg == arch->sp &&
 		    instruction->effects[i].kind != EFFECT_STORE)
 			return &instruction->effects[i];
-	return NULL;
+	return nullptr;
 }
 
 bool grows_stack(const struct arch *arch, const struct instruction *instruction)
@@ -58,12 +58,13 @@ static void note_literals(const struct instruction *instruction, struct map *lit
 
 void sweep_before(struct code *code, struct code_point at, uint64_t reach, instruction_list *list)
 {
-	CLEANUP(map_free) struct map literals = {0};
+	CLEANUP(map_free) struct map literals = {};
 	unsigned step = at.isa == ISA_X86_64 ? 1 : at.isa == ISA_THUMB ? 2 : 4;
 	struct code_point point = {at.address - MIN(reach, at.address), at.isa, 0};
 	while (point.address < at.address) {
-		const struct instruction *instruction =
-			map_find(&literals, point.address) ? NULL : code_instruction(code, point);
+		const struct instruction *instruction = map_find(&literals, point.address)
+								? nullptr
+								: code_instruction(code, point);
 		if (!instruction || instruction_end(instruction) > at.address) {
 			point = (struct code_point){point.address + step, at.isa, 0};
 			continue;
@@ -127,7 +128,7 @@ bool sweep_starts(struct code *code, struct code_point at, enum start_kind kind,
 	int candidates = 0;
 	for (uint64_t window = FIRST_REACH, reach = 0; own && (reach < limit || !reach);
 	     window *= 3) {
-		AUTO_VEC instruction_list list = {0};
+		AUTO_VEC instruction_list list = {};
 		reach = MIN(window, (limit | 3) + 1);
 		if (!code->source.fetch(code->source.context, at.address - reach, 1).size)
 			limit = reach;

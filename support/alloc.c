@@ -34,7 +34,7 @@ char *alloc_substring(const char *string, size_t length)
 char *alloc_vprintf(const char *format, va_list arguments)
 {
 	char *string;
-	return checked(vasprintf(&string, format, arguments) < 0 ? NULL : string);
+	return checked(vasprintf(&string, format, arguments) < 0 ? nullptr : string);
 }
 
 char *alloc_printf(const char *format, ...)

@@ -1,6 +1,5 @@
 #include "support/arena.h"
 
-#include <stdalign.h>
 #include <string.h>
 
 enum {
@@ -21,7 +20,7 @@ void *arena_alloc(struct arena *arena, size_t size)
 	if (!block || size > block->size - arena->used) {
 		size_t usual = block ? MIN(block->size * 2, LARGEST_BLOCK) : FIRST_BLOCK;
 		size_t capacity = MAX(size, usual);
-		block = alloc_resize(NULL, 1, sizeof(*block) + capacity);
+		block = alloc_resize(nullptr, 1, sizeof(*block) + capacity);
 		block->older = arena->newest;
 		block->size = capacity;
 		*arena = (struct arena){block, 0};

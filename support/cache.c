@@ -27,7 +27,7 @@ enum {
 static uint64_t size_limit(void)
 {
 	const char *text = getenv("CAIRN_CACHE_MB");
-	char *end = NULL;
+	char *end = nullptr;
 	uint64_t megabytes = text ? strtoull(text, &end, 10) : 0;
 	if (!text || end == text || *end)
 		megabytes = DEFAULT_LIMIT_MB;
@@ -39,10 +39,10 @@ static char *directory_path(void)
 	const char *base = getenv("XDG_CACHE_HOME");
 	const char *home = getenv("HOME");
 	if (!size_limit())
-		return NULL;
+		return nullptr;
 	if (base && base[0] == '/')
 		return alloc_printf("%s/cairn", base);
-	return home && home[0] == '/' ? alloc_printf("%s/.cache/cairn", home) : NULL;
+	return home && home[0] == '/' ? alloc_printf("%s/.cache/cairn", home) : nullptr;
 }
 
 /* Makes nothing inside another user's folder, such as the HOME that sudo may keep. */
@@ -80,7 +80,7 @@ static int open_directory(bool create)
 char *cache_path(const char *name)
 {
 	AUTO_FREE char *directory = directory_path();
-	return directory ? alloc_printf("%s/%s", directory, name) : NULL;
+	return directory ? alloc_printf("%s/%s", directory, name) : nullptr;
 }
 
 int cache_open(const char *name)
@@ -97,8 +97,8 @@ int cache_open(const char *name)
 		return -1;
 	}
 	/* Mounts often keep no access times, so eviction goes by the time of modification. */
-	if (time(NULL) - status.st_mtime > HOUR)
-		futimens(fd, NULL);
+	if (time(nullptr) - status.st_mtime > HOUR)
+		futimens(fd, nullptr);
 	return fd;
 }
 
@@ -107,9 +107,9 @@ struct bytes cache_map(const char *name)
 	AUTO_CLOSE int fd = cache_open(name);
 	struct stat status;
 	if (fd < 0 || fstat(fd, &status) != 0 || (uint64_t)status.st_size > SIZE_MAX / 2)
-		return (struct bytes){0};
-	void *data = mmap(NULL, status.st_size, PROT_READ, MAP_PRIVATE, fd, 0);
-	return data == MAP_FAILED ? (struct bytes){0} : (struct bytes){data, status.st_size};
+		return (struct bytes){};
+	void *data = mmap(nullptr, status.st_size, PROT_READ, MAP_PRIVATE, fd, 0);
+	return data == MAP_FAILED ? (struct bytes){} : (struct bytes){data, status.st_size};
 }
 
 void cache_remove(const char *name)
@@ -127,12 +127,12 @@ struct resident {
 static void evict(int directory, const char *spared)
 {
 	int fd = openat(directory, ".", O_RDONLY | O_DIRECTORY | O_CLOEXEC);
-	DIR *listing = fd < 0 ? NULL : fdopendir(fd);
+	DIR *listing = fd < 0 ? nullptr : fdopendir(fd);
 	if (!listing) {
 		close_indirect(&fd);
 		return;
 	}
-	AUTO_VEC VEC(struct resident) residents = {0};
+	AUTO_VEC VEC(struct resident) residents = {};
 	uint64_t total = 0;
 	for (const struct dirent *entry; (entry = readdir(listing));) {
 		struct stat status;
@@ -140,7 +140,7 @@ static void evict(int directory, const char *spared)
 		    !S_ISREG(status.st_mode))
 			continue;
 		if (strncmp(entry->d_name, DRAFT_PREFIX, strlen(DRAFT_PREFIX)) == 0) {
-			if (time(NULL) - status.st_mtime > HOUR) /* its writer was killed */
+			if (time(nullptr) - status.st_mtime > HOUR) /* its writer was killed */
 				unlinkat(directory, entry->d_name, 0);
 			continue;
 		}

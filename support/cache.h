@@ -11,7 +11,7 @@
 int cache_open(const char *name);
 /* The same, mapped read-only; empty if there is none. Release it with file_unmap. */
 struct bytes cache_map(const char *name);
-/* Where a file is or would be, to be freed; NULL if there can be no cache. */
+/* Where a file is or would be, to be freed; null if there can be no cache. */
 char *cache_path(const char *name);
 void cache_remove(const char *name);
 

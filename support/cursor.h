@@ -2,7 +2,6 @@
 #pragma once
 
 #include <endian.h>
-#include <stdbool.h>
 #include <stddef.h>
 #include <stdint.h>
 #include <string.h>
@@ -60,12 +59,12 @@ static inline void cursor_fail(struct cursor *cursor)
 	cursor->at = cursor->end;
 }
 
-/* Steps over `size` bytes and returns them, or NULL. */
+/* Steps over `size` bytes and returns them, or null. */
 static inline const uint8_t *cursor_take(struct cursor *cursor, uint64_t size)
 {
 	if (size > cursor_left(cursor)) {
 		cursor_fail(cursor);
-		return NULL;
+		return nullptr;
 	}
 	cursor->at += size;
 	return cursor->at - size;

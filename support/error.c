@@ -26,7 +26,7 @@ struct error *error_errno(const char *format, ...)
 struct error *error_wrap(struct error *error, const char *format, ...)
 {
 	if (!error)
-		return NULL;
+		return nullptr;
 	va_list arguments;
 	va_start(arguments, format);
 	AUTO_FREE char *context = alloc_vprintf(format, arguments);

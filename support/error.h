@@ -1,4 +1,4 @@
-/* Errors as objects. A function returning `struct error *` gives NULL on success. */
+/* Errors as objects. A function returning `struct error *` gives null on success. */
 #pragma once
 
 #include "support/alloc.h"
@@ -17,14 +17,15 @@ struct error {
 	char *message; /* a sentence in GDB's style; may hold untrusted text */
 };
 
-struct error *error_create(enum error_kind kind, const char *format, ...) PRINTF_LIKE(2, 3)
-	__attribute__((returns_nonnull)) MUST_USE;
+[[nodiscard]] struct error *error_create(enum error_kind kind, const char *format, ...)
+	PRINTF_LIKE(2, 3) __attribute__((returns_nonnull));
 /* The message, then ": " and the text of errno. */
-struct error *error_errno(const char *format, ...) PRINTF_LIKE(1, 2)
-	__attribute__((returns_nonnull)) MUST_USE;
-/* Puts "CONTEXT: " before the message of `error`, which may be NULL, and returns it. */
-struct error *error_wrap(struct error *error, const char *format, ...) PRINTF_LIKE(2, 3) MUST_USE;
-/* Accepts NULL. */
+[[nodiscard]] struct error *error_errno(const char *format, ...) PRINTF_LIKE(1, 2)
+	__attribute__((returns_nonnull));
+/* Puts "CONTEXT: " before the message of `error`, which may be null, and returns it. */
+[[nodiscard]] struct error *error_wrap(struct error *error, const char *format, ...)
+	PRINTF_LIKE(2, 3);
+/* Accepts null. */
 void error_destroy(struct error *error);
 
 #define error_failed(...) error_create(ERROR_FAILED, __VA_ARGS__)

@@ -24,26 +24,26 @@ struct error *file_open(const char *path, int *fd)
 				    S_ISDIR(status.st_mode) ? "Is a directory"
 							    : "Not a regular file");
 	*fd = open(path, O_RDONLY | O_CLOEXEC | O_NONBLOCK | O_NOCTTY);
-	return *fd < 0 ? error_errno("%s", path) : NULL;
+	return *fd < 0 ? error_errno("%s", path) : nullptr;
 }
 
 struct error *file_map(const char *path, struct bytes *contents)
 {
 	AUTO_CLOSE int fd = -1;
 	struct stat status;
-	*contents = (struct bytes){0};
+	*contents = (struct bytes){};
 	TRY(file_open(path, &fd));
 	if (fstat(fd, &status))
 		return error_errno("%s", path);
 	if ((uint64_t)status.st_size > SIZE_MAX / 2)
 		return error_failed("%s: Too large for this machine's address space.", path);
 	if (!status.st_size)
-		return NULL;
-	void *data = mmap(NULL, status.st_size, PROT_READ, MAP_PRIVATE, fd, 0);
+		return nullptr;
+	void *data = mmap(nullptr, status.st_size, PROT_READ, MAP_PRIVATE, fd, 0);
 	if (data == MAP_FAILED)
 		return error_errno("%s", path);
 	*contents = (struct bytes){data, status.st_size};
-	return NULL;
+	return nullptr;
 }
 
 void file_unmap(struct bytes contents)
@@ -60,7 +60,7 @@ struct error *file_read(const char *path, struct text *contents)
 	TRY(file_open(path, &fd));
 	while ((size = TEMP_FAILURE_RETRY(read(fd, block, sizeof(block)))) > 0)
 		text_append(contents, block, size);
-	return size ? error_errno("%s", path) : NULL;
+	return size ? error_errno("%s", path) : nullptr;
 }
 
 bool file_write_all(int fd, const void *data, size_t size)

@@ -11,11 +11,11 @@
 void close_indirect(int *fd);
 
 /* Opens for reading, refusing anything but a regular file without blocking on it. */
-struct error *file_open(const char *path, int *fd) MUST_USE;
+[[nodiscard]] struct error *file_open(const char *path, int *fd);
 /* Maps a regular file read-only. Release it with file_unmap. */
-struct error *file_map(const char *path, struct bytes *contents) MUST_USE;
+[[nodiscard]] struct error *file_map(const char *path, struct bytes *contents);
 void file_unmap(struct bytes contents);
 /* Appends a regular file, such as those under /proc, which have no size. */
-struct error *file_read(const char *path, struct text *contents) MUST_USE;
+[[nodiscard]] struct error *file_read(const char *path, struct text *contents);
 /* Writes it all; false with errno set otherwise. */
-bool file_write_all(int fd, const void *data, size_t size) MUST_USE;
+[[nodiscard]] bool file_write_all(int fd, const void *data, size_t size);

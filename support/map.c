@@ -1,9 +1,7 @@
 #include "support/map.h"
 
-#include <stdalign.h>
-
 #define HASH_FUNCTION(key, length, hash) \
-	((hash) = *(const uint64_t *)(key)*UINT64_C(0x9e3779b97f4a7c15) >> 32)
+	((hash) = *(const uint64_t *)(key) * UINT64_C(0x9e3779b97f4a7c15) >> 32)
 #include <uthash.h>
 
 struct map_entry {
@@ -16,7 +14,7 @@ void *map_find(const struct map *map, uint64_t key)
 {
 	struct map_entry *entry;
 	HASH_FIND(hh, map->entries, &key, sizeof(key), entry);
-	return entry ? entry->record : NULL;
+	return entry ? entry->record : nullptr;
 }
 
 void *map_add(struct map *map, uint64_t key, size_t size)

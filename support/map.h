@@ -8,7 +8,7 @@ struct map {
 	struct arena arena; /* holds the records, and whatever else the owner puts there */
 };
 
-/* NULL if the key is absent. */
+/* Null if the key is absent. */
 void *map_find(const struct map *map, uint64_t key);
 /* Adds a zeroed record, which never moves, for a key that is absent. */
 void *map_add(struct map *map, uint64_t key, size_t size) __attribute__((returns_nonnull));

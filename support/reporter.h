@@ -3,10 +3,10 @@
 
 #include "support/alloc.h"
 
-/* Any callback may be NULL, and so may a pointer to the whole. */
+/* Any callback may be null, and so may a pointer to the whole. */
 struct reporter {
 	void (*warn)(void *context, const char *message);
-	/* `total` is 0 when unknown; a NULL `task` ends the display. */
+	/* `total` is 0 when unknown; a null `task` ends the display. */
 	void (*progress)(void *context, const char *task, uint64_t done, uint64_t total);
 	/* Whether Ctrl-C is pending. Slow loops ask, and give up with ERROR_INTERRUPTED. */
 	bool (*interrupted)(void *context);

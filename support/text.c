@@ -128,12 +128,12 @@ void text_truncate(struct text *text, size_t length)
 char *text_take(struct text *text)
 {
 	char *string = text->data ? text->data : alloc_string("");
-	*text = (struct text){0};
+	*text = (struct text){};
 	return string;
 }
 
 void text_free(struct text *text)
 {
 	free(text->data);
-	*text = (struct text){0};
+	*text = (struct text){};
 }

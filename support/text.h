@@ -4,7 +4,7 @@
 #include "support/alloc.h"
 
 struct text {
-	char *data; /* terminated, or NULL while nothing was added */
+	char *data; /* terminated, or null while nothing was added */
 	size_t length, capacity;
 };
 
@@ -23,7 +23,7 @@ void text_add_hex(struct text *text, const void *data, size_t size);
  */
 void text_add_escaped(struct text *text, const void *data, size_t length, char quote);
 void text_truncate(struct text *text, size_t length);
-/* Hands the string, never NULL, to the caller to free, and leaves `text` empty. */
+/* Hands the string, never null, to the caller to free, and leaves `text` empty. */
 char *text_take(struct text *text);
 void text_free(struct text *text);
 

@@ -3,10 +3,10 @@
 
 #include "support/alloc.h"
 
-#define VEC(type)                        \
-	struct {                         \
-		__typeof__(type) *items; \
-		size_t count, capacity;  \
+#define VEC(type)                       \
+	struct {                        \
+		typeof(type) *items;    \
+		size_t count, capacity; \
 	}
 
 /* Frees the items when the vector leaves scope. */
@@ -20,7 +20,8 @@
 /* The value must not mention the vector itself. */
 #define VEC_PUSH(vec, ...) (VEC_RESERVE(vec, 1), (vec)->items[(vec)->count++] = (__VA_ARGS__))
 
-#define VEC_FREE(vec) (free((vec)->items), (vec)->items = NULL, (vec)->count = (vec)->capacity = 0)
+#define VEC_FREE(vec) \
+	(free((vec)->items), (vec)->items = nullptr, (vec)->count = (vec)->capacity = 0)
 
 #define VEC_SORT(vec, compare)                                                                \
 	((vec)->count > 1 ? qsort((vec)->items, (vec)->count, sizeof(*(vec)->items), compare) \
@@ -28,8 +29,8 @@
 
 /* Declares `item` as a pointer to each element in turn. */
 /* NOLINTBEGIN(bugprone-macro-parentheses) */
-#define VEC_EACH(item, vec)                                  \
-	for (__typeof__(*(vec)->items) *item = (vec)->items; \
+#define VEC_EACH(item, vec)                              \
+	for (typeof(*(vec)->items) *item = (vec)->items; \
 	     item && item < (vec)->items + (vec)->count; item++)
 /* NOLINTEND(bugprone-macro-parentheses) */
 

@@ -13,7 +13,7 @@ struct binary_file {
 	struct binary binary;
 	struct bytes contents;
 	bool on_heap;
-	struct image *image; /* fills `contents` on demand; may be NULL */
+	struct image *image; /* fills `contents` on demand; may be null */
 	struct arena arena;
 };
 
@@ -27,7 +27,7 @@ struct bytes binary_file_range(struct binary *binary, uint64_t offset, uint64_t 
 	struct binary_file *file = file_of(binary);
 	struct bytes range = bytes_within(file->contents, offset, size);
 	if (file->image && range.size && !image_fetch(file->image, offset, range.size))
-		return (struct bytes){0};
+		return (struct bytes){};
 	return range;
 }
 
@@ -79,7 +79,7 @@ static struct bytes build_id_in(struct binary *binary, uint64_t offset, uint64_t
 /* Sections come first: in a debug file, the segments describe another file. */
 static struct bytes find_build_id(struct binary *binary)
 {
-	struct bytes id = {0};
+	struct bytes id = {};
 	for (size_t i = 0; i < binary->section_count && !id.size; i++)
 		if (binary->sections[i].type == SHT_NOTE)
 			id = build_id_in(binary, binary->sections[i].offset,
@@ -94,7 +94,7 @@ static struct bytes find_build_id(struct binary *binary)
 /* libelf reads the tables of headers in place, so they must be there before it looks. */
 static struct error *fetch_headers(struct binary_file *file)
 {
-	AUTO_ELF_IMAGE struct elf_image image = {0};
+	AUTO_ELF_IMAGE struct elf_image image = {};
 	struct bytes start = binary_file_range(&file->binary, 0, HEADERS_GUESS);
 	if (!start.size)
 		return error_failed("Cannot be read.");
@@ -104,13 +104,13 @@ static struct error *fetch_headers(struct binary_file *file)
 			  (uint64_t)header->e_phnum * header->e_phentsize);
 	binary_file_range(&file->binary, header->e_shoff,
 			  (uint64_t)header->e_shnum * header->e_shentsize);
-	return NULL;
+	return nullptr;
 }
 
 static struct error *parse(struct binary_file *file)
 {
 	struct binary *binary = &file->binary;
-	AUTO_ELF_IMAGE struct elf_image image = {0};
+	AUTO_ELF_IMAGE struct elf_image image = {};
 	if (file->image)
 		TRY(fetch_headers(file));
 	TRY(elf_image_open(file->contents, &file->arena, &image));
@@ -126,7 +126,7 @@ static struct error *parse(struct binary_file *file)
 	binary->segment_count = image.segment_count;
 	read_sections(file, image.elf);
 	binary->build_id = find_build_id(binary);
-	return NULL;
+	return nullptr;
 }
 
 static struct error *adopt(const char *path, struct binary_file initial,
@@ -142,14 +142,14 @@ static struct error *adopt(const char *path, struct binary_file initial,
 	struct error *error = error_wrap(parse(file), "%s", path);
 	if (error)
 		binary_destroy(&file->binary);
-	*binary = error ? NULL : &file->binary;
+	*binary = error ? nullptr : &file->binary;
 	return error;
 }
 
 struct error *binary_open(const char *path, const struct reporter *reporter, struct binary **binary)
 {
 	struct bytes contents;
-	*binary = NULL;
+	*binary = nullptr;
 	TRY(file_map(path, &contents));
 	return adopt(path, (struct binary_file){.contents = contents}, reporter, binary);
 }
@@ -192,7 +192,7 @@ const struct section *binary_section(const struct binary *binary, const char *na
 	for (size_t i = 1; i < binary->section_count; i++)
 		if (!strcmp(binary->sections[i].name, name))
 			return &binary->sections[i];
-	return NULL;
+	return nullptr;
 }
 
 const struct section *binary_section_at(const struct binary *binary, uint64_t address)
@@ -204,7 +204,7 @@ const struct section *binary_section_at(const struct binary *binary, uint64_t ad
 		    address - section->address < section->size)
 			return section;
 	}
-	return NULL;
+	return nullptr;
 }
 
 const struct segment *binary_segment(const struct binary *binary, uint32_t type)
@@ -221,7 +221,7 @@ struct bytes binary_section_bytes(struct binary *binary, const struct section *s
 {
 	if (!section || section->type == SHT_NOBITS || section->offset > binary->size ||
 	    section->size > binary->size - section->offset)
-		return (struct bytes){0};
+		return (struct bytes){};
 	return binary_file_range(binary, section->offset, section->size);
 }
 
@@ -242,7 +242,7 @@ struct bytes binary_bytes_at(struct binary *binary, uint64_t address, uint64_t s
 {
 	uint64_t offset, left;
 	if (!binary_offset_of(binary, address, &offset, &left))
-		return (struct bytes){0};
+		return (struct bytes){};
 	return binary_file_range(binary, offset, MIN(size, left));
 }
 

@@ -42,25 +42,27 @@ struct binary {
 	bool has_file;    /* else `path` is only a name */
 	bool from_memory; /* rebuilt from a loaded image, whose writable parts are relocated... */
 	uint64_t image_bias; /* ...by this much */
-	struct store *store; /* says where its debug files are; may be NULL */
+	struct store *store; /* says where its debug files are; may be null */
 	struct {
 		void *data;
 		void (*destroy)(void *data);
 	} slots[SLOT_COUNT];
 };
 
-struct error *binary_open(const char *path, const struct reporter *reporter,
-			  struct binary **binary) MUST_USE;
+[[nodiscard]] struct error *binary_open(const char *path, const struct reporter *reporter,
+					struct binary **binary);
 /* Takes over `image`, even on failure, and fetches only what is asked for. */
-struct error *binary_open_image(const char *name, struct image *image,
-				const struct reporter *reporter, struct binary **binary) MUST_USE;
+[[nodiscard]] struct error *binary_open_image(const char *name, struct image *image,
+					      const struct reporter *reporter,
+					      struct binary **binary);
 /* Takes over `contents`, which is from malloc, even on failure. */
-struct error *binary_open_buffer(const char *name, struct bytes contents,
-				 const struct reporter *reporter, struct binary **binary) MUST_USE;
-/* Accepts NULL. */
+[[nodiscard]] struct error *binary_open_buffer(const char *name, struct bytes contents,
+					       const struct reporter *reporter,
+					       struct binary **binary);
+/* Accepts null. */
 void binary_destroy(struct binary *binary);
 
-/* These give NULL if there is none. */
+/* These give null if there is none. */
 const struct section *binary_section(const struct binary *binary, const char *name);
 const struct section *binary_section_at(const struct binary *binary, uint64_t address);
 const struct segment *binary_segment(const struct binary *binary, uint32_t type);
@@ -73,7 +75,7 @@ const char *binary_string(struct binary *binary, uint64_t offset, uint64_t limit
 /* The file offset of what is loaded at `address`, and how many bytes of its segment follow. */
 bool binary_offset_of(const struct binary *binary, uint64_t address, uint64_t *offset,
 		      uint64_t *left);
-/* As stored, so perhaps compressed. Empty for NULL, SHT_NOBITS or a section beyond the file. */
+/* As stored, so perhaps compressed. Empty for null, SHT_NOBITS or a section beyond the file. */
 struct bytes binary_section_bytes(struct binary *binary, const struct section *section);
 /*
  * Up to `size` bytes that are loaded at `address`; fewer at the end of a segment. Ask for no more
@@ -84,15 +86,15 @@ struct bytes binary_bytes_at(struct binary *binary, uint64_t address, uint64_t s
 bool binary_dynamic(struct binary *binary, int64_t tag, uint64_t *value);
 /* The same for an entry that holds an address. */
 bool binary_dynamic_address(struct binary *binary, int64_t tag, uint64_t *address);
-/* The file with its DWARF: itself, or a verified separate one, found on first use; or NULL. */
+/* The file with its DWARF: itself, or a verified separate one, found on first use; or null. */
 struct binary *binary_debug_file(struct binary *binary);
-/* A verified companion such as a dwz file, by path (relative to `binary`) or build ID; or NULL. */
+/* A verified companion such as a dwz file, by path (relative to `binary`) or build ID; or null. */
 struct binary *binary_companion(struct binary *binary, const char *path, struct bytes build_id);
 
 struct relocation {
 	uint64_t address; /* of the word that it fills */
 	uint32_t type;
-	const char *symbol; /* NULL for a relative one */
+	const char *symbol; /* Null for a relative one */
 	uint64_t target;    /* symbol value (0 if imported) plus addend, explicit or in place */
 };
 

@@ -68,7 +68,7 @@ bool binary_has_dwarf(const struct binary *binary)
 
 static bool is_wanted(struct binary *owner, struct binary *file, const struct wanted *wanted)
 {
-	AUTO_ARENA struct arena arena = {0};
+	AUTO_ARENA struct arena arena = {};
 	if (file->arch != owner->arch ||
 	    (wanted->debug_content && !binary_has_dwarf(file) && !has_content(file, ".symtab")))
 		return false;
@@ -94,23 +94,23 @@ static struct binary *try_file(struct binary *owner, const char *path, const str
 {
 	struct binary *file;
 	if (!path || !strcmp(path, owner->path) || access(path, F_OK))
-		return NULL;
+		return nullptr;
 	struct error *error = binary_open(path, owner->reporter, &file);
 	if (error) {
 		report_warning(owner->reporter, "Not using %s", error->message);
 		error_destroy(error);
-		return NULL;
+		return nullptr;
 	}
 	if (is_wanted(owner, file, wanted))
 		return keep(owner, file);
 	binary_destroy(file);
-	return NULL;
+	return nullptr;
 }
 
 static struct binary *try_paths(struct binary *owner, struct paths *paths,
 				const struct wanted *wanted)
 {
-	struct binary *file = NULL;
+	struct binary *file = nullptr;
 	for (size_t i = 0; i < paths->list.count && !file; i++)
 		file = try_file(owner, paths->list.items[i], wanted);
 	paths->list.count = 0;
@@ -127,7 +127,7 @@ static struct binary *try_server(struct binary *owner, const struct wanted *want
 /* Where the file really is, whatever links led to it. */
 static const char *real_directory(struct arena *arena, const char *path)
 {
-	AUTO_FREE char *real = realpath(path, NULL);
+	AUTO_FREE char *real = realpath(path, nullptr);
 	return path_directory(arena, real ? real : path);
 }
 
@@ -135,7 +135,7 @@ static void add_linked_paths(struct paths *paths, struct binary *binary, const c
 {
 	const char *directory = real_directory(&paths->arena, binary->path);
 	const char *sysroot = store_sysroot(binary->store);
-	AUTO_FREE char *root = sysroot ? realpath(sysroot, NULL) : NULL;
+	AUTO_FREE char *root = sysroot ? realpath(sysroot, nullptr) : nullptr;
 	paths_add(paths, "%s/%s", directory, name);
 	paths_add(paths, "%s/.debug/%s", directory, name);
 	if (root && !strncmp(directory, root, strlen(root)))
@@ -147,7 +147,7 @@ static void add_linked_paths(struct paths *paths, struct binary *binary, const c
 
 static struct binary *find_separate(struct binary *binary)
 {
-	AUTO_PATHS struct paths paths = {0};
+	AUTO_PATHS struct paths paths = {};
 	struct wanted wanted = {.build_id = binary->build_id, .debug_content = true};
 	paths_add_build_id(&paths, binary->store, binary->build_id, ".debug");
 	struct binary *file = try_paths(binary, &paths, &wanted);
@@ -173,7 +173,7 @@ struct binary *binary_debug_file(struct binary *binary)
 		return files->debug;
 	files->searched = true;
 	if (binary->store && store_search_paths(binary->store)->no_debug_info)
-		return NULL;
+		return nullptr;
 	/* Across a slow link, a local debug file is better than the binary's own sections. */
 	if (!binary_has_dwarf(binary) || binary->remote)
 		files->debug = find_separate(binary);
@@ -185,7 +185,7 @@ struct binary *binary_debug_file(struct binary *binary)
 
 struct binary *binary_companion(struct binary *binary, const char *path, struct bytes build_id)
 {
-	AUTO_PATHS struct paths paths = {0};
+	AUTO_PATHS struct paths paths = {};
 	struct wanted wanted = {.build_id = build_id};
 	VEC_EACH(file, &files_of(binary)->owned)
 		if (build_id.size && same_bytes((*file)->build_id, build_id))
@@ -213,11 +213,11 @@ static struct bytes unpack_xz(struct bytes packed)
 {
 	for (size_t capacity = MIN(packed.size, MINI_DEBUG_MAX / 8) * 8; capacity <= MINI_DEBUG_MAX;
 	     capacity *= 4) {
-		uint8_t *data = alloc_resize(NULL, capacity, 1);
+		uint8_t *data = alloc_resize(nullptr, capacity, 1);
 		uint64_t memory_limit = MINI_DEBUG_MAX;
 		size_t used = 0, size = 0;
 		lzma_ret result =
-			lzma_stream_buffer_decode(&memory_limit, 0, NULL, packed.data, &used,
+			lzma_stream_buffer_decode(&memory_limit, 0, nullptr, packed.data, &used,
 						  packed.size, data, &size, capacity);
 		if (result == LZMA_OK)
 			return (struct bytes){data, size};
@@ -225,7 +225,7 @@ static struct bytes unpack_xz(struct bytes packed)
 		if (result != LZMA_BUF_ERROR)
 			break;
 	}
-	return (struct bytes){0};
+	return (struct bytes){};
 }
 
 struct binary *binary_mini_debug_file(struct binary *binary)
@@ -234,9 +234,9 @@ struct binary *binary_mini_debug_file(struct binary *binary)
 		binary_section_bytes(binary, binary_section(binary, ".gnu_debugdata"));
 	struct binary *file;
 	if (!packed.size)
-		return NULL;
+		return nullptr;
 	if (succeeded(binary_open_buffer(binary->path, unpack_xz(packed), binary->reporter, &file)))
 		return keep(binary, file);
 	report_warning(binary->reporter, "The MiniDebugInfo of %s is damaged.", binary->path);
-	return NULL;
+	return nullptr;
 }

@@ -6,5 +6,5 @@
 bool binary_has_dwarf(const struct binary *binary);
 /* Whether it is a debug file alone. */
 bool binary_lacks_code(const struct binary *binary);
-/* The symbols packed into .gnu_debugdata (MiniDebugInfo), as a binary; or NULL. */
+/* The symbols packed into .gnu_debugdata (MiniDebugInfo), as a binary; or null. */
 struct binary *binary_mini_debug_file(struct binary *binary);

@@ -26,7 +26,7 @@ static void *library_symbol(const char *name)
 {
 	void *library = dlopen("libdebuginfod.so.1", RTLD_LAZY | RTLD_NODELETE);
 	if (!library)
-		return NULL;
+		return nullptr;
 	void *symbol = dlsym(library, name);
 	dlclose(library);
 	return symbol;
@@ -46,7 +46,7 @@ char *debuginfod_fetch(const struct reporter *reporter, enum served_file kind, s
 {
 	const char *servers = getenv("DEBUGINFOD_URLS");
 	if (!servers || !servers[strspn(servers, " ")] || !id.size)
-		return NULL;
+		return nullptr;
 	struct library_calls calls = {
 		.begin = library_symbol("debuginfod_begin"),
 		.end = library_symbol("debuginfod_end"),
@@ -57,21 +57,21 @@ char *debuginfod_fetch(const struct reporter *reporter, enum served_file kind, s
 	};
 	bool complete =
 		calls.begin && calls.end && calls.find && calls.set_progress && calls.set_context;
-	struct debuginfod_client *client = complete ? calls.begin() : NULL;
+	struct debuginfod_client *client = complete ? calls.begin() : nullptr;
 	if (!client) {
 		report_warning(reporter,
 			       "Cannot ask DEBUGINFOD_URLS about %s: install libdebuginfod1.",
 			       name);
-		return NULL;
+		return nullptr;
 	}
 	AUTO_FREE char *task = alloc_printf("Downloading %s", basename(name));
 	struct download download = {reporter, task};
-	char *path = NULL;
+	char *path = nullptr;
 	calls.set_context(client, &download);
 	calls.set_progress(client, show_progress);
 	int result = calls.find(client, id.data, (int)id.size, &path);
 	calls.end(client);
-	report_progress(reporter, NULL, 0, 0);
+	report_progress(reporter, nullptr, 0, 0);
 	if (result >= 0) {
 		close(result);
 		return path;
@@ -79,5 +79,5 @@ char *debuginfod_fetch(const struct reporter *reporter, enum served_file kind, s
 	if (result != -ENOENT)
 		report_warning(reporter, "The debuginfod download for %s failed: %s.", name,
 			       strerror(-result));
-	return NULL;
+	return nullptr;
 }

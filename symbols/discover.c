@@ -28,7 +28,7 @@ static struct module_state *found_at(const struct discovery *discovery, uint64_t
 	VEC_EACH(module, &discovery->found->list)
 		if (holds(*module, address))
 			return *module;
-	return NULL;
+	return nullptr;
 }
 
 static struct module_state *found_at_auxv(const struct discovery *discovery, uint64_t key)
@@ -36,7 +36,7 @@ static struct module_state *found_at_auxv(const struct discovery *discovery, uin
 	uint64_t address;
 	return target_auxv(discovery->target, key, &address) && address
 		       ? found_at(discovery, address)
-		       : NULL;
+		       : nullptr;
 }
 
 static void set_program(struct discovery *discovery, struct module_state *module)
@@ -139,11 +139,11 @@ static struct module_state *found_by_named_program(struct discovery *discovery)
 	const char *path = discovery->space->program_path;
 	if (!path || !succeeded(store_open(discovery->space->store, path, &named)) ||
 	    !named->build_id.size)
-		return NULL;
+		return nullptr;
 	VEC_EACH(module, &discovery->found->list)
 		if (same_bytes((*module)->build_id, named->build_id))
 			return *module;
-	return NULL;
+	return nullptr;
 }
 
 static void choose_program(struct discovery *discovery)
@@ -216,7 +216,7 @@ static bool place(struct discovery *discovery, struct module_state *module, uint
 
 static void add_program(struct discovery *discovery)
 {
-	AUTO_ARENA struct arena arena = {0};
+	AUTO_ARENA struct arena arena = {};
 	struct module_state *module =
 		module_create(discovery->space, program_path(discovery, &arena));
 	module->module.is_program = true;
@@ -241,9 +241,9 @@ static void add_vdso(struct discovery *discovery)
 
 static const char *interpreter_of(struct module_state *program, struct arena *arena)
 {
-	const struct segment *name = program ? module_segment(program, PT_INTERP) : NULL;
+	const struct segment *name = program ? module_segment(program, PT_INTERP) : nullptr;
 	if (!name)
-		return NULL;
+		return nullptr;
 	if (program->segments)
 		return space_read_string(&program->space->space, arena,
 					 program->module.bias + name->address, PATH_LENGTH_MAX);
@@ -253,7 +253,7 @@ static const char *interpreter_of(struct module_state *program, struct arena *ar
 /* Until it has run, the loader is in no list. */
 static void add_loader(struct discovery *discovery)
 {
-	AUTO_ARENA struct arena arena = {0};
+	AUTO_ARENA struct arena arena = {};
 	uint64_t base;
 	if (!target_auxv(discovery->target, AT_BASE, &base) || !base || found_at(discovery, base))
 		return;
@@ -265,7 +265,7 @@ static void add_loader(struct discovery *discovery)
 static void add_library(struct discovery *discovery, const struct library *library)
 {
 	uint64_t inside = library->dynamic ? library->dynamic : library->start;
-	struct module_state *module = inside ? found_at(discovery, inside) : NULL;
+	struct module_state *module = inside ? found_at(discovery, inside) : nullptr;
 	if (module) {
 		module->module.link_map = library->link_map;
 		return;
@@ -273,7 +273,7 @@ static void add_library(struct discovery *discovery, const struct library *libra
 	struct library named = *library;
 	uint64_t loader;
 	/* The loader's name lies in the program's constant data, which a core may lack. */
-	AUTO_ARENA struct arena arena = {0};
+	AUTO_ARENA struct arena arena = {};
 	if (!*named.path && target_auxv(discovery->target, AT_BASE, &loader) &&
 	    loader == named.bias)
 		named.path = interpreter_of(discovery->program, &arena);
@@ -284,7 +284,7 @@ static void add_library(struct discovery *discovery, const struct library *libra
 
 static void prefetch_headers(struct discovery *discovery, const struct layout *list)
 {
-	AUTO_VEC VEC(struct span) spans = {0};
+	AUTO_VEC VEC(struct span) spans = {};
 	uint64_t header = program_header(discovery->target);
 	if (header)
 		VEC_PUSH(&spans, (struct span){header, header + IMAGE_HEADERS_SIZE});
@@ -302,7 +302,7 @@ static void prefetch_headers(struct discovery *discovery, const struct layout *l
 static void add_listed_modules(struct discovery *discovery)
 {
 	const struct layout *list = discovery->layout;
-	struct layout from_loader = {0};
+	struct layout from_loader = {};
 	/* A minidump lists the program and the vDSO like any other module. */
 	bool lists_all = list->libraries.count && list->libraries.items[0].end;
 	prefetch_headers(discovery, list);

@@ -10,15 +10,15 @@ struct bytes binary_fact(struct binary *binary, enum fact_kind kind, uint64_t su
 	struct bytes *known = map_find(&dwarf->facts[kind], subject);
 	if (known)
 		return *known;
-	struct records *records = subject < FACT_KEY(1, 0) ? dwarf->records : NULL;
+	struct records *records = subject < FACT_KEY(1, 0) ? dwarf->records : nullptr;
 	uint64_t key = FACT_KEY(kind, subject);
 	struct bytes fact = records_get(records, key);
 	if (!fact.size) {
-		struct text made = {0};
+		struct text made = {};
 		make(binary, subject, context, &made);
 		fact = (struct bytes){arena_copy(&dwarf->arena, made.data, made.length),
 				      made.length};
-		records_put(dwarf->incomplete ? NULL : records, key,
+		records_put(dwarf->incomplete ? nullptr : records, key,
 			    (struct bytes){(uint8_t *)made.data, made.length});
 	}
 	known = map_add(&dwarf->facts[kind], subject, sizeof(*known));

@@ -29,7 +29,7 @@ static const char *find_colon(const char *text)
 	for (const char *at = text; *at; at++) {
 		const char *close = *at == '\'' || *at == '"' ? strchr(at + 1, *at)
 				    : *at == '['              ? strchr(at, ']')
-							      : NULL;
+							      : nullptr;
 		if (close)
 			at = close;
 		else if (at[0] == ':' && at[1] == ':')
@@ -37,7 +37,7 @@ static const char *find_colon(const char *text)
 		else if (*at == ':')
 			return at;
 	}
-	return NULL;
+	return nullptr;
 }
 
 /* Without the spaces around it, or any quotes. */
@@ -55,10 +55,10 @@ static char *bare(struct arena *arena, const char *start, const char *end)
 
 static const char *file_of_main(struct space *space)
 {
-	struct binary *binary = space->program ? module_binary(space->program) : NULL;
+	struct binary *binary = space->program ? module_binary(space->program) : nullptr;
 	const struct source_file *file =
-		die_file(names_find_one(binary, "main", NAME_FUNCTION, NULL), DW_AT_decl_file);
-	return file ? file->path : NULL;
+		die_file(names_find_one(binary, "main", NAME_FUNCTION, nullptr), DW_AT_decl_file);
+	return file ? file->path : nullptr;
 }
 
 static struct error *no_symbols(void)
@@ -80,10 +80,10 @@ static struct error *parse_line(struct request *request, const char *text,
 		number += defaults ? defaults->line : 0;
 	request->line = MAX(MIN(number, INT32_MAX), 1);
 	if (request->file)
-		return NULL;
+		return nullptr;
 	request->file_is_default = true;
 	request->file = defaults && defaults->file ? defaults->file : file_of_main(request->space);
-	return request->file ? NULL : no_symbols();
+	return request->file ? nullptr : no_symbols();
 }
 
 static struct error *parse(struct request *request, const char *text,
@@ -105,32 +105,32 @@ static struct error *parse(struct request *request, const char *text,
 		return parse_line(request, rest, defaults);
 	request->parameters = name_parameters(rest);
 	request->function = bare(arena, rest, request->parameters);
-	return NULL;
+	return nullptr;
 }
 
 /* Declares `module` as each module to look in that has a file. */
 /* NOLINTBEGIN(bugprone-macro-parentheses) */
-#define EACH_MODULE(module, request)                                     \
-	for (struct module *module = next_module(request, NULL); module; \
+#define EACH_MODULE(module, request)                                        \
+	for (struct module *module = next_module(request, nullptr); module; \
 	     module = next_module(request, module))
 /* NOLINTEND(bugprone-macro-parentheses) */
 
 static struct module *next_module(const struct request *request, const struct module *previous)
 {
 	if (request->only)
-		return !previous && module_binary(request->only) ? request->only : NULL;
+		return !previous && module_binary(request->only) ? request->only : nullptr;
 	VEC_EACH(module, &request->space->modules) {
 		if (!previous && module_binary(*module))
 			return *module;
 		if (*module == previous)
-			previous = NULL;
+			previous = nullptr;
 	}
-	return NULL;
+	return nullptr;
 }
 
 static void set_row(struct code_location *location, const struct line_row *row)
 {
-	location->file = row->line ? *row->file : (struct source_file){0};
+	location->file = row->line ? *row->file : (struct source_file){};
 	location->line = row->line;
 }
 
@@ -187,7 +187,7 @@ static void add_function(struct request *request, struct module *module, struct 
 		move_past_prologue(&location, body);
 	if (request->use == LINESPEC_LIST) {
 		/* Later rows at the entry may come from whatever was inlined there. */
-		AUTO_VEC line_rows rows = {0};
+		AUTO_VEC line_rows rows = {};
 		lines_in_range(die_binary(die), entry, entry + 1, &rows);
 		if (rows.count)
 			set_row(&location, &rows.items[0]);
@@ -199,7 +199,7 @@ static bool has_parameters(const struct request *request, const char *mangled)
 {
 	if (!*request->parameters)
 		return true;
-	AUTO_ARENA struct arena arena = {0};
+	AUTO_ARENA struct arena arena = {};
 	const char *readable = symbol_demangle(&arena, mangled, true);
 	const char *parameters = name_parameters(readable);
 	return readable == mangled || name_spelled_alike(parameters, request->parameters) ||
@@ -244,7 +244,7 @@ static bool symbol_matches(const struct request *request, const struct symbol *s
 		return true;
 	if (name[0] != '_' || (name[1] != 'Z' && name[1] != 'R') || !strstr(name, stem))
 		return false;
-	AUTO_ARENA struct arena arena = {0};
+	AUTO_ARENA struct arena arena = {};
 	return name_matches(symbol_demangle(&arena, name, false), request->function,
 			    MATCH_SUFFIX) &&
 	       has_parameters(request, name) && !strstr(name, ".cold");
@@ -254,7 +254,7 @@ static void add_symbol(struct request *request, struct module *module, const str
 {
 	struct binary *binary = module_binary(module);
 	bool indirect = symbol->kind == SYMBOL_INDIRECT_FUNCTION;
-	struct die *function = indirect ? NULL : dwarf_function_at(binary, symbol->address);
+	struct die *function = indirect ? nullptr : dwarf_function_at(binary, symbol->address);
 	uint64_t entry;
 	if (die_entry_address(function, &entry) && entry == symbol->address) {
 		add_function(request, module, function);
@@ -313,7 +313,7 @@ static struct error *find_files(struct request *request)
 			request->found.items[i].module = module;
 	}
 	if (request->found.count)
-		return NULL;
+		return nullptr;
 	return any_lines ? error_failed("No source file named %s.", request->file) : no_symbols();
 }
 
@@ -329,7 +329,7 @@ static struct error *find_function(struct request *request)
 		EACH_MODULE(module, request)
 		add_declaration(request, module,
 				names_find_one(module_binary(module), name,
-					       NAME_VARIABLE | NAME_TYPE | NAME_TAG, NULL));
+					       NAME_VARIABLE | NAME_TYPE | NAME_TAG, nullptr));
 	}
 	/* Until the library is loaded, the program's way into it stands for the function. */
 	struct module *program = request->space->program;
@@ -340,7 +340,7 @@ static struct error *find_function(struct request *request)
 			 &stub))
 		add_symbol(request, program, &stub);
 	if (request->found.count)
-		return NULL;
+		return nullptr;
 	if (!request->file)
 		return request->space->modules.count
 			       ? error_failed("Function \"%s%s\" not defined.", name,
@@ -402,7 +402,7 @@ static int compare_rows_in_blocks(const void *left, const void *right)
 static void add_rows(struct request *request, struct module *module, line_rows *rows)
 {
 	struct binary *binary = module_binary(module);
-	AUTO_VEC VEC(struct row_in_block) sorted = {0};
+	AUTO_VEC VEC(struct row_in_block) sorted = {};
 	VEC_EACH(row, rows)
 		VEC_PUSH(&sorted, (struct row_in_block){
 					  die_ref_of(block_at(binary, row->address)).offset, *row});
@@ -419,7 +419,7 @@ static struct error *find_line(struct request *request)
 	unsigned best = UINT32_MAX;
 	EACH_MODULE(module, request)
 	{
-		AUTO_VEC line_rows rows = {0};
+		AUTO_VEC line_rows rows = {};
 		lines_of_source(module_binary(module), request->file, request->line, true, &rows);
 		if (!rows.count || rows.items[0].line > best)
 			continue;
@@ -429,7 +429,7 @@ static struct error *find_line(struct request *request)
 		add_rows(request, module, &rows);
 	}
 	if (request->found.count)
-		return NULL;
+		return nullptr;
 	TRY(find_files(request));
 	return request->file_is_default
 		       ? error_failed("No line %u in the current file.", request->line)
@@ -476,7 +476,7 @@ struct error *linespec_resolve(struct space *space, struct module *only, const c
 	VEC_EACH(location, &request.found)
 		if (!is_repeated(&request, location))
 			VEC_PUSH(locations, *location);
-	return NULL;
+	return nullptr;
 }
 
 char *linespec_canonical(struct space *space, const char *text,

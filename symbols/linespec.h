@@ -25,10 +25,10 @@ struct linespec_default {
 struct code_location {
 	struct module *module;
 	uint64_t address;        /* in the target, without the Thumb bit; 0 if it has no code */
-	const char *function;    /* may be NULL */
+	const char *function;    /* may be null */
 	struct source_file file; /* NULLs without line information */
 	unsigned line;
-	struct die *die; /* the subprogram or inlined copy that was meant; may be NULL */
+	struct die *die; /* the subprogram or inlined copy that was meant; may be null */
 	/* From the ELF symbols alone: `address` is the entry, and skipping a prologue is up to the
 	 * caller. An indirect one is an ifunc's resolver. */
 	bool symbol_only, indirect;
@@ -38,14 +38,15 @@ struct code_location {
 typedef VEC(struct code_location) code_locations;
 
 /*
- * Appends the locations, by address, looking in `only` or, given NULL, in every module. C++ names
- * may be qualified and carry parameters; any part may be quoted. `defaults` may be NULL.
+ * Appends the locations, by address, looking in `only` or, given null, in every module. C++ names
+ * may be qualified and carry parameters; any part may be quoted. `defaults` may be null.
  * Finding none is an error in GDB's words: ERROR_USAGE if no library could change that, and
  * otherwise ERROR_FAILED, for which a breakpoint may be left pending.
  */
-struct error *linespec_resolve(struct space *space, struct module *only, const char *text,
-			       enum linespec_use use, const struct linespec_default *defaults,
-			       code_locations *locations) MUST_USE;
+[[nodiscard]] struct error *linespec_resolve(struct space *space, struct module *only,
+					     const char *text, enum linespec_use use,
+					     const struct linespec_default *defaults,
+					     code_locations *locations);
 /* `text` made to mean the same whatever the defaults later are: LINE gains its file. Free it. */
 char *linespec_canonical(struct space *space, const char *text,
 			 const struct linespec_default *defaults);

@@ -36,7 +36,7 @@ static bool read_words(struct target *target, uint64_t address, uint64_t *words,
 uint64_t link_map_r_debug(struct module_state *program)
 {
 	struct target *target = program->space->space.target;
-	const struct segment *dynamic = target ? module_segment(program, PT_DYNAMIC) : NULL;
+	const struct segment *dynamic = target ? module_segment(program, PT_DYNAMIC) : nullptr;
 	if (!dynamic)
 		return 0;
 	uint64_t address = program->module.bias + dynamic->address, entry[2];

@@ -76,7 +76,7 @@ static bool try_named_places(struct search *search)
 	/* A running process keeps even deleted and replaced files within reach. */
 	bool running = target->kind == TARGET_PTRACE || target_is_snapshot(target);
 	const struct mapping *mapping =
-		running ? target_mapping_at(target, module->module.start) : NULL;
+		running ? target_mapping_at(target, module->module.start) : nullptr;
 	if (mapping && module->module.is_program)
 		paths_add(paths, "/proc/%" PRId64 "/exe", target->pid);
 	if (mapping)
@@ -240,13 +240,13 @@ struct binary *module_binary(struct module *module)
 	}
 	if (state->warning)
 		report_warning(state->space->space.reporter, "%s.", state->warning);
-	state->warning = NULL;
+	state->warning = nullptr;
 	return state->binary;
 }
 
 const char *module_problem(struct module *module)
 {
-	return module_binary(module) ? NULL : module_state_of(module)->problem;
+	return module_binary(module) ? nullptr : module_state_of(module)->problem;
 }
 
 struct bytes module_build_id(struct module *module)
@@ -255,5 +255,5 @@ struct bytes module_build_id(struct module *module)
 	if (state->build_id.size)
 		return state->build_id;
 	struct binary *binary = module_local_binary(state);
-	return binary ? binary->build_id : (struct bytes){0};
+	return binary ? binary->build_id : (struct bytes){};
 }

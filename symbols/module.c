@@ -73,7 +73,7 @@ static void read_build_id(struct module_state *module)
 static bool read_segments(struct module_state *module, uint64_t header, size_t size,
 			  struct elf_image *image)
 {
-	_Alignas(8) uint8_t start[IMAGE_HEADERS_MAX];
+	alignas(8) uint8_t start[IMAGE_HEADERS_MAX];
 	struct target *target = module->space->space.target;
 	size = target_read(target, header, start, size);
 	bool opened = succeeded(elf_image_open((struct bytes){start, size}, &module->arena, image));
@@ -111,7 +111,7 @@ const struct segment *module_segment(struct module_state *module, uint32_t type)
 	if (module->segments)
 		return segment_of_type(module->segments, module->segment_count, type);
 	struct binary *binary = module_local_binary(module);
-	return binary ? binary_segment(binary, type) : NULL;
+	return binary ? binary_segment(binary, type) : nullptr;
 }
 
 /* The vDSO is mapped whole, section headers included. */
@@ -131,10 +131,10 @@ static struct binary *vdso_from_memory(struct module_state *module)
 struct binary *module_binary_from_memory(struct module_state *module)
 {
 	struct target *target = module->space->space.target;
-	AUTO_VEC VEC(struct mapping) pieces = {0};
+	AUTO_VEC VEC(struct mapping) pieces = {};
 	uint8_t byte;
 	if (!module->segments)
-		return NULL;
+		return nullptr;
 	if (module->module.is_vdso)
 		return vdso_from_memory(module);
 	for (size_t i = 0; i < module->segment_count; i++) {
@@ -146,15 +146,15 @@ struct binary *module_binary_from_memory(struct module_state *module)
 					.flags = segment->flags & PF_W ? MAPPING_WRITE : 0};
 		piece.end = piece.start + segment->file_size;
 		if (target->kind == TARGET_CORE && !target_read(target, piece.end - 1, &byte, 1))
-			return NULL;
+			return nullptr;
 		VEC_PUSH(&pieces, piece);
 	}
 	/* Given a build ID, the image is kept on disk, which only a slow link makes worthwhile. */
-	struct bytes id = target->kind == TARGET_REMOTE ? module->build_id : (struct bytes){0};
+	struct bytes id = target->kind == TARGET_REMOTE ? module->build_id : (struct bytes){};
 	struct image *image;
 	if (!pieces.count || !succeeded(image_from_memory(target, module->module.path, id,
 							  pieces.items, pieces.count, &image)))
-		return NULL;
+		return nullptr;
 	struct binary *binary = store_image(module->space->store, module->module.path, image);
 	if (binary) {
 		binary->from_memory = true;
@@ -169,7 +169,7 @@ struct binary *module_binary_from_stub(struct module_state *module, const char *
 	struct image *image;
 	if (target->kind != TARGET_REMOTE || !*path ||
 	    !succeeded(image_open(target, path, module->build_id, &image)))
-		return NULL;
+		return nullptr;
 	struct binary *binary = store_image(module->space->store, path, image);
-	return binary && !module_difference(module, binary) ? binary : NULL;
+	return binary && !module_difference(module, binary) ? binary : nullptr;
 }

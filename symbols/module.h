@@ -60,11 +60,11 @@ bool module_read_image(struct module_state *module, uint64_t header);
 bool module_set_extent(struct module_state *module, const struct segment *segments, size_t count);
 /* The file address at which the start of the file is loaded. */
 uint64_t segments_base(const struct segment *segments, size_t count);
-/* These give the module's file as far as its loaded image holds it, or through the stub; or NULL.
+/* These give the module's file as far as its loaded image holds it, or through the stub; or null.
  */
 struct binary *module_binary_from_memory(struct module_state *module);
 struct binary *module_binary_from_stub(struct module_state *module, const char *path);
-/* The first segment of that type, from the image or else the file; or NULL. */
+/* The first segment of that type, from the image or else the file; or null. */
 const struct segment *module_segment(struct module_state *module, uint32_t type);
 
 /* locate.c */
@@ -74,7 +74,7 @@ struct binary *module_local_binary(struct module_state *module);
 /* verify.c */
 /* The bias that the module has if `binary` is its file. */
 uint64_t module_bias_with(const struct module_state *module, const struct binary *binary);
-/* NULL if the file is the module's; else a clause, in the module's arena, on how it differs. */
+/* Null if the file is the module's; else a clause, in the module's arena, on how it differs. */
 const char *module_difference(struct module_state *module, struct binary *binary);
 
 /* discover.c */

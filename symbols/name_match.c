@@ -41,7 +41,7 @@ static const char *component_end(const char *at)
 	if (is_operator(at))
 		return at + strlen(at);
 	for (int depth = 0; *at && (depth > 0 || at[0] != ':' || at[1] != ':'); at++)
-		depth += (strchr("<([{", *at) != NULL) - (strchr(">)]}", *at) != NULL);
+		depth += (strchr("<([{", *at) != nullptr) - (strchr(">)]}", *at) != nullptr);
 	return at;
 }
 
@@ -65,7 +65,7 @@ const char *name_parameters(const char *name)
 		return strchrnul(starts_with(at, "()") ? at + 2 : at, '(');
 	}
 	for (int depth = 0; *at && (depth > 0 || *at != '('); at++)
-		depth += (strchr("<{", *at) != NULL) - (strchr(">}", *at) != NULL);
+		depth += (strchr("<{", *at) != nullptr) - (strchr(">}", *at) != nullptr);
 	return at;
 }
 

@@ -35,7 +35,7 @@ void paths_add_each(struct paths *paths, const char *directories, const char *na
 
 void paths_add_rooted(struct paths *paths, const char *root, const char *path)
 {
-	AUTO_TEXT struct text done = {0};
+	AUTO_TEXT struct text done = {};
 	char link[PATH_MAX];
 	text_add(&done, root);
 	while (done.length && done.data[done.length - 1] == '/')
@@ -64,7 +64,7 @@ void paths_add_rooted(struct paths *paths, const char *root, const char *path)
 
 void paths_add_debug(struct paths *paths, struct store *store, const char *name)
 {
-	const char *directories = store ? store_search_paths(store)->debug_file_directory : NULL;
+	const char *directories = store ? store_search_paths(store)->debug_file_directory : nullptr;
 	size_t first = paths->list.count;
 	paths_add_each(paths, directories ? directories : "/usr/lib/debug", name);
 	if (store_sysroot(store))
@@ -93,7 +93,7 @@ const char *path_directory(struct arena *arena, const char *path)
 
 const char *build_id_string(struct arena *arena, struct bytes id)
 {
-	AUTO_TEXT struct text hex = {0};
+	AUTO_TEXT struct text hex = {};
 	text_add_hex(&hex, id.data, id.size);
 	return id.size ? arena_string(arena, hex.data) : "none";
 }

@@ -15,7 +15,7 @@ static const struct place nowhere;
 const char *function_name(struct die *function)
 {
 	if (!function)
-		return NULL;
+		return nullptr;
 	/* Demangling needs no other entry. In C, a linkage name is only an alias like __GI_abort.
 	 */
 	const char *linkage = die_linkage_name(function);
@@ -41,7 +41,7 @@ static void set_source(struct place *place, const struct source_file *file, uint
 /* Only the start of a row can be a stop at a statement; any other address is inside a call. */
 static struct place place_from_lines(struct binary *binary, uint64_t address, enum fact_kind kind)
 {
-	struct place place = {0};
+	struct place place = {};
 	struct line_row row;
 	if (!lines_of_instruction(binary, address, &row))
 		return place;
@@ -77,7 +77,7 @@ static void work_out(struct dwarf *dwarf, uint64_t address, enum fact_kind kind,
 		VEC_PUSH(list, place);
 		uint64_t line = 0;
 		die_number(scope, DW_AT_call_line, &line);
-		place = (struct place){0};
+		place = (struct place){};
 		set_source(&place, die_file(scope, DW_AT_call_file), line);
 	}
 	if (!place.function)
@@ -95,7 +95,7 @@ struct stored_place {
 static void make_fact(struct binary *binary, uint64_t address, const void *kind,
 		      struct text *record)
 {
-	AUTO_VEC place_list list = {0};
+	AUTO_VEC place_list list = {};
 	work_out(dwarf_of(binary), address, *(const enum fact_kind *)kind, &list);
 	VEC_EACH(place, &list) {
 		struct stored_place stored = {place->entry, place->die.offset,
@@ -113,7 +113,7 @@ static void make_fact(struct binary *binary, uint64_t address, const void *kind,
 static const char *optional_string(struct cursor *cursor)
 {
 	const char *string = cursor_string(cursor);
-	return *string ? string : NULL;
+	return *string ? string : nullptr;
 }
 
 static void read_fact(struct dwarf *dwarf, struct cursor record, place_list *list)
@@ -124,7 +124,7 @@ static void read_fact(struct dwarf *dwarf, struct cursor record, place_list *lis
 			.line = stored.line,
 			.at_line_start = stored.at_line_start,
 			.entry = stored.entry,
-			.die = {stored.die_offset ? dwarf : NULL, stored.die_offset,
+			.die = {stored.die_offset ? dwarf : nullptr, stored.die_offset,
 				stored.die_offset_in_unit},
 		};
 		place.function = optional_string(&record);
@@ -143,7 +143,7 @@ static struct places places_of(struct binary *binary, uint64_t address, enum fac
 	struct places *known = map_find(map, address);
 	if (known)
 		return *known;
-	AUTO_VEC place_list list = {0};
+	AUTO_VEC place_list list = {};
 	read_fact(dwarf, cursor_over(binary_fact(binary, kind, address, make_fact, &kind)), &list);
 	if (!list.count)
 		VEC_PUSH(&list, nowhere);

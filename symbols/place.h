@@ -5,8 +5,8 @@
 #include "symbols/space.h"
 
 struct place {
-	const char *function; /* demangled and qualified; NULL if nothing covers the address */
-	const char *file;     /* as GDB shows it; NULL without line information */
+	const char *function; /* demangled and qualified; null if nothing covers the address */
+	const char *file;     /* as GDB shows it; null without line information */
 	const char *path;     /* the same, joined to the compilation directory */
 	unsigned line;
 	bool at_line_start; /* the address begins a row of the line table */
@@ -31,5 +31,5 @@ struct places space_places(struct space *space, uint64_t address);
  */
 struct places space_instruction_places(struct space *space, uint64_t address);
 
-/* What a place calls a subprogram or an inlined copy; NULL if it has no name. */
+/* What a place calls a subprogram or an inlined copy; null if it has no name. */
 const char *function_name(struct die *function);

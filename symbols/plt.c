@@ -72,7 +72,7 @@ static const char *symbol_of_slot(struct binary *binary, uint64_t slot)
 	const struct relocation *relocations = binary_relocations(binary, &count);
 	size_t index = count_up_to(relocations, count, sizeof(*relocations), slot);
 	return index && relocations[index - 1].address == slot ? relocations[index - 1].symbol
-							       : NULL;
+							       : nullptr;
 }
 
 static void add_section(struct binary *binary, const struct section *section, struct arena *arena,

@@ -24,7 +24,7 @@ static struct cursor table_of(struct binary *binary, int64_t address_tag, int64_
 	uint64_t address, size;
 	if (!binary_dynamic_address(binary, address_tag, &address) ||
 	    !binary_dynamic(binary, size_tag, &size))
-		return cursor_over((struct bytes){0});
+		return cursor_over((struct bytes){});
 	return cursor_over(binary_bytes_at(binary, address, size));
 }
 
@@ -72,7 +72,7 @@ static void add_relative(struct reader *reader, uint64_t address)
 		return;
 	uint64_t target = addend_in_place(reader, address, reader->relative);
 	VEC_PUSH(&reader->relocations->all,
-		 (struct relocation){address, reader->relative, NULL, target});
+		 (struct relocation){address, reader->relative, nullptr, target});
 }
 
 /* An even word is an address; an odd one is a bitmap of the words that follow. */

@@ -17,7 +17,7 @@ static void drop_modules(struct space *space)
 	VEC_EACH(module, &space->modules)
 		module_destroy(module_state_of(*module));
 	VEC_FREE(&space->modules);
-	space->program = space_state_of(space)->last_hit = NULL;
+	space->program = space_state_of(space)->last_hit = nullptr;
 	space->generation++;
 }
 
@@ -80,7 +80,7 @@ static void install(struct space *space, struct modules found)
 		module_destroy(module_state_of(space->modules.items[next_old++]));
 
 	space->modules.count = 0;
-	space->program = state->last_hit = NULL;
+	space->program = state->last_hit = nullptr;
 	for (size_t i = 0; i < kept; i++) {
 		struct module *module = &found.list.items[i]->module;
 		VEC_PUSH(&space->modules, module);
@@ -93,7 +93,7 @@ static void install(struct space *space, struct modules found)
 
 void space_refresh(struct space *space)
 {
-	AUTO_VEC struct modules found = {0};
+	AUTO_VEC struct modules found = {};
 	if (space->target)
 		space->arch = space->target->arch;
 	discover_modules(space_state_of(space), &found);
@@ -103,7 +103,7 @@ void space_refresh(struct space *space)
 void space_describe(struct space *space, const struct arch *arch, const struct library *modules,
 		    size_t count)
 {
-	AUTO_VEC struct modules found = {0};
+	AUTO_VEC struct modules found = {};
 	drop_modules(space);
 	space->arch = arch;
 	for (size_t i = 0; i < count; i++) {
@@ -119,12 +119,12 @@ static void rediscover(struct space *space)
 {
 	drop_modules(space);
 	space_refresh(space);
-	struct binary *program = NULL;
+	struct binary *program = nullptr;
 	/* If the file that the user named is the wrong one, say so at once. */
 	if (space->program && space_program_path(space))
 		program = module_binary(space->program);
 	if (!space->target)
-		space->arch = program ? program->arch : NULL;
+		space->arch = program ? program->arch : nullptr;
 }
 
 struct error *space_set_program(struct space *space, const char *path)
@@ -136,11 +136,11 @@ struct error *space_set_program(struct space *space, const char *path)
 		if (!binary_segment(binary, PT_LOAD))
 			return error_failed("%s: Not a program: it has nothing to load.", path);
 	}
-	char *copy = path ? alloc_string(path) : NULL;
+	char *copy = path ? alloc_string(path) : nullptr;
 	free(state->program_path);
 	state->program_path = copy;
 	rediscover(space);
-	return NULL;
+	return nullptr;
 }
 
 const char *space_program_path(const struct space *space)
@@ -153,7 +153,7 @@ struct error *space_set_target(struct space *space, struct target *target)
 	drop_modules(space);
 	space->target = target;
 	rediscover(space);
-	return NULL;
+	return nullptr;
 }
 
 void space_reload(struct space *space)
@@ -177,7 +177,7 @@ struct module *space_module_at(const struct space *space, uint64_t address)
 		else
 			return space_state_of(space)->last_hit = module;
 	}
-	return NULL;
+	return nullptr;
 }
 
 uint64_t space_r_debug(struct space *space)
@@ -191,7 +191,7 @@ uint64_t module_link_map(struct module *module)
 	struct space *space = &state->space;
 	if (module->link_map || state->read_link_map || !space->program)
 		return module->link_map;
-	struct layout list = {0};
+	struct layout list = {};
 	link_map_read(module_state_of(space->program), &list);
 	state->read_link_map = list.libraries.count;
 	VEC_EACH(library, &list.libraries) {
@@ -212,13 +212,13 @@ static const struct segment *segment_at(struct module *module, uint64_t address)
 		return segment_loaded_at(state->segments, state->segment_count,
 					 address - module->bias);
 	struct binary *binary = module_binary(module);
-	return binary ? binary_load_segment_at(binary, address - module->bias) : NULL;
+	return binary ? binary_load_segment_at(binary, address - module->bias) : nullptr;
 }
 
 static size_t read_file(struct space *space, uint64_t address, uint8_t *buffer, size_t size)
 {
 	struct module *module = space_module_at(space, address);
-	const struct segment *segment = module ? segment_at(module, address) : NULL;
+	const struct segment *segment = module ? segment_at(module, address) : nullptr;
 	if (!segment || (space->target && (segment->flags & PF_W)))
 		return 0;
 	struct binary *binary = module_binary(module);
@@ -269,7 +269,7 @@ bool space_read_uint(struct space *space, uint64_t address, size_t size, uint64_
 const char *space_read_string(struct space *space, struct arena *arena, uint64_t address,
 			      size_t limit)
 {
-	AUTO_TEXT struct text text = {0};
+	AUTO_TEXT struct text text = {};
 	char piece[STRING_STEP];
 	while (text.length <= limit) {
 		uint64_t at = address + text.length;
@@ -280,19 +280,19 @@ const char *space_read_string(struct space *space, struct arena *arena, uint64_t
 		text_append(&text, piece, length);
 		if (length < size)
 			return text.length <= limit ? arena_string(arena, text_string(&text))
-						    : NULL;
+						    : nullptr;
 	}
-	return NULL;
+	return nullptr;
 }
 
 bool space_is_code(struct space *space, uint64_t address)
 {
 	struct module *module = space_module_at(space, address);
-	const struct segment *segment = module ? segment_at(module, address) : NULL;
+	const struct segment *segment = module ? segment_at(module, address) : nullptr;
 	if (segment && (segment->flags & PF_X))
 		return true;
 	const struct mapping *mapping =
-		space->target ? target_mapping_at(space->target, address) : NULL;
+		space->target ? target_mapping_at(space->target, address) : nullptr;
 	if (mapping)
 		return mapping->flags & MAPPING_EXECUTE;
 	/* A minidump may give nothing but a module's extent. */

@@ -7,7 +7,7 @@
 /* Opens each file once, for any number of spaces, and says where to look for files. */
 struct store;
 
-/* The strings are owned, from malloc; NULL means the default. */
+/* The strings are owned, from malloc; null means the default. */
 struct search_paths {
 	char *sysroot;
 	char *solib_search_path;    /* colon-separated */
@@ -20,9 +20,10 @@ void store_destroy(struct store *store);
 /* After changing these, call space_reload. */
 struct search_paths *store_search_paths(struct store *store);
 /* The file as it is now. The binary lives as long as the store. */
-struct error *store_open(struct store *store, const char *path, struct binary **binary) MUST_USE;
+[[nodiscard]] struct error *store_open(struct store *store, const char *path,
+				       struct binary **binary);
 /* Makes a program, library or debug file findable by its build ID. */
-struct error *store_offer(struct store *store, const char *path) MUST_USE;
+[[nodiscard]] struct error *store_offer(struct store *store, const char *path);
 /* Closes every file; no space may be using it. */
 void store_clear(struct store *store);
 /* How many files it holds open. */
@@ -38,25 +39,25 @@ struct module {
 };
 
 struct space {
-	const struct arch *arch; /* NULL with neither program nor target */
-	struct target *target;   /* borrowed; may be NULL */
+	const struct arch *arch; /* Null with neither program nor target */
+	struct target *target;   /* borrowed; may be null */
 	const struct reporter *reporter;
 	VEC(struct module *) modules; /* sorted by address */
-	struct module *program;       /* may be NULL */
+	struct module *program;       /* may be null */
 	unsigned generation;          /* changes whenever the modules or their files do */
 };
 
 struct space *space_create(struct store *store, const struct reporter *reporter);
 void space_destroy(struct space *space);
-/* Names the executable, or forgets it given NULL. With no target it sits at its file addresses. */
-struct error *space_set_program(struct space *space, const char *path) MUST_USE;
-/* The executable that was named, or NULL. */
+/* Names the executable, or forgets it given null. With no target it sits at its file addresses. */
+[[nodiscard]] struct error *space_set_program(struct space *space, const char *path);
+/* The executable that was named, or null. */
 const char *space_program_path(const struct space *space);
 /*
  * Binds a target, or none, and finds its modules; the program too, if it was not named. Unbind a
  * target before destroying it.
  */
-struct error *space_set_target(struct space *space, struct target *target) MUST_USE;
+[[nodiscard]] struct error *space_set_target(struct space *space, struct target *target);
 /*
  * Gives a space without a target these modules, by path, bias, build ID and a part of their extent.
  * It serves only for naming, since a module's binary may be its debug file alone.
@@ -69,9 +70,9 @@ void space_refresh(struct space *space);
 void space_reload(struct space *space);
 
 struct module *space_module_at(const struct space *space, uint64_t address);
-/* The module's verified file, found on first use; NULL, after one warning, if there is none. */
+/* The module's verified file, found on first use; null, after one warning, if there is none. */
 struct binary *module_binary(struct module *module);
-/* Why module_binary gave NULL, as a clause that includes the remedy. */
+/* Why module_binary gave null, as a clause that includes the remedy. */
 const char *module_problem(struct module *module);
 /* As the target has it, else as the file does; may be empty. */
 struct bytes module_build_id(struct module *module);
@@ -84,7 +85,7 @@ uint64_t space_r_debug(struct space *space);
 size_t space_read(struct space *space, uint64_t address, void *buffer, size_t size);
 /* A little-endian integer of up to 8 bytes. */
 bool space_read_uint(struct space *space, uint64_t address, size_t size, uint64_t *value);
-/* A terminated string of at most `limit` bytes, in `arena`; or NULL. */
+/* A terminated string of at most `limit` bytes, in `arena`; or null. */
 const char *space_read_string(struct space *space, struct arena *arena, uint64_t address,
 			      size_t limit);
 /* Whether `address` lies in an executable segment of a module, or an executable mapping. */

@@ -39,7 +39,7 @@ void store_clear(struct store *store)
 		binary_destroy(*binary);
 	VEC_FREE(&store->binaries);
 	symbol_files_destroy(store->symbol_files);
-	store->symbol_files = NULL;
+	store->symbol_files = nullptr;
 	map_free(&store->files);
 }
 
@@ -62,9 +62,9 @@ struct search_paths *store_search_paths(struct store *store)
 
 const char *store_sysroot(const struct store *store)
 {
-	const char *root = store ? store->paths.sysroot : NULL;
+	const char *root = store ? store->paths.sysroot : nullptr;
 	/* "target:" is GDB's way to ask for the target's own files, which is the default here. */
-	return root && root[strspn(root, "/")] && strcmp(root, "target:") != 0 ? root : NULL;
+	return root && root[strspn(root, "/")] && strcmp(root, "target:") != 0 ? root : nullptr;
 }
 
 void store_forget(struct store *store)
@@ -108,14 +108,14 @@ struct error *store_offer(struct store *store, const char *path)
 		*list = offer;
 	}
 	binary_destroy(binary);
-	return NULL;
+	return nullptr;
 }
 
 const struct offer *store_offers(const struct store *store, struct bytes id)
 {
 	const struct offer **list =
-		store && id.size ? map_find(&store->offers, offer_key(id)) : NULL;
-	return list ? *list : NULL;
+		store && id.size ? map_find(&store->offers, offer_key(id)) : nullptr;
+	return list ? *list : nullptr;
 }
 
 static struct binary *keep(struct store *store, struct binary *binary)
@@ -130,7 +130,7 @@ struct binary *store_image(struct store *store, const char *name, struct image *
 	struct binary *binary;
 	return succeeded(binary_open_image(name, image, store->reporter, &binary))
 		       ? keep(store, binary)
-		       : NULL;
+		       : nullptr;
 }
 
 struct binary *store_copy(struct store *store, const char *name, struct bytes contents)
@@ -141,30 +141,30 @@ struct binary *store_copy(struct store *store, const char *name, struct bytes co
 		    same_bytes(binary_file_range(*other, 0, (*other)->size), contents))
 			return *other;
 	if (!contents.size)
-		return NULL;
+		return nullptr;
 	contents.data = memcpy(alloc_zeroed(contents.size, 1), contents.data, contents.size);
 	return succeeded(binary_open_buffer(name, contents, store->reporter, &binary))
 		       ? keep(store, binary)
-		       : NULL;
+		       : nullptr;
 }
 
 struct error *store_open(struct store *store, const char *path, struct binary **binary)
 {
 	struct stat status;
-	*binary = NULL;
+	*binary = nullptr;
 	if (stat(path, &status))
 		return error_errno("%s", path);
 	struct file_identity identity = {status.st_dev, status.st_size, status.st_mtim.tv_sec,
 					 status.st_mtim.tv_nsec, store->epoch};
-	struct stored_file *file = map_find(&store->files, status.st_ino), *last = NULL;
+	struct stored_file *file = map_find(&store->files, status.st_ino), *last = nullptr;
 	for (; file; last = file, file = file->next)
 		if (!memcmp(&file->identity, &identity, sizeof(identity))) {
 			*binary = file->binary;
-			return NULL;
+			return nullptr;
 		}
 	TRY(binary_open(path, store->reporter, binary));
 	file = last ? last->next = ARENA_NEW(&store->files.arena, struct stored_file)
 		    : map_add(&store->files, status.st_ino, sizeof(*file));
-	*file = (struct stored_file){identity, keep(store, *binary), NULL};
-	return NULL;
+	*file = (struct stored_file){identity, keep(store, *binary), nullptr};
+	return nullptr;
 }

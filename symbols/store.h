@@ -6,7 +6,7 @@
 
 /* Makes store_open read files afresh. Those opened before stay valid. */
 void store_forget(struct store *store);
-/* These give a binary that lives as long as the store, or NULL. This one takes over `image`. */
+/* These give a binary that lives as long as the store, or null. This one takes over `image`. */
 struct binary *store_image(struct store *store, const char *name, struct image *image);
 /* Equal contents give the same binary. */
 struct binary *store_copy(struct store *store, const char *name, struct bytes contents);
@@ -18,9 +18,9 @@ struct offer {
 	bool has_debug_content;
 };
 
-/* A list that holds every offer of that build, and perhaps others. Accepts a NULL store. */
+/* A list that holds every offer of that build, and perhaps others. Accepts a null store. */
 const struct offer *store_offers(const struct store *store, struct bytes id);
-/* NULL for a binary without a store, or an unset or trivial sysroot. */
+/* Null for a binary without a store, or an unset or trivial sysroot. */
 const char *store_sysroot(const struct store *store);
 
 struct paths {
@@ -32,7 +32,7 @@ struct paths {
 
 void paths_free(struct paths *paths);
 void paths_add(struct paths *paths, const char *format, ...) PRINTF_LIKE(2, 3);
-/* Adds DIRECTORY/`name` for each of a colon-separated list, which may be NULL. */
+/* Adds DIRECTORY/`name` for each of a colon-separated list, which may be null. */
 void paths_add_each(struct paths *paths, const char *directories, const char *name);
 /* Adds `path` as a process whose "/" is `root` would find it: links and ".." stay inside. */
 void paths_add_rooted(struct paths *paths, const char *root, const char *path);
@@ -51,6 +51,6 @@ enum served_file {
 	SERVED_EXECUTABLE,
 };
 
-/* Downloads from the servers in DEBUGINFOD_URLS, if any, and gives a path to free; or NULL. */
+/* Downloads from the servers in DEBUGINFOD_URLS, if any, and gives a path to free; or null. */
 char *debuginfod_fetch(const struct reporter *reporter, enum served_file kind, struct bytes id,
 		       const char *name);

@@ -37,7 +37,7 @@ struct symtab {
 	struct name_entry {
 		uint64_t hash;
 		uint32_t table, index;
-	} * names; /* by hash */
+	} *names; /* by hash */
 	size_t name_count;
 
 	bool has_stubs, has_mappings;
@@ -111,7 +111,7 @@ static const struct section *section_of(const struct symbol_table *table,
 		return binary_section_at(table->binary, raw->value);
 	return raw->section < MIN(table->binary->section_count, SHN_LORESERVE)
 		       ? &table->binary->sections[raw->section]
-		       : NULL;
+		       : nullptr;
 }
 
 static enum symbol_kind kind_of(const struct raw_symbol *raw, const struct section *section)
@@ -234,7 +234,7 @@ static bool lists_local_code(const struct symbol_table *table)
 
 static void build_index(struct symtab *symtab)
 {
-	AUTO_VEC VEC(struct candidate) found = {0};
+	AUTO_VEC VEC(struct candidate) found = {};
 	struct candidate candidate;
 	for (size_t t = 0; t < symtab->table_count; t++) {
 		const struct symbol_table *table = &symtab->tables[t];
@@ -302,7 +302,7 @@ enum scan_result {
 static enum scan_result scan_for_address(struct symtab *symtab, uint64_t address,
 					 struct symbol *symbol)
 {
-	struct candidate best = {0}, candidate;
+	struct candidate best = {}, candidate;
 	uint64_t nearest_sized = 0, nearest_unsized = 0;
 	bool any_unsized = false;
 	for (size_t t = 0; t < symtab->table_count; t++) {
@@ -349,13 +349,13 @@ static bool find_address(struct binary *binary, uint64_t address, struct symbol 
 }
 
 /* The symbol and then its name; or a single byte if there is none. */
-static void make_symbol_fact(struct binary *binary, uint64_t address, const void *context UNUSED,
-			     struct text *fact)
+static void make_symbol_fact(struct binary *binary, uint64_t address,
+			     const void *context [[maybe_unused]], struct text *fact)
 {
 	struct symbol symbol;
 	if (find_address(binary, address, &symbol)) {
 		const char *name = symbol.name;
-		symbol.name = NULL;
+		symbol.name = nullptr;
 		text_append(fact, &symbol, sizeof(symbol));
 		text_add(fact, name);
 	}
@@ -368,7 +368,7 @@ bool symtab_at(struct binary *binary, uint64_t address, struct symbol *symbol)
 	if (symtab->indexed)
 		return look_up_address(symtab, address, symbol);
 	struct cursor fact =
-		cursor_over(binary_fact(binary, FACT_SYMBOL, address, make_symbol_fact, NULL));
+		cursor_over(binary_fact(binary, FACT_SYMBOL, address, make_symbol_fact, nullptr));
 	const uint8_t *stored = cursor_take(&fact, sizeof(*symbol));
 	if (!stored)
 		return false;
@@ -438,7 +438,7 @@ static void scan_for_name(struct symtab *symtab, const struct symbol_table *tabl
 bool symtab_named(struct binary *binary, const char *name, struct symbol *symbol)
 {
 	struct symtab *symtab = symtab_of(binary);
-	struct candidate best = {0};
+	struct candidate best = {};
 	if (!*name)
 		return false;
 	if (strchr(name, '@')) {

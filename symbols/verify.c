@@ -165,28 +165,28 @@ const char *module_difference(struct module_state *module, struct binary *binary
 	const struct space *space = &module->space->space;
 	struct target *target = space->target;
 	if (!target && !module->described)
-		return NULL;
+		return nullptr;
 	if (binary->arch != space->arch)
 		return arena_printf(arena, "it is for %s, but the target is %s", binary->arch->name,
 				    space->arch->name);
 	/* Firmware is often named before it is loaded; compare-sections checks it. */
 	if (target && target->bare_metal)
-		return NULL;
+		return nullptr;
 	if (module->build_id.size && !same_build(module->build_id, binary->build_id))
 		return arena_printf(arena, "its build ID is %s, but the target's is %s",
 				    build_id_string(arena, binary->build_id),
 				    build_id_string(arena, module->build_id));
 	if (!target)
-		return NULL;
+		return nullptr;
 	if (binary_lacks_code(binary))
 		return "it holds only debug information";
 	if (is_cut_short(binary))
 		return "it is truncated";
 	if (module->build_id.size)
-		return NULL;
+		return nullptr;
 	uint64_t bias = module_bias_with(module, binary);
 	if (!same_placement(module, binary, bias))
 		return "it is laid out otherwise than the one that the target loaded";
-	return same_content(target, binary, bias) ? NULL
+	return same_content(target, binary, bias) ? nullptr
 						  : "its bytes differ from those in the target";
 }

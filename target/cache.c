@@ -45,7 +45,7 @@ void cache_drop(struct target *target)
 	HASH_CLEAR(hh, cache->blocks);
 	arena_free(&cache->arena);
 	free(cache);
-	target->cache = NULL;
+	target->cache = nullptr;
 }
 
 static struct memory_cache *cache_with_room(struct target *target)
@@ -81,7 +81,7 @@ static enum byte_state run_at(struct memory_cache *cache, uint64_t address, size
 	return block->state[offset];
 }
 
-/* With NULL `data`, records that the bytes cannot be read. */
+/* With null `data`, records that the bytes cannot be read. */
 static void store(struct memory_cache *cache, uint64_t address, const uint8_t *data, size_t size)
 {
 	for (size_t done = 0, part; done < size; done += part) {
@@ -102,7 +102,7 @@ static void store(struct memory_cache *cache, uint64_t address, const uint8_t *d
 /* Never reads the layout for this: that would cost more than reading ahead saves. */
 static const struct mapping *known_mapping(struct target *target, uint64_t address)
 {
-	return target->layout ? target_mapping_at(target, address) : NULL;
+	return target->layout ? target_mapping_at(target, address) : nullptr;
 }
 
 static struct span ordinary_memory(struct target *target, uint64_t address)
@@ -112,7 +112,7 @@ static struct span ordinary_memory(struct target *target, uint64_t address)
 		return (struct span){mapping->start, mapping->end};
 	if (!mapping && target->ops->ordinary_memory)
 		return target->ops->ordinary_memory(target, address);
-	return (struct span){0};
+	return (struct span){};
 }
 
 /* A device's registers change while the processor stands still, so they are read afresh. */
@@ -131,7 +131,7 @@ static void request_unknown(struct memory_cache *cache, struct span span, reques
 		if (run_at(cache, span.start, &length) != BYTE_UNKNOWN)
 			continue;
 		struct read_request *last =
-			requests->count ? &requests->items[requests->count - 1] : NULL;
+			requests->count ? &requests->items[requests->count - 1] : nullptr;
 		if (last && last->address + last->size == span.start)
 			last->size += length;
 		else
@@ -142,7 +142,7 @@ static void request_unknown(struct memory_cache *cache, struct span span, reques
 
 static void fetch(struct target *target, request_list *requests)
 {
-	AUTO_ARENA struct arena buffers = {0};
+	AUTO_ARENA struct arena buffers = {};
 	VEC_EACH(request, requests)
 		request->buffer = arena_alloc(&buffers, request->size);
 	target_read_many(target, requests->items, requests->count);
@@ -153,7 +153,7 @@ static void fetch(struct target *target, request_list *requests)
 		store(cache, request->address, request->buffer, request->done);
 		uint64_t hole = request->address + request->done;
 		if (request->done < request->size && failures_last)
-			store(cache, hole, NULL, SMALLEST_PAGE - hole % SMALLEST_PAGE);
+			store(cache, hole, nullptr, SMALLEST_PAGE - hole % SMALLEST_PAGE);
 	}
 }
 
@@ -178,7 +178,7 @@ static void fill(struct target *target, struct span wanted)
 		wanted.start = MAX(block, ordinary.start);
 		wanted.end = MAX(wanted.end, MIN(block + ahead, ordinary.end));
 	}
-	AUTO_VEC request_list requests = {0};
+	AUTO_VEC request_list requests = {};
 	request_unknown(target->cache, wanted, &requests);
 	fetch(target, &requests);
 }
@@ -224,7 +224,7 @@ size_t cache_read(struct target *target, uint64_t address, uint8_t *buffer, size
 
 void cache_prefetch(struct target *target, const struct span *spans, size_t count)
 {
-	AUTO_VEC VEC(struct span) sorted = {0};
+	AUTO_VEC VEC(struct span) sorted = {};
 	for (size_t i = 0; i < count; i++) {
 		struct span span = spans[i], ordinary = ordinary_memory(target, span.start);
 		span.end = MIN(span.end, ordinary.end);
@@ -235,7 +235,7 @@ void cache_prefetch(struct target *target, const struct span *spans, size_t coun
 	}
 	VEC_SORT(&sorted, compare_keys);
 	struct memory_cache *cache = cache_with_room(target);
-	AUTO_VEC request_list requests = {0};
+	AUTO_VEC request_list requests = {};
 	uint64_t covered = 0;
 	VEC_EACH(span, &sorted) {
 		request_unknown(cache, (struct span){MAX(span->start, covered), span->end},

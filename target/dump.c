@@ -87,9 +87,9 @@ static size_t fill_regset(struct target *target, struct thread *thread, uint32_t
 static void add_thread(struct dump *dump, struct thread *thread)
 {
 	struct target *target = dump->target;
-	uint8_t general[REGSET_MAX] = {0};
+	uint8_t general[REGSET_MAX] = {};
 	fill_regset(target, thread, NT_PRSTATUS, general);
-	AUTO_TEXT struct text status = {0};
+	AUTO_TEXT struct text status = {};
 	put(&status, 4, (uint64_t)thread->signal);
 	pad_to(&status, 12);
 	put(&status, 4, (uint64_t)thread->signal);
@@ -102,7 +102,7 @@ static void add_thread(struct dump *dump, struct thread *thread)
 
 	static const uint32_t others[] = {NT_FPREGSET, NT_ARM_VFP, NT_ARM_TLS};
 	for (size_t i = 0; i < COUNT_OF(others); i++) {
-		uint8_t regset[REGSET_MAX] = {0};
+		uint8_t regset[REGSET_MAX] = {};
 		size_t size = fill_regset(target, thread, others[i], regset);
 		if (size)
 			add_note(&dump->notes, others[i], regset, size);
@@ -117,7 +117,7 @@ static void add_process(struct dump *dump, const struct layout *layout)
 	const char *program = layout->program ? layout->program : "",
 		   *slash = strrchr(program, '/');
 	const char *name = slash ? slash + 1 : program;
-	AUTO_TEXT struct text info = {0};
+	AUTO_TEXT struct text info = {};
 	pad_to(&info, 3 * dump->word); /* state, flags and owner */
 	put(&info, 4, (uint64_t)dump->target->pid);
 	pad_to(&info, info.length + 12);
@@ -143,8 +143,8 @@ static bool is_file(const struct mapping *mapping)
 
 static void add_files(struct dump *dump, const struct layout *layout)
 {
-	AUTO_TEXT struct text body = {0};
-	AUTO_TEXT struct text names = {0};
+	AUTO_TEXT struct text body = {};
+	AUTO_TEXT struct text names = {};
 	size_t count = 0;
 	pad_to(&body, dump->word);
 	put(&body, dump->word, PAGE);
@@ -162,7 +162,7 @@ static void add_files(struct dump *dump, const struct layout *layout)
 	add_note(&dump->notes, NT_FILE, body.data, body.length);
 }
 
-/* `next` may be NULL. What the loader relocated and then protected lies just before the data. */
+/* `next` may be null. What the loader relocated and then protected lies just before the data. */
 static uint64_t bytes_to_store(const struct mapping *mapping, const struct mapping *next)
 {
 	uint64_t size = mapping->end - mapping->start;
@@ -182,20 +182,20 @@ static void ask_kernel(struct dump *dump)
 {
 	AUTO_FREE char *path =
 		alloc_printf("/proc/%" PRId64 "/smaps", dump->target->threads.items[0]->tid);
-	AUTO_TEXT struct text smaps = {0};
+	AUTO_TEXT struct text smaps = {};
 	error_destroy(file_read(path, &smaps));
 	const char *at = text_string(&smaps);
 	VEC_EACH(region, &dump->regions) {
 		const char *flags = strstr(at, "\nVmFlags:"),
-			   *end = flags ? strchr(flags + 1, '\n') : NULL;
-		if (!end || strtoull(at, NULL, 16) != region->mapping->start)
+			   *end = flags ? strchr(flags + 1, '\n') : nullptr;
+		if (!end || strtoull(at, nullptr, 16) != region->mapping->start)
 			return;
 		const char *resident = strstr(at, "\nRss:"), *swapped = strstr(at, "\nSwap:");
 		if (memmem(flags, (size_t)(end - flags), " dd", 3))
 			region->stored = 0;
 		region->untouched = !region->mapping->path && resident && swapped &&
-				    !strtoull(resident + 5, NULL, 10) &&
-				    !strtoull(swapped + 6, NULL, 10);
+				    !strtoull(resident + 5, nullptr, 10) &&
+				    !strtoull(swapped + 6, nullptr, 10);
 		at = end + 1;
 	}
 }
@@ -251,7 +251,7 @@ static void make_head(struct dump *dump, struct text *head)
 
 	uint64_t offset = header_size + count * entry_size;
 	put_segment(head, word, PT_NOTE,
-		    &(struct region){&(struct mapping){0}, offset, dump->notes.length, false});
+		    &(struct region){&(struct mapping){}, offset, dump->notes.length, false});
 	VEC_EACH(region, &dump->regions)
 		put_segment(head, word, PT_LOAD, region);
 	text_append(head, dump->notes.data, dump->notes.length);
@@ -274,29 +274,29 @@ static struct error *copy_region(struct dump *dump, struct region *region, int f
 				 !file_write_all(fd, buffer, size)))
 			return error_errno("Cannot write the core");
 	}
-	return NULL;
+	return nullptr;
 }
 
 static struct error *write_dump(struct dump *dump, int fd)
 {
-	AUTO_TEXT struct text head = {0};
+	AUTO_TEXT struct text head = {};
 	uint64_t size = lay_out(dump);
 	if (dump->regions.count + 1 >= PN_XNUM || size > arch_word_mask(dump->target->arch))
 		return error_failed("The process is too large for a core file.");
 	AUTO_FREE uint8_t *buffer = alloc_zeroed(CHUNK, 1);
-	struct error *error = NULL;
+	struct error *error = nullptr;
 	for (size_t i = 0; !error && i < dump->regions.count; i++) {
 		report_progress(dump->target->reporter, "Writing the core",
 				dump->regions.items[i].offset, size);
 		error = copy_region(dump, &dump->regions.items[i], fd, buffer);
 	}
-	report_progress(dump->target->reporter, NULL, 0, 0);
+	report_progress(dump->target->reporter, nullptr, 0, 0);
 	TRY(error);
 	make_head(dump, &head);
 	if (lseek(fd, 0, SEEK_SET) < 0 || !file_write_all(fd, head.data, head.length) ||
 	    ftruncate(fd, (off_t)size) != 0)
 		return error_errno("Cannot write the core");
-	return NULL;
+	return nullptr;
 }
 
 static void describe(struct dump *dump, const struct layout *layout)
@@ -313,7 +313,7 @@ static void describe(struct dump *dump, const struct layout *layout)
 	for (size_t i = 0; i < layout->mappings.count; i++) {
 		const struct mapping *mapping = &layout->mappings.items[i];
 		uint64_t stored = bytes_to_store(
-			mapping, i + 1 < layout->mappings.count ? mapping + 1 : NULL);
+			mapping, i + 1 < layout->mappings.count ? mapping + 1 : nullptr);
 		VEC_PUSH(&dump->regions, (struct region){.mapping = mapping, .stored = stored});
 	}
 	if (target->kind == TARGET_PTRACE)

@@ -8,4 +8,4 @@
  * as not to be dumped. The file is private, appears only when complete, and replaces nothing but
  * another core.
  */
-struct error *target_dump(struct target *target, const char *path) MUST_USE;
+[[nodiscard]] struct error *target_dump(struct target *target, const char *path);

@@ -55,7 +55,7 @@ static size_t count_segments(struct elf_image *image, struct bytes bytes)
 
 struct error *elf_image_open(struct bytes bytes, struct arena *arena, struct elf_image *image)
 {
-	*image = (struct elf_image){0};
+	*image = (struct elf_image){};
 	if (elf_type_of(bytes) == ET_NONE)
 		return error_failed("Not an ELF file.");
 	elf_version(EV_CURRENT);
@@ -64,7 +64,7 @@ struct error *elf_image_open(struct bytes bytes, struct arena *arena, struct elf
 		return error_failed("The ELF header is damaged or cut short.");
 	unsigned word_size = gelf_getclass(image->elf) == ELFCLASS64 ? 8 : 4;
 	bool little = image->header.e_ident[EI_DATA] == ELFDATA2LSB;
-	image->arch = little ? arch_for_elf(image->header.e_machine, word_size) : NULL;
+	image->arch = little ? arch_for_elf(image->header.e_machine, word_size) : nullptr;
 	if (!image->arch)
 		return error_create(ERROR_UNSUPPORTED,
 				    "Unsupported machine (ELF machine %u, %u-bit%s); cairn reads "
@@ -77,13 +77,13 @@ struct error *elf_image_open(struct bytes bytes, struct arena *arena, struct elf
 	while (image->segment_count < count && read_segment(image, bytes, image->segment_count,
 							    &image->segments[image->segment_count]))
 		image->segment_count++;
-	return NULL;
+	return nullptr;
 }
 
 void elf_image_close(struct elf_image *image)
 {
 	elf_end(image->elf);
-	image->elf = NULL;
+	image->elf = nullptr;
 }
 
 const struct segment *segment_of_type(const struct segment *segments, size_t count, uint32_t type)
@@ -91,7 +91,7 @@ const struct segment *segment_of_type(const struct segment *segments, size_t cou
 	for (size_t i = 0; i < count; i++)
 		if (segments[i].type == type)
 			return &segments[i];
-	return NULL;
+	return nullptr;
 }
 
 const struct segment *segment_loaded_at(const struct segment *segments, size_t count,
@@ -101,7 +101,7 @@ const struct segment *segment_loaded_at(const struct segment *segments, size_t c
 		if (segments[i].type == PT_LOAD && address >= segments[i].address &&
 		    address - segments[i].address < segments[i].memory_size)
 			return &segments[i];
-	return NULL;
+	return nullptr;
 }
 
 static struct bytes take_padded(struct cursor *cursor, uint32_t size)
@@ -133,5 +133,5 @@ struct bytes notes_build_id(struct bytes notes)
 		if (note.type == NT_GNU_BUILD_ID && note_is_from(&note, "GNU") &&
 		    note.body.size <= BUILD_ID_MAX)
 			return note.body;
-	return (struct bytes){0};
+	return (struct bytes){};
 }

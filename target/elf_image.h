@@ -29,11 +29,11 @@ struct elf_image {
 /* The ET_ type of an ELF file that starts so, of either byte order; otherwise ET_NONE. */
 unsigned elf_type_of(struct bytes start);
 /* `bytes` may be only the start of the file. The segments go to `arena` and outlive the image. */
-struct error *elf_image_open(struct bytes bytes, struct arena *arena,
-			     struct elf_image *image) MUST_USE;
+[[nodiscard]] struct error *elf_image_open(struct bytes bytes, struct arena *arena,
+					   struct elf_image *image);
 void elf_image_close(struct elf_image *image);
 
-/* These give NULL if there is none. */
+/* These give null if there is none. */
 const struct segment *segment_of_type(const struct segment *segments, size_t count, uint32_t type);
 const struct segment *segment_loaded_at(const struct segment *segments, size_t count,
 					uint64_t address);
@@ -56,7 +56,7 @@ static inline bool same_bytes(struct bytes left, struct bytes right)
 
 static inline struct bytes bytes_copy(struct arena *arena, struct bytes bytes)
 {
-	return (struct bytes){bytes.size ? arena_copy(arena, bytes.data, bytes.size) : NULL,
+	return (struct bytes){bytes.size ? arena_copy(arena, bytes.data, bytes.size) : nullptr,
 			      bytes.size};
 }
 
@@ -64,6 +64,6 @@ static inline struct bytes bytes_copy(struct arena *arena, struct bytes bytes)
 static inline struct bytes bytes_within(struct bytes bytes, uint64_t offset, uint64_t size)
 {
 	if (offset >= bytes.size)
-		return (struct bytes){0};
+		return (struct bytes){};
 	return (struct bytes){bytes.data + offset, MIN(size, bytes.size - offset)};
 }

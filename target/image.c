@@ -23,7 +23,7 @@ enum {
 #define IMAGE_BYTES_MAX (UINT64_C(1) << (sizeof(size_t) == 8 ? 36 : 30))
 
 struct image {
-	struct target *target; /* NULL once that is gone */
+	struct target *target; /* Null once that is gone */
 	struct image *next;
 	char *path;
 	int64_t file;               /* the target's handle, unless there are pieces */
@@ -31,7 +31,7 @@ struct image {
 	uint8_t *data;
 	size_t size;
 	bool *present;    /* for each block */
-	char *cache_name; /* NULL if it has no identity to be kept under */
+	char *cache_name; /* Null if it has no identity to be kept under */
 	uint64_t fetched; /* bytes, for the progress display */
 	bool unsaved, warned;
 };
@@ -69,8 +69,8 @@ static void save(struct image *image)
 	if (!image->unsaved || !image->cache_name)
 		return;
 	image->unsaved = false;
-	AUTO_ARENA struct arena headers = {0};
-	AUTO_VEC VEC(struct bytes) parts = {0};
+	AUTO_ARENA struct arena headers = {};
+	AUTO_VEC VEC(struct bytes) parts = {};
 	size_t blocks = block_count(image->size);
 	for (size_t first = 0, end; first < blocks; first = MAX(end, first + 1)) {
 		end = first;
@@ -115,7 +115,7 @@ static void use_cache(struct image *image, struct bytes build_id)
 {
 	if (!build_id.size || build_id.size > BUILD_ID_MAX)
 		return;
-	struct text name = {0};
+	struct text name = {};
 	text_add(&name, image->pieces.count ? "memory-" : "remote-");
 	text_add_hex(&name, build_id.data, build_id.size);
 	/* A stripped file has the same build ID as the whole one. */
@@ -127,7 +127,7 @@ static void use_cache(struct image *image, struct bytes build_id)
 
 static struct error *read_pieces(struct image *image, request_list *ranges)
 {
-	AUTO_VEC request_list reads = {0};
+	AUTO_VEC request_list reads = {};
 	VEC_EACH(range, ranges) {
 		range->done = range->size;
 		VEC_EACH(piece, &image->pieces) {
@@ -147,7 +147,7 @@ static struct error *read_pieces(struct image *image, request_list *ranges)
 			return error_create(ERROR_MEMORY,
 					    "Cannot access memory at address 0x%" PRIx64,
 					    read->address + read->done);
-	return NULL;
+	return nullptr;
 }
 
 static struct error *read_ranges(struct image *image, request_list *ranges)
@@ -166,20 +166,20 @@ static struct error *read_ranges(struct image *image, request_list *ranges)
 		image->unsaved = true;
 	}
 	ranges->count = 0;
-	return NULL;
+	return nullptr;
 }
 
 /* The absent blocks that the spans touch, in order. */
 static size_t *list_absent(const struct image *image, const struct span *spans, size_t count,
 			   size_t *found)
 {
-	AUTO_VEC VEC(struct span) sorted = {0};
+	AUTO_VEC VEC(struct span) sorted = {};
 	for (size_t i = 0; i < count; i++)
 		if (spans[i].start < MIN(spans[i].end, image->size))
 			VEC_PUSH(&sorted,
 				 (struct span){spans[i].start, MIN(spans[i].end, image->size)});
 	VEC_SORT(&sorted, compare_keys);
-	VEC(size_t) blocks = {0};
+	VEC(size_t) blocks = {};
 	size_t block = 0;
 	VEC_EACH(span, &sorted)
 		for (block = MAX(block, (size_t)(span->start / BLOCK_SIZE));
@@ -193,7 +193,7 @@ static size_t *list_absent(const struct image *image, const struct span *spans, 
 static struct error *bring(struct image *image, const size_t *blocks, size_t count)
 {
 	AUTO_FREE char *task = alloc_printf("Reading %s from the target", image->path);
-	AUTO_VEC request_list ranges = {0};
+	AUTO_VEC request_list ranges = {};
 	uint64_t total = image->fetched + (uint64_t)count * BLOCK_SIZE;
 	for (size_t i = 0; i < count; i++) {
 		size_t offset = blocks[i] * BLOCK_SIZE,
@@ -209,7 +209,7 @@ static struct error *bring(struct image *image, const size_t *blocks, size_t cou
 		if (i + 1 == count || in_step + 1 == STEP_BYTES / BLOCK_SIZE)
 			TRY(read_ranges(image, &ranges));
 	}
-	return NULL;
+	return nullptr;
 }
 
 static struct error *fetch_spans(struct image *image, const struct span *spans, size_t count)
@@ -217,12 +217,12 @@ static struct error *fetch_spans(struct image *image, const struct span *spans, 
 	size_t absent = 0;
 	AUTO_FREE size_t *blocks = list_absent(image, spans, count, &absent);
 	if (!absent)
-		return NULL;
+		return nullptr;
 	if (!image->target)
 		return error_create(ERROR_DISCONNECTED, "Remote connection closed");
 	struct error *error = bring(image, blocks, absent);
 	if (image->target->kind == TARGET_REMOTE)
-		report_progress(image->target->reporter, NULL, 0, 0);
+		report_progress(image->target->reporter, nullptr, 0, 0);
 	return error;
 }
 
@@ -277,14 +277,14 @@ static struct error *reserve(struct image *image, uint64_t size)
 {
 	if (!size || size > IMAGE_BYTES_MAX)
 		return error_failed("%s on the target is empty or too large.", image->path);
-	void *data = mmap(NULL, (size_t)size, PROT_READ | PROT_WRITE,
+	void *data = mmap(nullptr, (size_t)size, PROT_READ | PROT_WRITE,
 			  MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE, -1, 0);
 	if (data == MAP_FAILED)
 		return error_errno("Cannot make room for %s", image->path);
 	image->data = data;
 	image->size = (size_t)size;
 	image->present = alloc_zeroed(block_count(size), sizeof(bool));
-	return NULL;
+	return nullptr;
 }
 
 static struct error *identify(struct image *image, struct bytes build_id)
@@ -294,7 +294,7 @@ static struct error *identify(struct image *image, struct bytes build_id)
 		if (!build_id.size || image->pieces.count ||
 		    memmem(image->data, MIN(reach, image->size), build_id.data, build_id.size)) {
 			use_cache(image, build_id);
-			return NULL;
+			return nullptr;
 		}
 	}
 	return error_failed("%s on the target has been replaced since it was loaded.", image->path);
@@ -309,7 +309,7 @@ static struct error *finish(struct image *image, uint64_t size, struct bytes bui
 		image->target->fetch_interrupted |= error->kind == ERROR_INTERRUPTED;
 		image_destroy(image);
 	}
-	*result = error ? NULL : image;
+	*result = error ? nullptr : image;
 	return error;
 }
 
@@ -352,7 +352,7 @@ static void detach(struct image *image)
 	while (*link != image)
 		link = &(*link)->next;
 	*link = image->next;
-	image->target = NULL;
+	image->target = nullptr;
 }
 
 void image_detach_all(struct target *target)

@@ -9,22 +9,22 @@ struct image;
  * Opens the file that the target calls `path`. With a `build_id`, which may be empty, it fails
  * for another build. Gives ERROR_UNSUPPORTED if the target has no file access.
  */
-struct error *image_open(struct target *target, const char *path, struct bytes build_id,
-			 struct image **image) MUST_USE;
+[[nodiscard]] struct error *image_open(struct target *target, const char *path,
+				       struct bytes build_id, struct image **image);
 /*
  * Rebuilds the loaded part of a file from memory. Each piece is what one PT_LOAD takes from the
  * file: `start` and `end` in the target, `offset` in the file, and MAPPING_WRITE if it is writable.
  */
-struct error *image_from_memory(struct target *target, const char *path, struct bytes build_id,
-				const struct mapping *pieces, size_t count,
-				struct image **image) MUST_USE;
-/* Accepts NULL. An image may outlive its target; it then fetches nothing more. */
+[[nodiscard]] struct error *image_from_memory(struct target *target, const char *path,
+					      struct bytes build_id, const struct mapping *pieces,
+					      size_t count, struct image **image);
+/* Accepts null. An image may outlive its target; it then fetches nothing more. */
 void image_destroy(struct image *image);
 
 /* The whole file, at a fixed address. Only what image_fetch has brought holds its contents. */
 struct bytes image_bytes(const struct image *image);
 /* Brings those bytes, or gives false. Cheap when they are already here. */
-bool image_fetch(struct image *image, uint64_t offset, uint64_t size) MUST_USE;
+[[nodiscard]] bool image_fetch(struct image *image, uint64_t offset, uint64_t size);
 /* A hint: brings several ranges of the file in one exchange. */
 void image_prefetch(struct image *image, const struct span *spans, size_t count);
 /* Tells the images of a target that it is going away. */

@@ -11,7 +11,7 @@ enum resume_action {
 };
 
 struct resume {
-	struct thread *thread;     /* may be NULL, leaving only `others` */
+	struct thread *thread;     /* may be null, leaving only `others` */
 	enum resume_action action; /* of `thread` */
 	int signal;                /* delivered to `thread`; Linux's numbering, or 0 */
 	enum resume_action others; /* stay or continue */
@@ -37,7 +37,7 @@ enum stop_kind {
 
 struct stop {
 	enum stop_kind kind;
-	struct thread *thread; /* NULL once the process is gone */
+	struct thread *thread; /* Null once the process is gone */
 	int signal;            /* STOP_SIGNAL, STOP_KILLED */
 	int64_t number;        /* the exit status, system call or child's process ID */
 	uint64_t address;      /* the watched address */
@@ -74,9 +74,9 @@ struct trap_change {
 struct launch {
 	const char *program;
 	const char *arguments;    /* as typed: a shell expands them and does redirections */
-	char *const *environment; /* NULL for the default */
-	const char *directory;    /* NULL for the default */
-	const char *terminal;     /* for its standard streams; NULL for our own */
+	char *const *environment; /* Null for the default */
+	const char *directory;    /* Null for the default */
+	const char *terminal;     /* for its standard streams; null for our own */
 	bool randomize;
 };
 

@@ -16,7 +16,7 @@ static bool may_be_device(const char *path)
 /* Reads a hex number and the character that must follow it. */
 static bool take_number(const char **at, char separator, uint64_t *value)
 {
-	char *end = NULL;
+	char *end = nullptr;
 	if (**at < '0')
 		return false;
 	*value = strtoull(*at, &end, 16);
@@ -34,7 +34,7 @@ static const char *after_field(const char *at)
 
 static void parse_line(const char *at, struct layout *layout)
 {
-	struct mapping mapping = {0};
+	struct mapping mapping = {};
 	if (!take_number(&at, '-', &mapping.start) || !take_number(&at, ' ', &mapping.end) ||
 	    strcspn(at, " \n") != 4)
 		return;

@@ -22,15 +22,15 @@ static size_t count_through(const struct patches *patches, uint64_t address)
 const struct patch *patches_at(const struct patches *patches, uint64_t address)
 {
 	size_t count = count_through(patches, address);
-	const struct patch *patch = count ? &patches->list.items[count - 1] : NULL;
-	return patch && patch->address == address ? patch : NULL;
+	const struct patch *patch = count ? &patches->list.items[count - 1] : nullptr;
+	return patch && patch->address == address ? patch : nullptr;
 }
 
 /* The first patch that ends after `address`. */
 static size_t first_reaching(const struct patches *patches, uint64_t address)
 {
 	size_t count = count_through(patches, address);
-	const struct patch *before = count ? &patches->list.items[count - 1] : NULL;
+	const struct patch *before = count ? &patches->list.items[count - 1] : nullptr;
 	return before && address - before->address < before->size ? count - 1 : count;
 }
 
@@ -54,7 +54,7 @@ struct error *patches_insert(struct patches *patches, const struct target *targe
 	struct patch *slot = &patches->list.items[at];
 	memmove(slot + 1, slot, (patches->list.count++ - at) * sizeof(*slot));
 	*slot = patch;
-	return NULL;
+	return nullptr;
 }
 
 /* The code may have been unmapped or replaced since, and must then be left as it is. */
@@ -63,7 +63,7 @@ static struct error *restore(const struct patch *patch, struct raw_memory memory
 	uint8_t present[PATCH_BYTES_MAX];
 	if (memory.read(memory.context, patch->address, present, patch->size) != patch->size ||
 	    memcmp(present, patch->instruction, patch->size) != 0)
-		return NULL;
+		return nullptr;
 	return memory.write(memory.context, patch->address, patch->original, patch->size);
 }
 
@@ -71,12 +71,12 @@ struct error *patches_remove(struct patches *patches, const struct trap *trap,
 			     struct raw_memory memory)
 {
 	if (!patches_at(patches, trap->address))
-		return NULL;
+		return nullptr;
 	size_t after = count_through(patches, trap->address);
 	struct patch *patch = &patches->list.items[after - 1];
 	TRY(restore(patch, memory));
 	memmove(patch, patch + 1, (patches->list.count-- - after) * sizeof(*patch));
-	return NULL;
+	return nullptr;
 }
 
 void patches_apply(struct patches *patches, bool inserted, struct raw_memory memory)
@@ -111,7 +111,7 @@ struct error *patches_write(struct patches *patches, uint64_t address, const voi
 			    size_t size, struct raw_memory memory)
 {
 	if (!size)
-		return NULL;
+		return nullptr;
 	AUTO_FREE uint8_t *patched = memcpy(alloc_zeroed(size, 1), data, size);
 	size_t end = count_through(patches, address + size - 1);
 	for (size_t i = first_reaching(patches, address); i < end; i++) {

@@ -26,17 +26,17 @@ struct patches {
 };
 
 /* These take a TRAP_SOFTWARE. Removal leaves alone what the program has since put there. */
-struct error *patches_insert(struct patches *patches, const struct target *target,
-			     const struct trap *trap, struct raw_memory memory) MUST_USE;
-struct error *patches_remove(struct patches *patches, const struct trap *trap,
-			     struct raw_memory memory) MUST_USE;
+[[nodiscard]] struct error *patches_insert(struct patches *patches, const struct target *target,
+					   const struct trap *trap, struct raw_memory memory);
+[[nodiscard]] struct error *patches_remove(struct patches *patches, const struct trap *trap,
+					   struct raw_memory memory);
 /* Writes every patch, or what each hides, into `memory`; the set does not change. */
 void patches_apply(struct patches *patches, bool inserted, struct raw_memory memory);
-/* NULL if none starts there. */
+/* Null if none starts there. */
 const struct patch *patches_at(const struct patches *patches, uint64_t address);
 
 /* Puts the hidden bytes back into `buffer`, which was read from `address`. */
 void patches_hide(const struct patches *patches, uint64_t address, void *buffer, size_t size);
 /* Writes beneath the patches, which stay in. */
-struct error *patches_write(struct patches *patches, uint64_t address, const void *data,
-			    size_t size, struct raw_memory memory) MUST_USE;
+[[nodiscard]] struct error *patches_write(struct patches *patches, uint64_t address,
+					  const void *data, size_t size, struct raw_memory memory);

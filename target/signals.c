@@ -9,10 +9,7 @@ enum {
 };
 
 /* The protocol numbers 33 to 63 in one run; 32 and 64 were added to it later. */
-#define REAL_TIME(n)                                      \
-	{                                                 \
-		"SIG" #n, "Real-time event " #n, (n) + 12 \
-	}
+#define REAL_TIME(n) {"SIG" #n, "Real-time event " #n, (n) + 12}
 
 /* The strings are held in place, so that loading the program has nothing to relocate here. */
 static const struct signal {

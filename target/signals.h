@@ -5,7 +5,7 @@ enum {
 	SIGNAL_COUNT = 65,
 };
 
-/* Such as "SIGSEGV" and "Segmentation fault", in GDB's words. Never NULL. */
+/* Such as "SIGSEGV" and "Segmentation fault", in GDB's words. Never null. */
 const char *signal_name(int number);
 const char *signal_description(int number);
 /* 0 for an unknown name. */

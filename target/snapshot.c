@@ -49,9 +49,9 @@ static struct bytes view(struct target *target, uint64_t address)
 	struct snapshot *snapshot = snapshot_of(target);
 	size_t index = count_up_to(snapshot->pieces.items, snapshot->pieces.count,
 				   sizeof(struct piece), address);
-	const struct piece *piece = index ? &snapshot->pieces.items[index - 1] : NULL;
+	const struct piece *piece = index ? &snapshot->pieces.items[index - 1] : nullptr;
 	if (!piece || address >= piece->end)
-		return (struct bytes){0};
+		return (struct bytes){};
 	return (struct bytes){snapshot->copy.items + piece->at + (address - piece->start),
 			      piece->end - address};
 }
@@ -70,22 +70,23 @@ static const char *why_missing(struct target *target, uint64_t address)
 {
 	const struct mapping *mapping = target_mapping_at(target, address);
 	return mapping && (mapping->flags & MAPPING_WRITE) ? "it was not copied in the snapshot"
-							   : NULL;
+							   : nullptr;
 }
 
-static struct error *read_regs(UNUSED struct target *target, struct thread *thread,
+static struct error *read_regs([[maybe_unused]] struct target *target, struct thread *thread,
 			       struct regs *regs)
 {
 	if (!thread->backend)
 		return error_failed("Thread %" PRId64 " has exited.", thread->tid);
 	*regs = *(const struct regs *)thread->backend;
-	return NULL;
+	return nullptr;
 }
 
 /* The layout is taken over from the process while it is stopped, and is never read later. */
-static struct error *read_layout(UNUSED struct target *target, UNUSED struct layout *layout)
+static struct error *read_layout([[maybe_unused]] struct target *target,
+				 [[maybe_unused]] struct layout *layout)
 {
-	return NULL;
+	return nullptr;
 }
 
 static const struct target_ops snapshot_ops = {
@@ -122,7 +123,7 @@ static int compare_sizes(const void *left_item, const void *right_item)
 /* Smallest first, which takes in the modules' variables and a modest heap. */
 static void plan_data(struct snapshot *snapshot, const struct layout *layout)
 {
-	AUTO_VEC VEC(struct piece) data = {0};
+	AUTO_VEC VEC(struct piece) data = {};
 	for (size_t i = 0; i < layout->mappings.count; i++) {
 		const struct mapping *mapping = &layout->mappings.items[i];
 		if ((mapping->flags & (MAPPING_WRITE | MAPPING_DEVICE)) == MAPPING_WRITE &&
@@ -159,7 +160,7 @@ static void arrange_pieces(struct snapshot *snapshot)
 static size_t copy_together(struct snapshot *snapshot, size_t first)
 {
 	const struct piece *pieces = snapshot->pieces.items + first;
-	struct iovec from[PIECES_AT_ONCE] = {0}, to = {snapshot->copy.items + pieces->at, 0};
+	struct iovec from[PIECES_AT_ONCE] = {}, to = {snapshot->copy.items + pieces->at, 0};
 	size_t count = MIN(snapshot->pieces.count - first, PIECES_AT_ONCE), whole = 0;
 	for (size_t i = 0; i < count; i++) {
 		from[i] = (struct iovec){(void *)(uintptr_t)pieces[i].start,
@@ -189,7 +190,7 @@ static void copy_pieces(struct snapshot *snapshot, struct target *live)
 static void copy_threads(struct snapshot *snapshot, struct target *live)
 {
 	VEC_EACH(stopped, &live->threads) {
-		const struct regs *regs = NULL;
+		const struct regs *regs = nullptr;
 		struct thread *thread = target_add_thread(&snapshot->target, (*stopped)->tid);
 		if (!succeeded(target_regs(live, *stopped, &regs)))
 			continue;
@@ -203,7 +204,7 @@ static void name_threads(struct target *target)
 {
 	VEC_EACH(thread, &target->threads) {
 		AUTO_FREE char *path = alloc_printf("/proc/%" PRId64 "/comm", (*thread)->tid);
-		AUTO_TEXT struct text name = {0};
+		AUTO_TEXT struct text name = {};
 		if (succeeded(file_read(path, &name)) && name.length)
 			(*thread)->name = alloc_substring(name.data, name.length - 1);
 	}
@@ -212,7 +213,7 @@ static void name_threads(struct target *target)
 struct error *snapshot_retake(struct target *target)
 {
 	struct snapshot *snapshot = snapshot_of(target);
-	struct target *live = NULL;
+	struct target *live = nullptr;
 	target_remove_threads(target);
 	target_invalidate_layout(target);
 	close_indirect(&snapshot->memory);
@@ -232,14 +233,15 @@ struct error *snapshot_retake(struct target *target)
 	target->pid = live->pid;
 	target->code_mask = live->code_mask;
 	target->layout = live->layout;
-	live->layout = NULL;
+	live->layout = nullptr;
 	free(snapshot->root);
-	target->file_root = snapshot->root = live->file_root ? alloc_string(live->file_root) : NULL;
+	target->file_root = snapshot->root =
+		live->file_root ? alloc_string(live->file_root) : nullptr;
 	target_destroy(live);
 
 	if (snapshot->content == SNAPSHOT_STACKS_AND_DATA)
 		name_threads(target);
-	return NULL;
+	return nullptr;
 }
 
 struct error *snapshot_take(int64_t pid, enum snapshot_content content,
@@ -255,6 +257,6 @@ struct error *snapshot_take(int64_t pid, enum snapshot_content content,
 	struct error *error = snapshot_retake(&snapshot->target);
 	if (error)
 		target_destroy(&snapshot->target);
-	*target = error ? NULL : &snapshot->target;
+	*target = error ? nullptr : &snapshot->target;
 	return error;
 }

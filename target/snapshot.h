@@ -9,8 +9,8 @@ enum snapshot_content {
 };
 
 /* The result is read like a core. Writable memory that was not copied is absent from it. */
-struct error *snapshot_take(int64_t pid, enum snapshot_content content,
-			    const struct reporter *reporter, struct target **target) MUST_USE;
+[[nodiscard]] struct error *snapshot_take(int64_t pid, enum snapshot_content content,
+					  const struct reporter *reporter, struct target **target);
 bool target_is_snapshot(const struct target *target);
 /* Replaces the threads, memory and layout of a snapshot with the process's present ones. */
-struct error *snapshot_retake(struct target *target) MUST_USE;
+[[nodiscard]] struct error *snapshot_retake(struct target *target);

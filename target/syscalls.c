@@ -144,7 +144,7 @@ struct entry {
 	int number;
 };
 
-/* Finds the entry with this name or, given NULL, with this number. */
+/* Finds the entry with this name or, given null, with this number. */
 static bool find(const struct arch *arch, const char *name, int64_t number, struct entry *entry)
 {
 	static const char *const own[] = {[ARCH_X86_64] = x86_64_calls,
@@ -156,7 +156,7 @@ static bool find(const struct arch *arch, const char *name, int64_t number, stru
 		for (const char *at = lists[i]; *at; at += entry->length + 1) {
 			*entry = (struct entry){at, strcspn(at, " "), next++};
 			if (*at >= '0' && *at <= '9')
-				next = (int)strtol(at, NULL, 10);
+				next = (int)strtol(at, nullptr, 10);
 			else if (name ? strlen(name) == entry->length &&
 						 memcmp(name, at, entry->length) == 0
 				      : entry->number == number)
@@ -169,13 +169,14 @@ static bool find(const struct arch *arch, const char *name, int64_t number, stru
 const char *syscall_name(const struct arch *arch, int64_t number, struct arena *arena)
 {
 	struct entry entry;
-	return find(arch, NULL, number, &entry) ? arena_substring(arena, entry.name, entry.length)
-						: NULL;
+	return find(arch, nullptr, number, &entry)
+		       ? arena_substring(arena, entry.name, entry.length)
+		       : nullptr;
 }
 
 int syscall_number(const struct arch *arch, const char *name)
 {
-	char *end = NULL;
+	char *end = nullptr;
 	long number = strtol(name, &end, 0);
 	if (*name && !*end)
 		return number >= 0 && number < INT_MAX ? (int)number : -1;

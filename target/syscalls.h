@@ -4,7 +4,7 @@
 #include "support/arena.h"
 #include "target/arch/arch.h"
 
-/* NULL for an unknown number. */
+/* Null for an unknown number. */
 const char *syscall_name(const struct arch *arch, int64_t number, struct arena *arena);
 /* Takes a name or a number; -1 if it is neither. */
 int syscall_number(const struct arch *arch, const char *name);

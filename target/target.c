@@ -70,7 +70,7 @@ void target_remove_thread(struct target *target, struct thread *thread)
 	struct thread **end = target->threads.items + --target->threads.count;
 	memmove(slot, slot + 1, (size_t)((char *)end - (char *)slot));
 	if (target->event_thread == thread)
-		target->event_thread = NULL;
+		target->event_thread = nullptr;
 	struct thread_entry *entry = CONTAINER_OF(thread, struct thread_entry, thread);
 	HASH_DEL(target->thread_index, entry);
 	free(thread->name);
@@ -86,16 +86,16 @@ void target_remove_threads(struct target *target)
 
 struct thread *target_thread_by_tid(const struct target *target, int64_t tid)
 {
-	struct thread_entry *entry = NULL;
+	struct thread_entry *entry = nullptr;
 	HASH_FIND(hh, target->thread_index, &tid, sizeof(tid), entry);
-	return entry ? &entry->thread : NULL;
+	return entry ? &entry->thread : nullptr;
 }
 
 struct thread *target_thread_by_number(const struct target *target, int number)
 {
 	size_t at = thread_position(target, number);
 	bool found = at < target->threads.count && target->threads.items[at]->number == number;
-	return found ? target->threads.items[at] : NULL;
+	return found ? target->threads.items[at] : nullptr;
 }
 
 void target_destroy(struct target *target)
@@ -132,7 +132,7 @@ void target_invalidate_layout(struct target *target)
 	if (target->layout)
 		layout_clear(target->layout);
 	free(target->layout);
-	target->layout = NULL;
+	target->layout = nullptr;
 }
 
 static size_t read_uncached(struct target *target, uint64_t address, uint8_t *buffer, size_t size)
@@ -207,12 +207,12 @@ struct error *target_write(struct target *target, uint64_t address, const void *
 struct error *target_regs(struct target *target, struct thread *thread, const struct regs **regs)
 {
 	if (!thread->has_regs) {
-		thread->regs = (struct regs){0};
+		thread->regs = (struct regs){};
 		TRY(target->ops->read_regs(target, thread, &thread->regs));
 		thread->has_regs = true;
 	}
 	*regs = &thread->regs;
-	return NULL;
+	return nullptr;
 }
 
 bool target_read_register(struct target *target, struct thread *thread, int reg, void *buffer)
@@ -222,7 +222,7 @@ bool target_read_register(struct target *target, struct thread *thread, int reg,
 	if (reg >= target->arch->general_count)
 		return target->ops->read_register &&
 		       target->ops->read_register(target, thread, reg, buffer);
-	const struct regs *regs = NULL;
+	const struct regs *regs = nullptr;
 	if (!succeeded(target_regs(target, thread, &regs)) || !regs_has(regs, reg))
 		return false;
 	store_le(buffer, target->arch->registers[reg].size, regs->value[reg]);
@@ -243,7 +243,7 @@ struct error *target_write_register(struct target *target, struct thread *thread
 struct error *target_set_register(struct target *target, struct thread *thread, int reg,
 				  uint64_t value)
 {
-	uint8_t bytes[REGISTER_BYTES_MAX] = {0};
+	uint8_t bytes[REGISTER_BYTES_MAX] = {};
 	store_le(bytes, sizeof(value), value);
 	return target_write_register(target, thread, reg, bytes);
 }
@@ -280,8 +280,8 @@ const struct mapping *target_mapping_at(struct target *target, uint64_t address)
 	const struct layout *layout = target_layout(target);
 	size_t before = count_up_to(layout->mappings.items, layout->mappings.count,
 				    sizeof(struct mapping), address);
-	const struct mapping *mapping = before ? &layout->mappings.items[before - 1] : NULL;
-	return mapping && address < mapping->end ? mapping : NULL;
+	const struct mapping *mapping = before ? &layout->mappings.items[before - 1] : nullptr;
+	return mapping && address < mapping->end ? mapping : nullptr;
 }
 
 bool target_auxv(struct target *target, uint64_t key, uint64_t *value)
@@ -310,7 +310,7 @@ void target_prefetch_threads(struct target *target, struct thread *const *thread
 	if (!target->ops->prefetch_regs)
 		return;
 	target->ops->prefetch_regs(target, threads, count);
-	AUTO_VEC VEC(struct span) stacks = {0};
+	AUTO_VEC VEC(struct span) stacks = {};
 	for (size_t i = 0; i < count; i++) {
 		const struct regs *regs = &threads[i]->regs;
 		uint64_t sp = regs->value[target->arch->sp];

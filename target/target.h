@@ -16,7 +16,7 @@ enum target_kind {
 struct thread {
 	int number; /* the user's; from 1, never reused within a target */
 	int64_t tid;
-	char *name;    /* owned; NULL if not known */
+	char *name;    /* owned; null if not known */
 	int signal;    /* that stopped or killed it, in Linux's numbering; or 0 */
 	bool has_regs; /* whether `regs` is cached */
 	struct regs regs;
@@ -34,7 +34,7 @@ struct mapping {
 	uint64_t start, end;
 	uint64_t offset; /* in bytes, into the file */
 	unsigned flags;
-	const char *path; /* as the target names it, "[stack]" included; or NULL */
+	const char *path; /* as the target names it, "[stack]" included; or null */
 };
 
 /* A shared object as a stub or a minidump lists it. */
@@ -87,7 +87,7 @@ struct file_ops {
 	void (*close)(struct target *target, int64_t file);
 };
 
-/* What a backend provides. Optional members may be NULL. */
+/* What a backend provides. Optional members may be null. */
 struct target_ops {
 	/* Leaves an attached process running and kills a launched one; frees the backend's part. */
 	void (*destroy)(struct target *target);
@@ -102,7 +102,7 @@ struct target_ops {
 	struct error *(*read_layout)(struct target *target, struct layout *layout);
 	/* Optional. */
 	bool (*read_signal)(struct target *target, struct thread *thread, struct signal_info *info);
-	/* Optional: why `address` cannot be read, such as "the file is truncated"; or NULL. */
+	/* Optional: why `address` cannot be read, such as "the file is truncated"; or null. */
 	const char *(*why_missing)(struct target *target, uint64_t address);
 	/* Optional. */
 	struct error *(*write)(struct target *target, uint64_t address, const void *data,
@@ -128,7 +128,7 @@ struct target_ops {
 /* A backend embeds this as its first member. */
 struct target {
 	const struct target_ops *ops;
-	const struct live_ops *live; /* target/live.h; NULL if it cannot run */
+	const struct live_ops *live; /* target/live.h; null if it cannot run */
 	const struct arch *arch;
 	const struct reporter *reporter;
 	enum target_kind kind;
@@ -137,8 +137,8 @@ struct target {
 	bool bare_metal;    /* no Linux: no signals, link map or auxv */
 	bool cortex_m;      /* always Thumb, with hardware exception frames */
 	uint64_t code_mask; /* pointer-authentication bits of code pointers, if it says; else 0 */
-	const char *command_line; /* from a core; or NULL */
-	const char *file_root;    /* a local directory that is the target's "/"; or NULL */
+	const char *command_line; /* from a core; or null */
+	const char *file_root;    /* a local directory that is the target's "/"; or null */
 
 	VEC(struct thread *) threads; /* by number */
 	struct thread *event_thread;  /* the one that stopped or crashed */
@@ -161,14 +161,14 @@ void target_remove_threads(struct target *target);
 /* The only way to change a thread's ID, by which it is indexed. */
 void target_set_tid(struct target *target, struct thread *thread, int64_t tid);
 
-/* Accepts NULL. */
+/* Accepts null. */
 void target_destroy(struct target *target);
 /* Forgets cached memory and registers; due whenever the program has run. */
 void target_invalidate(struct target *target);
 /* Forgets the layout; due when the program may have mapped or unmapped something. */
 void target_invalidate_layout(struct target *target);
 
-/* These give NULL if there is none. */
+/* These give null if there is none. */
 struct thread *target_thread_by_tid(const struct target *target, int64_t tid);
 struct thread *target_thread_by_number(const struct target *target, int number);
 
@@ -178,23 +178,23 @@ size_t target_read(struct target *target, uint64_t address, void *buffer, size_t
 void target_read_many(struct target *target, struct read_request *requests, size_t count);
 /* Whether target_write has touched any of these bytes, so that a file may no longer match. */
 bool target_was_written(const struct target *target, uint64_t address, uint64_t size);
-struct error *target_write(struct target *target, uint64_t address, const void *data,
-			   size_t size) MUST_USE;
+[[nodiscard]] struct error *target_write(struct target *target, uint64_t address, const void *data,
+					 size_t size);
 /* Valid until the target is invalidated. */
-struct error *target_regs(struct target *target, struct thread *thread,
-			  const struct regs **regs) MUST_USE;
+[[nodiscard]] struct error *target_regs(struct target *target, struct thread *thread,
+					const struct regs **regs);
 /* Any register, in `arch->registers[reg].size` bytes; false if unavailable. */
 bool target_read_register(struct target *target, struct thread *thread, int reg, void *buffer);
-struct error *target_write_register(struct target *target, struct thread *thread, int reg,
-				    const void *data) MUST_USE;
+[[nodiscard]] struct error *target_write_register(struct target *target, struct thread *thread,
+						  int reg, const void *data);
 /* The same for a register of up to 8 bytes. */
-struct error *target_set_register(struct target *target, struct thread *thread, int reg,
-				  uint64_t value) MUST_USE;
+[[nodiscard]] struct error *target_set_register(struct target *target, struct thread *thread,
+						int reg, uint64_t value);
 bool target_signal(struct target *target, struct thread *thread, struct signal_info *info);
 /* The instruction set that a thread with these registers is running. */
 enum isa target_isa(const struct target *target, const struct regs *regs);
 
-/* Never NULL: what cannot be read is empty. Valid until the layout is invalidated. */
+/* Never null: what cannot be read is empty. Valid until the layout is invalidated. */
 const struct layout *target_layout(struct target *target);
 const struct mapping *target_mapping_at(struct target *target, uint64_t address);
 bool target_auxv(struct target *target, uint64_t key, uint64_t *value);

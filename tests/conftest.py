@@ -14,6 +14,7 @@ def pytest_configure(config):
     os.environ["XDG_STATE_HOME"] = str(workspace.path() / "state")
     os.environ["XDG_CONFIG_HOME"] = str(workspace.path() / "config")
     os.environ.pop("DEBUGINFOD_URLS", None)
+    os.environ["PATH"] = f"/usr/lib/llvm-22/bin:{os.environ['PATH']}"
     os.environ.setdefault("ASAN_OPTIONS", "exitcode=99:allocator_may_return_null=1")
     os.environ.setdefault("UBSAN_OPTIONS", "exitcode=99:print_stacktrace=1")
 

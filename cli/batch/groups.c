@@ -18,7 +18,7 @@ struct error *groups_add(struct groups *groups, json_t *row)
 	const char *signature = json_member_text(row, "signature");
 	if (!signature && json_member_text(row, "error")) {
 		json_array_append(groups->failures, row);
-		return NULL;
+		return nullptr;
 	}
 	if (!signature)
 		return error_failed(
@@ -28,7 +28,7 @@ struct error *groups_add(struct groups *groups, json_t *row)
 	if (!first)
 		json_object_set(groups->by_signature, signature, first = row);
 	json_object_set_new(first, "count", json_integer(count));
-	return NULL;
+	return nullptr;
 }
 
 void groups_free(struct groups *groups)
@@ -58,7 +58,7 @@ void crash_print_heading(struct output *out, const json_t *row)
 
 static void print_sample(struct output *out, const json_t *row)
 {
-	AUTO_SAVED_TRACE struct saved_trace trace = {0};
+	AUTO_SAVED_TRACE struct saved_trace trace = {};
 	const json_t *warnings = json_object_get(row, "warnings");
 	crash_print_heading(out, row);
 	for (size_t i = 0; i < json_array_size(warnings); i++)
@@ -101,7 +101,7 @@ static void print_failures(const json_t *failures, struct output *out)
 
 void groups_print(const struct groups *groups, struct output *out)
 {
-	AUTO_VEC VEC(json_t *) rows = {0};
+	AUTO_VEC VEC(json_t *) rows = {};
 	json_int_t total = 0;
 	for (void *at = json_object_iter(groups->by_signature); at;
 	     at = json_object_iter_next(groups->by_signature, at)) {

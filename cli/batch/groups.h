@@ -10,7 +10,7 @@ struct groups {
 };
 
 /* Takes the row of one core, or of a whole group from an earlier merge. */
-struct error *groups_add(struct groups *groups, json_t *row) MUST_USE;
+[[nodiscard]] struct error *groups_add(struct groups *groups, json_t *row);
 /* Most frequent first; as JSON, one row for each group and each failure. */
 void groups_print(const struct groups *groups, struct output *out);
 void groups_free(struct groups *groups);

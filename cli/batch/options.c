@@ -54,30 +54,30 @@ static bool is_directory(const char *path)
 	return !stat(path, &status) && S_ISDIR(status.st_mode);
 }
 
-/* Gives the option's entry, or NULL for a wrong one, which getopt has complained of. */
+/* Gives the option's entry, or null for a wrong one, which getopt has complained of. */
 static const struct batch_option *find(const struct batch_option *all, int code)
 {
 	for (size_t i = 0; all[i].name; i++)
 		if (code == all[i].letter || code == FIRST_CODE + (int)i)
 			return &all[i];
-	return NULL;
+	return nullptr;
 }
 
 static bool scan(const struct subcommand *subcommand, int argc, char **argv,
 		 const struct batch_option *all, struct operands *symbols)
 {
-	struct option table[OPTIONS_MAX] = {0};
-	AUTO_TEXT struct text letters = {0};
+	struct option table[OPTIONS_MAX] = {};
+	AUTO_TEXT struct text letters = {};
 	for (int i = 0; all[i].name; i++) {
-		table[i] = (struct option){all[i].name, !all[i].flag, NULL, FIRST_CODE + i};
+		table[i] = (struct option){all[i].name, !all[i].flag, nullptr, FIRST_CODE + i};
 		if (all[i].letter)
 			text_printf(&letters, "%c%s", all[i].letter, all[i].flag ? "" : ":");
 	}
 	optind = 0;
-	for (int code; (code = getopt_long_only(argc, argv, letters.data, table, NULL)) != -1;) {
+	for (int code; (code = getopt_long_only(argc, argv, letters.data, table, nullptr)) != -1;) {
 		const struct batch_option *option = find(all, code);
 		if (!option)
-			return !batch_misused(subcommand, NULL);
+			return !batch_misused(subcommand, nullptr);
 		if (!strcmp(option->name, "symbols"))
 			VEC_PUSH(&symbols->list, optarg);
 		if (!apply(option, optarg)) {
@@ -92,18 +92,18 @@ static bool scan(const struct subcommand *subcommand, int argc, char **argv,
 
 struct error *batch_offer_symbols(struct cli *cli, const char *path)
 {
-	AUTO_ARENA struct arena arena = {0};
-	AUTO_VEC struct operands others = {0};
+	AUTO_ARENA struct arena arena = {};
+	AUTO_VEC struct operands others = {};
 	if (!is_directory(path))
 		return store_offer(cli->session->store, path);
 	batch_sort_files(cli, path, &arena, &others);
-	return NULL;
+	return nullptr;
 }
 
 bool batch_parse(struct cli *cli, const struct subcommand *subcommand, int argc, char **argv,
 		 const struct batch_option *own, struct operands *operands, int *status)
 {
-	const char *sysroot = NULL, *libraries = NULL, *debug_files = NULL;
+	const char *sysroot = nullptr, *libraries = nullptr, *debug_files = nullptr;
 	bool help = false;
 	struct batch_option all[OPTIONS_MAX] = {
 		{"help", 'h', .flag = &help},
@@ -116,7 +116,7 @@ bool batch_parse(struct cli *cli, const struct subcommand *subcommand, int argc,
 	for (size_t count = 0; count < OPTIONS_MAX - 1 && own->name; count++)
 		if (!all[count].name)
 			all[count] = *own++;
-	AUTO_VEC struct operands symbols = {0};
+	AUTO_VEC struct operands symbols = {};
 	*status = EXIT_USAGE;
 	if (!scan(subcommand, argc, argv, all, &symbols))
 		return false;
@@ -192,6 +192,6 @@ void batch_sort_files(struct cli *cli, const char *path, struct arena *arena,
 	struct walk walk = {.store = cli->session->store, .arena = arena, .others = others};
 	const char *sysroot = store_search_paths(walk.store)->sysroot;
 	if (sysroot && stat(sysroot, &walk.sysroot))
-		walk.sysroot = (struct stat){0};
+		walk.sysroot = (struct stat){};
 	visit(&walk, path, 0);
 }

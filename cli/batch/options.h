@@ -28,7 +28,7 @@ bool batch_parse(struct cli *cli, const struct subcommand *subcommand, int argc,
 int batch_misused(const struct subcommand *subcommand, const char *complaint);
 
 /* What --symbols does. Fails for a file that is not a program, library or debug file. */
-struct error *batch_offer_symbols(struct cli *cli, const char *path) MUST_USE;
+[[nodiscard]] struct error *batch_offer_symbols(struct cli *cli, const char *path);
 /*
  * Offers the programs, libraries and debug files at or under `path` to the store, by build ID, and
  * appends all other files to `others`, in order. Their names are put in `arena`.

@@ -69,8 +69,8 @@ static void add_frame(struct text *stack, struct session *session, const struct 
 
 static void record_thread(struct sampler *sampler, struct thread *thread)
 {
-	AUTO_TEXT struct text stack = {0};
-	struct trace *trace = NULL;
+	AUTO_TEXT struct text stack = {};
+	struct trace *trace = nullptr;
 	struct source_frame frame;
 	const char *detail;
 	if (!succeeded(session_trace(sampler->session, thread, &trace)))
@@ -98,18 +98,18 @@ static struct error *sample_process(struct sampler *sampler, double due)
 {
 	if (cli_wait(sampler->cli, -1, milliseconds_until(due)) == WAKE_INTERRUPT) {
 		sampler->done = true;
-		return NULL;
+		return nullptr;
 	}
 	struct error *error = snapshot_retake(sampler->session->target);
 	if (error) {
 		report_warning(&sampler->cli->reporter, "Sampling ends here. %s", error->message);
 		error_destroy(error);
 		sampler->done = true;
-		return NULL;
+		return nullptr;
 	}
 	space_refresh(sampler->session->space);
 	record(sampler);
-	return NULL;
+	return nullptr;
 }
 
 /* Leaves STOP_NONE if the program is still running at `due`. */
@@ -117,10 +117,10 @@ static struct error *await_stop(struct sampler *sampler, double due, bool interr
 				struct stop *stop)
 {
 	struct target *target = sampler->session->target;
-	for (*stop = (struct stop){0};;) {
+	for (*stop = (struct stop){};;) {
 		TRY(target->live->poll_stop(target, stop));
 		if (stop->kind != STOP_NONE || now() >= due || (sampler->done && interruptible))
-			return NULL;
+			return nullptr;
 		if (cli_wait(sampler->cli, target->live->event_fd(target),
 			     milliseconds_until(due)) == WAKE_INTERRUPT)
 			sampler->done = true;
@@ -145,12 +145,12 @@ static struct error *run_until(struct sampler *sampler, double due, struct stop 
 		if (stop->kind == STOP_NONE)
 			return error_failed("The stub does not stop the program when asked to.");
 	} while (stop->thread && stop->kind != STOP_INTERRUPT);
-	return NULL;
+	return nullptr;
 }
 
 static bool is_outside_modules(struct session *session)
 {
-	const struct regs *regs = NULL;
+	const struct regs *regs = nullptr;
 	VEC_EACH(thread, &session->target->threads)
 		if (succeeded(target_regs(session->target, *thread, &regs)) &&
 		    !space_module_at(session->space, regs->value[session->target->arch->pc]))
@@ -162,11 +162,11 @@ static bool is_outside_modules(struct session *session)
 static struct error *sample_stub(struct sampler *sampler, double due)
 {
 	struct session *session = sampler->session;
-	struct stop stop = {0};
+	struct stop stop = {};
 	TRY(run_until(sampler, due, &stop));
 	if (!stop.thread) {
 		sampler->done = true;
-		return NULL;
+		return nullptr;
 	}
 	/* Libraries come mostly at the start, so the list is read ever more rarely. */
 	if (!(sampler->taken & (sampler->taken - 1)) || is_outside_modules(session)) {
@@ -174,12 +174,12 @@ static struct error *sample_stub(struct sampler *sampler, double due)
 		space_refresh(session->space);
 	}
 	record(sampler);
-	return NULL;
+	return nullptr;
 }
 
 static void print_counts(struct sampler *sampler)
 {
-	AUTO_VEC VEC(const char *) stacks = {0};
+	AUTO_VEC VEC(const char *) stacks = {};
 	struct output *out = sampler->cli->out;
 	for (void *at = json_object_iter(sampler->counts); at;
 	     at = json_object_iter_next(sampler->counts, at))
@@ -228,7 +228,7 @@ static struct error *follow(struct sampler *sampler, const struct plan *plan)
 				1000);
 	}
 	struct target *target = sampler->session->target;
-	return target->live && target->threads.count ? target->live->detach(target) : NULL;
+	return target->live && target->threads.count ? target->live->detach(target) : nullptr;
 }
 
 static const struct subcommand sample_subcommand;
@@ -244,21 +244,21 @@ static int run(struct cli *cli, int argc, char **argv)
 		{"count", 'n', .number = &plan.count, .least = 1, .most = INT32_MAX, .whole = true},
 		{0},
 	};
-	AUTO_VEC struct operands operands = {0};
+	AUTO_VEC struct operands operands = {};
 	int status;
 	if (!batch_parse(cli, &sample_subcommand, argc, argv, options, &operands, &status))
 		return status;
 	if (!plan.pid == !plan.remote || operands.list.count > 1)
 		return batch_misused(&sample_subcommand,
 				     "Give either -p or --remote, and at most one program.");
-	plan.program = operands.list.count ? operands.list.items[0] : NULL;
+	plan.program = operands.list.count ? operands.list.items[0] : nullptr;
 	if (!plan.duration && !plan.count)
 		plan.duration = 10;
 	AUTO_JSON json_t *counts = json_object();
 	struct sampler sampler = {.cli = cli, .session = cli->session, .counts = counts};
 	cli->session->trace_options.limit = DEPTH_MAX;
 	struct error *error = follow(&sampler, &plan);
-	report_progress(&cli->reporter, NULL, 0, 0);
+	report_progress(&cli->reporter, nullptr, 0, 0);
 	print_counts(&sampler);
 	return !cli_report(cli, error);
 }

@@ -23,10 +23,10 @@ static struct bytes member_build_id(const json_t *object, struct arena *arena)
 	const char *hex = json_member_text(object, "build_id");
 	size_t size = hex ? strlen(hex) / 2 : 0;
 	if (!size || size > BUILD_ID_MAX || strspn(hex, "0123456789abcdefABCDEF") != strlen(hex))
-		return (struct bytes){0};
+		return (struct bytes){};
 	uint8_t *id = arena_alloc(arena, size);
 	for (size_t i = 0; i < size; i++)
-		id[i] = strtoul((char[]){hex[2 * i], hex[2 * i + 1], 0}, NULL, 16);
+		id[i] = strtoul((char[]){hex[2 * i], hex[2 * i + 1], 0}, nullptr, 16);
 	return (struct bytes){id, size};
 }
 
@@ -69,7 +69,7 @@ static const struct arch *arch_named(const char *name)
 	for (size_t i = 0; i < COUNT_OF(all) && name; i++)
 		if (!strcmp(all[i]->name, name))
 			return all[i];
-	return NULL;
+	return nullptr;
 }
 
 struct error *saved_trace_read(const json_t *object, struct saved_trace *trace)
@@ -92,7 +92,7 @@ struct error *saved_trace_read(const json_t *object, struct saved_trace *trace)
 			view.file && i && trace->frames.list.items[i - 1].kind == FRAME_INLINE;
 		VEC_PUSH(&trace->frames.list, view);
 	}
-	return NULL;
+	return nullptr;
 }
 
 void saved_trace_free(struct saved_trace *trace)
@@ -116,7 +116,7 @@ static struct error *parse_line(const char *line, size_t length, json_t **object
 	json_error_t fault;
 	*object = json_loadb(line, length, 0, &fault);
 	if (json_is_object(*object))
-		return NULL;
+		return nullptr;
 	return error_failed("Not a JSON object on one line, as --json writes them (%s).",
 			    *object ? "it is an array" : fault.text);
 }
@@ -132,15 +132,15 @@ bool saved_lines_read(struct cli *cli, const char *path,
 	if (!file)
 		return cli_report(cli, error_errno("%s", path));
 	const char *name = from_input ? "standard input" : path;
-	AUTO_FREE char *line = NULL;
+	AUTO_FREE char *line = nullptr;
 	size_t capacity = 0, number = 0, faults_in_a_row = 0;
-	struct error *fatal = NULL;
+	struct error *fatal = nullptr;
 	bool clean = true;
 	for (ssize_t length; !fatal && (length = getline(&line, &capacity, file)) > 0;) {
 		size_t mark = !number++ && !strncmp(line, "\xef\xbb\xbf", 3) ? 3 : 0;
 		if (strspn(line + mark, " \t\r\n") == length - mark)
 			continue;
-		AUTO_JSON json_t *object = NULL;
+		AUTO_JSON json_t *object = nullptr;
 		struct error *error = parse_line(line + mark, length - mark, &object);
 		faults_in_a_row = error ? faults_in_a_row + 1 : 0;
 		error = error ? error : take(context, object);

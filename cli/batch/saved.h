@@ -20,7 +20,7 @@ struct saved_trace {
 #define AUTO_JSON CLEANUP(json_decrefp)
 
 /* `trace` starts zeroed. */
-struct error *saved_trace_read(const json_t *object, struct saved_trace *trace) MUST_USE;
+[[nodiscard]] struct error *saved_trace_read(const json_t *object, struct saved_trace *trace);
 void saved_trace_free(struct saved_trace *trace);
 /* As `bt` shows it, up to `limit` frames. */
 void saved_trace_print(struct output *out, const struct saved_trace *trace, size_t limit);
@@ -31,7 +31,7 @@ static inline int compare_strings(const void *left, const void *right)
 	return strcmp(*(const char *const *)left, *(const char *const *)right);
 }
 
-/* A string member, or NULL. */
+/* A string member, or null. */
 const char *json_member_text(const json_t *object, const char *name);
 
 /*

@@ -29,7 +29,7 @@ static const char *plain_name(const struct frame_view *frame)
 {
 	const char *name = frame->function;
 	if (!name)
-		return NULL;
+		return nullptr;
 	name += strspn(name, "_");
 	name += strncmp(name, "GI_", 3) ? 0 : 3;
 	name += strspn(name, "_");
@@ -41,14 +41,14 @@ static bool in_runtime(const struct frame_view *frame)
 	static const char *const libraries[] = {"libc.so*",   "libc-[0-9]*", "libc.musl*",
 						"libuClibc*", "ld-musl*",    "libpthread*",
 						"libstdc++*", "libc++*",     "libgcc_s*",
-						"libunwind*", "linux-vdso*", NULL};
+						"libunwind*", "linux-vdso*", nullptr};
 	return frame->module && matches_any(basename(frame->module), libraries);
 }
 
 static bool sends_signal(const struct frame_view *frame)
 {
 	static const char *const names[] = {"raise",  "gsignal", "abort",         "kill",
-					    "tgkill", "tkill",   "pthread_kill*", NULL};
+					    "tgkill", "tkill",   "pthread_kill*", nullptr};
 	return matches_any(plain_name(frame), names);
 }
 
@@ -82,13 +82,14 @@ static bool reports_failure(const struct frame_view *frame)
 					    "rust_panic*",
 					    "rust_start_panic",
 					    "rust_begin_unwind",
-					    NULL};
+					    nullptr};
 	return matches_any(plain_name(frame), names);
 }
 
 static bool starts_thread(const struct frame_view *frame)
 {
-	static const char *const names[] = {"start_call_main", "start_main*", "start_thread", NULL};
+	static const char *const names[] = {"start_call_main", "start_main*", "start_thread",
+					    nullptr};
 	return matches_any(plain_name(frame), names);
 }
 
@@ -131,10 +132,10 @@ static size_t first_significant(const struct frame_view *frames, size_t count)
 static size_t stem_length(const char *name, bool tuned)
 {
 	static const char *const clones[] = {".isra",     ".constprop", ".part",   ".cold",
-					     ".lto_priv", ".llvm.",     " [clone", NULL};
+					     ".lto_priv", ".llvm.",     " [clone", nullptr};
 	static const char *const variants[] = {"_sse",  "_ssse",    "_avx",   "_evex",
 					       "_erms", "_neon",    "_asimd", "_sve",
-					       "_vfp",  "_generic", NULL};
+					       "_vfp",  "_generic", nullptr};
 	size_t length = strlen(name);
 	for (const char *const *mark = tuned ? variants : clones; *mark; mark++) {
 		const char *found = strstr(name, *mark);
@@ -172,7 +173,7 @@ static size_t occurrences(const struct keys *keys, size_t count, const char *key
 /* Where in the cycle the stack ran out is chance, so only the cycle's members count. */
 static void keep_recursion(struct keys *keys)
 {
-	AUTO_VEC struct keys cycle = {0};
+	AUTO_VEC struct keys cycle = {};
 	VEC_EACH(key, &keys->list)
 		if (occurrences(keys, keys->list.count, *key) >= RECURSION_COUNT)
 			VEC_PUSH(&cycle.list, *key);
@@ -196,8 +197,8 @@ static bool is_runtime_detail(const struct frame_view *frames, size_t index, siz
 void signature_add(struct text *signature, const char *signal, const char *cause,
 		   const struct frame_views *frames)
 {
-	AUTO_ARENA struct arena arena = {0};
-	AUTO_VEC struct keys keys = {0};
+	AUTO_ARENA struct arena arena = {};
+	AUTO_VEC struct keys keys = {};
 	const struct frame_view *views = frames->list.items;
 	size_t count = 0;
 	while (count < MIN(frames->list.count, FRAMES_CONSIDERED) && !views[count].doubt)

@@ -30,7 +30,7 @@ static void describe_modules(struct symbolizer *symbolizer, struct saved_trace *
 	enum {
 		MODULES_MAX = 4096
 	};
-	AUTO_VEC VEC(struct library) modules = {0};
+	AUTO_VEC VEC(struct library) modules = {};
 	VEC_EACH(view, &trace->frames.list) {
 		if (!view->module)
 			continue;
@@ -39,7 +39,7 @@ static void describe_modules(struct symbolizer *symbolizer, struct saved_trace *
 				       .start = naming_address(view),
 				       .end = naming_address(view) + 1,
 				       .build_id = view->build_id};
-		struct library *known = NULL;
+		struct library *known = nullptr;
 		VEC_EACH(module, &modules)
 			if (module->bias == seen.bias &&
 			    same_bytes(module->build_id, seen.build_id))
@@ -58,13 +58,13 @@ static void describe_modules(struct symbolizer *symbolizer, struct saved_trace *
 static struct places better_places(struct space *space, const struct frame_view *view)
 {
 	const struct module *module =
-		view->module ? space_module_at(space, naming_address(view)) : NULL;
+		view->module ? space_module_at(space, naming_address(view)) : nullptr;
 	if (!module || module->bias != view->pc - view->offset)
-		return (struct places){0};
+		return (struct places){};
 	struct places places = (view->interrupted ? space_instruction_places
 						  : space_places)(space, naming_address(view));
 	const struct place *outer = &places.items[places.count - 1];
-	return outer->file || (outer->function && !view->file) ? places : (struct places){0};
+	return outer->file || (outer->function && !view->file) ? places : (struct places){};
 }
 
 static void set_place(struct frame_view *view, const struct place *place)
@@ -120,7 +120,7 @@ static bool is_main(const struct frame_view *view)
 
 static void name_frames(struct space *space, struct saved_trace *trace)
 {
-	struct frame_views named = {0};
+	struct frame_views named = {};
 	const struct frame_view *views = trace->frames.list.items;
 	size_t count = trace->frames.list.count;
 	/* Each run of inlined frames, with the frame that ends it, is one machine frame. */
@@ -129,7 +129,7 @@ static void name_frames(struct space *space, struct saved_trace *trace)
 			continue;
 		bool renamed = views[last].kind == FRAME_NORMAL || views[last].kind == FRAME_SIGNAL;
 		struct places places =
-			renamed ? better_places(space, &views[last]) : (struct places){0};
+			renamed ? better_places(space, &views[last]) : (struct places){};
 		if (places.count && named.list.count)
 			add_tail_calls(space, &named, &views[last]);
 		for (; !places.count && first <= last; first++)
@@ -152,12 +152,12 @@ static void name_frames(struct space *space, struct saved_trace *trace)
 
 static json_t *frames_json(struct saved_trace *trace)
 {
-	AUTO_TEXT struct text text = {0};
+	AUTO_TEXT struct text text = {};
 	json_t *frames = json_array();
 	VEC_EACH(view, &trace->frames.list) {
 		text_truncate(&text, 0);
 		frame_view_json(&text, view);
-		json_array_append_new(frames, json_loadb(text.data, text.length, 0, NULL));
+		json_array_append_new(frames, json_loadb(text.data, text.length, 0, nullptr));
 	}
 	return frames;
 }
@@ -172,7 +172,7 @@ static json_t *updated(json_t *original, struct saved_trace *trace)
 		json_object_del(object, "end_detail");
 	}
 	if (json_object_get(object, "signature")) {
-		AUTO_TEXT struct text signature = {0};
+		AUTO_TEXT struct text signature = {};
 		signature_add(&signature, json_member_text(object, "signal"),
 			      json_member_text(object, "cause"), &trace->frames);
 		json_object_set_new(object, "signature", json_text(signature.data));
@@ -196,14 +196,14 @@ static struct error *take_line(void *context, json_t *object)
 {
 	struct symbolizer *symbolizer = context;
 	struct output *out = symbolizer->cli->out;
-	AUTO_SAVED_TRACE struct saved_trace trace = {0};
+	AUTO_SAVED_TRACE struct saved_trace trace = {};
 	/* The results of other commands may stand among the traces. */
 	if (!json_object_get(object, "frames")) {
 		if (out->json)
 			out_json(out, json_incref(object));
 		else if (json_member_text(object, "error"))
 			warn_once(symbolizer, json_member_text(object, "error"));
-		return NULL;
+		return nullptr;
 	}
 	TRY(saved_trace_read(object, &trace));
 	describe_modules(symbolizer, &trace);
@@ -215,17 +215,17 @@ static struct error *take_line(void *context, json_t *object)
 		saved_trace_print(out, &trace, SIZE_MAX);
 	}
 	out_flush(out);
-	return NULL;
+	return nullptr;
 }
 
 static const struct subcommand symbolize_subcommand;
 
 static int run(struct cli *cli, int argc, char **argv)
 {
-	AUTO_VEC struct operands operands = {0};
-	AUTO_VEC struct operands traces = {0};
+	AUTO_VEC struct operands operands = {};
+	AUTO_VEC struct operands traces = {};
 	int status;
-	if (!batch_parse(cli, &symbolize_subcommand, argc, argv, &(struct batch_option){0},
+	if (!batch_parse(cli, &symbolize_subcommand, argc, argv, &(struct batch_option){},
 			 &operands, &status))
 		return status;
 	VEC_EACH(path, &operands.list)

@@ -29,8 +29,8 @@ static void note_warning(void *context, const char *message)
 	json_add_text(&triage->warnings, message);
 }
 
-static void note_progress(void *context, UNUSED const char *task, UNUSED uint64_t done,
-			  UNUSED uint64_t total)
+static void note_progress(void *context, [[maybe_unused]] const char *task,
+			  [[maybe_unused]] uint64_t done, [[maybe_unused]] uint64_t total)
 {
 	work_progressed(&((struct triage *)context)->work);
 }
@@ -45,12 +45,12 @@ static void add_modules(struct text *row, struct space *space)
 {
 	text_add(row, ", \"modules\": [");
 	VEC_EACH(item, &space->modules) {
-		AUTO_TEXT struct text id = {0};
+		AUTO_TEXT struct text id = {};
 		struct bytes build_id = module_build_id(*item);
 		text_add_hex(&id, build_id.data, build_id.size);
 		text_add(row, item == space->modules.items ? "{" : ", {");
 		add_member(row, "path", (*item)->path);
-		add_member(row, "build_id", build_id.size ? id.data : NULL);
+		add_member(row, "build_id", build_id.size ? id.data : nullptr);
 		text_add(row, ", \"start\": ");
 		json_add_address(row, (*item)->start);
 		text_add(row, ", \"end\": ");
@@ -63,8 +63,8 @@ static void add_modules(struct text *row, struct space *space)
 static void add_signature(struct text *row, struct session *session, struct trace *trace,
 			  const char *signal, const char *cause)
 {
-	AUTO_VEC struct frame_views frames = {0};
-	AUTO_TEXT struct text signature = {0};
+	AUTO_VEC struct frame_views frames = {};
+	AUTO_TEXT struct text signature = {};
 	struct source_frame frame;
 	for (size_t level = 0; level < SIGNATURE_DEPTH && trace_frame(trace, level, &frame);
 	     level++) {
@@ -79,17 +79,17 @@ static void add_signature(struct text *row, struct session *session, struct trac
 static struct error *add_crash(struct triage *triage, struct session *session, const char *path,
 			       struct text *row)
 {
-	AUTO_ARENA struct arena arena = {0};
-	struct trace *trace = NULL;
-	struct signal_info info = {0};
+	AUTO_ARENA struct arena arena = {};
+	struct trace *trace = nullptr;
+	struct signal_info info = {};
 	TRY(session_open_core(session, path));
 	TRY(error_wrap(session_trace(session, session->thread, &trace), "%s", path));
 	struct target *target = session->target;
 	const struct module *program = session->space->program;
 	const char *signal =
-		target_signal(target, session->thread, &info) ? signal_name(info.number) : NULL;
+		target_signal(target, session->thread, &info) ? signal_name(info.number) : nullptr;
 	const char *cause = session_crash_cause(session, session->thread, &arena);
-	add_member(row, "program", program ? program->path : NULL);
+	add_member(row, "program", program ? program->path : nullptr);
 	add_member(row, "command", target->command_line);
 	text_printf(row, ", \"pid\": %lld", (long long)target->pid);
 	add_member(row, "signal", signal);
@@ -103,7 +103,7 @@ static struct error *add_crash(struct triage *triage, struct session *session, c
 	text_add(row, ", ");
 	trace_json_members(row, session->space, session->unwinder, trace, 0, triage->frame_limit);
 	add_modules(row, session->space);
-	return NULL;
+	return nullptr;
 }
 
 static void begin_row(struct triage *triage, size_t job, struct text *row)
@@ -117,7 +117,7 @@ static void run_job(void *context, size_t job, struct text *row)
 	struct triage *triage = context;
 	struct cli *cli = triage->cli;
 	struct store *store = cli->session->store;
-	cli->reporter = (struct reporter){note_warning, note_progress, NULL, triage};
+	cli->reporter = (struct reporter){note_warning, note_progress, nullptr, triage};
 	text_truncate(&triage->warnings, 0);
 	if (store_count(store) > OPEN_FILES_MAX)
 		store_clear(store);
@@ -163,7 +163,7 @@ static void take_row(void *context, struct text *row)
 		out_json_end(out);
 		out_flush(out);
 	} else {
-		AUTO_JSON json_t *object = json_loadb(row->data, row->length, 0, NULL);
+		AUTO_JSON json_t *object = json_loadb(row->data, row->length, 0, nullptr);
 		triage->failed |= !cli_report(triage->cli, group_row(triage, object));
 	}
 }
@@ -179,7 +179,7 @@ static void merge(struct triage *triage, struct operands *files)
 
 static struct error *examine(struct triage *triage, struct operands *places)
 {
-	AUTO_ARENA struct arena arena = {0};
+	AUTO_ARENA struct arena arena = {};
 	struct cli *cli = triage->cli;
 	VEC_EACH(path, &places->list)
 		batch_sort_files(cli, *path, &arena, &triage->cores);
@@ -188,7 +188,7 @@ static struct error *examine(struct triage *triage, struct operands *places)
 		return error_failed("There are no cores in %s%s.", places->list.items[0],
 				    places->list.count > 1 ? " or the others" : "");
 	/* Rows on a terminal are their own display of progress. */
-	triage->work.task = cli->out->json && cli->out->terminal ? NULL : "Reading cores";
+	triage->work.task = cli->out->json && cli->out->terminal ? nullptr : "Reading cores";
 	struct error *error = work_run(cli, &triage->work);
 	if (!cli->out->json)
 		groups_print(&triage->groups, cli->out);
@@ -208,7 +208,7 @@ static int run(struct cli *cli, int argc, char **argv)
 		{"merge", .flag = &merging},
 		{0},
 	};
-	AUTO_VEC struct operands operands = {0};
+	AUTO_VEC struct operands operands = {};
 	int status;
 	if (!batch_parse(cli, &triage_subcommand, argc, argv, options, &operands, &status))
 		return status;

@@ -43,9 +43,9 @@ void work_progressed(const struct work *work)
 	alarm(work->timeout);
 }
 
-static _Noreturn void serve(const struct work *work, int socket)
+[[noreturn]] static void serve(const struct work *work, int socket)
 {
-	struct text result = {0};
+	struct text result = {};
 	size_t job;
 	prctl(PR_SET_PDEATHSIG, SIGKILL);
 	setrlimit(RLIMIT_CORE, &(struct rlimit){0, 0});
@@ -83,7 +83,7 @@ static struct error *start(struct pool *pool, struct worker *worker)
 		close(pair[0]);
 		serve(pool->work, pair[1]);
 	}
-	struct error *error = pid < 0 ? error_errno("Cannot start a worker") : NULL;
+	struct error *error = pid < 0 ? error_errno("Cannot start a worker") : nullptr;
 	close(pair[1]);
 	if (error) {
 		close(pair[0]);
@@ -93,7 +93,7 @@ static struct error *start(struct pool *pool, struct worker *worker)
 	worker->socket = pair[0];
 	for (size_t i = 0; i < worker->job_count; i++)
 		send_job(worker, worker->jobs[i]);
-	return NULL;
+	return nullptr;
 }
 
 static int reap(struct worker *worker)
@@ -121,7 +121,7 @@ static struct error *hand_out(struct pool *pool)
 			if (wants)
 				send_job(worker, worker->jobs[worker->job_count++] = pool->given++);
 		}
-	return NULL;
+	return nullptr;
 }
 
 /* Ends the worker's oldest job, and gives the place for its result. */
@@ -161,7 +161,7 @@ static void receive(struct pool *pool, struct worker *worker)
 	     rest = newline + 1) {
 		text_append(&worker->received, rest, newline - rest);
 		*complete(pool, worker) = worker->received;
-		worker->received = (struct text){0};
+		worker->received = (struct text){};
 	}
 	text_append(&worker->received, rest, end - rest);
 }
@@ -186,7 +186,7 @@ static struct error *step(struct pool *pool, struct pollfd *waits)
 	}
 	if (work->task)
 		report_progress(&pool->cli->reporter, work->task, pool->taken, work->job_count);
-	return NULL;
+	return nullptr;
 }
 
 struct error *work_run(struct cli *cli, const struct work *work)
@@ -194,11 +194,11 @@ struct error *work_run(struct cli *cli, const struct work *work)
 	AUTO_FREE struct pool *pool = NEW(struct pool);
 	AUTO_FREE struct worker *workers = alloc_zeroed(work->worker_count, sizeof(*workers));
 	AUTO_FREE struct pollfd *waits = alloc_zeroed(work->worker_count, sizeof(*waits));
-	struct error *error = NULL;
+	struct error *error = nullptr;
 	*pool = (struct pool){.cli = cli, .work = work, .workers = workers};
 	while (!error && pool->taken < work->job_count)
 		error = step(pool, waits);
-	report_progress(&cli->reporter, NULL, 0, 0);
+	report_progress(&cli->reporter, nullptr, 0, 0);
 	for (unsigned i = 0; i < work->worker_count; i++)
 		if (workers[i].pid && error)
 			kill(workers[i].pid, SIGKILL);

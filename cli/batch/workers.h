@@ -21,6 +21,6 @@ struct work {
 
 /* How many processors this process may use. */
 unsigned processor_count(void);
-struct error *work_run(struct cli *cli, const struct work *work) MUST_USE;
+[[nodiscard]] struct error *work_run(struct cli *cli, const struct work *work);
 /* In a worker: puts off the time-out. */
 void work_progressed(const struct work *work);

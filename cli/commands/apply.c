@@ -17,7 +17,8 @@ struct error *take_apply_options(const char **arguments, struct apply_options *o
 			break;
 	}
 	take_keyword(arguments, "--");
-	return **arguments ? NULL : error_create(ERROR_USAGE, "Please specify a command to apply.");
+	return **arguments ? nullptr
+			   : error_create(ERROR_USAGE, "Please specify a command to apply.");
 }
 
 /* The heading must wait until the command is known to have something to say. */
@@ -32,7 +33,7 @@ static struct error *run_silently(struct cli *cli, const char *command,
 	if (error && error->kind == ERROR_INTERRUPTED)
 		return error;
 	if (!succeeded(error) || !inner.buffer.length)
-		return NULL;
+		return nullptr;
 	if (heading)
 		heading(cli);
 	if (outer->json) {
@@ -41,14 +42,14 @@ static struct error *run_silently(struct cli *cli, const char *command,
 	} else {
 		out_verbatim(outer, inner.buffer.data, inner.buffer.length);
 	}
-	return NULL;
+	return nullptr;
 }
 
 static struct error *run_applied(struct cli *cli, const char *command,
 				 const struct apply_options *options, void (*heading)(struct cli *))
 {
 	if (options->quiet || cli->out->json)
-		heading = NULL;
+		heading = nullptr;
 	if (options->silent)
 		return run_silently(cli, command, heading);
 	if (heading)
@@ -62,7 +63,7 @@ static struct error *run_applied(struct cli *cli, const char *command,
 		out_printf(cli->out, "%s\n", error->message);
 		error_destroy(error);
 	}
-	return NULL;
+	return nullptr;
 }
 
 struct error *apply_command(struct cli *cli, struct thread *thread, size_t level,
@@ -76,7 +77,7 @@ struct error *apply_command(struct cli *cli, struct thread *thread, size_t level
 	TRY(session_select(session, thread, level));
 	struct error *error = run_applied(cli, command, options, heading);
 	/* The command may have run the program, or ended it. */
-	thread = session->thread ? target_thread_by_number(session->target, selected) : NULL;
+	thread = session->thread ? target_thread_by_number(session->target, selected) : nullptr;
 	if (thread && !succeeded(session_select(session, thread, selected_level)))
 		error_destroy(session_select(session, thread, 0));
 	return error;

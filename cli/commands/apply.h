@@ -11,8 +11,9 @@ struct apply_options {
 };
 
 /* Steps over the flags, and fails if no command follows. */
-struct error *take_apply_options(const char **arguments, struct apply_options *options) MUST_USE;
+[[nodiscard]] struct error *take_apply_options(const char **arguments,
+					       struct apply_options *options);
 /* Runs a command in a frame, after `heading`, and puts the selection back if it can. */
-struct error *apply_command(struct cli *cli, struct thread *thread, size_t level,
-			    const char *command, const struct apply_options *options,
-			    void (*heading)(struct cli *cli)) MUST_USE;
+[[nodiscard]] struct error *apply_command(struct cli *cli, struct thread *thread, size_t level,
+					  const char *command, const struct apply_options *options,
+					  void (*heading)(struct cli *cli));

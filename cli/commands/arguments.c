@@ -32,8 +32,8 @@ char *take_word(const char **arguments)
 {
 	const char *at = *arguments = skip_spaces(*arguments);
 	if (!*at)
-		return NULL;
-	struct text word = {0};
+		return nullptr;
+	struct text word = {};
 	for (char quote = 0; *at && (quote || !isspace((unsigned char)*at)); at++) {
 		if (*at == '\\' && at[1] && quote != '\'')
 			text_add_char(&word, *++at);
@@ -88,11 +88,11 @@ bool take_range(const char **arguments, int *first, int *last)
 const char *find_outer_comma(const char *text)
 {
 	for (int depth = 0; *text; text++) {
-		depth += (strchr("([<", *text) != NULL) - (strchr(")]>", *text) != NULL);
+		depth += (strchr("([<", *text) != nullptr) - (strchr(")]>", *text) != nullptr);
 		if (*text == ',' && depth <= 0)
 			return text;
 	}
-	return NULL;
+	return nullptr;
 }
 
 char *parse_path(const char *arguments)

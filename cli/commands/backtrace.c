@@ -23,7 +23,7 @@ struct request {
 	int64_t count; /* the innermost frames; the outermost if negative */
 };
 
-static void release_fold(void *state UNUSED)
+static void release_fold(void *state [[maybe_unused]])
 {
 }
 
@@ -86,12 +86,12 @@ static struct error *print_frames(struct cli *cli, struct trace *trace,
 	}
 	if (trace_frame(trace, stop, &frame)) {
 		out_text(cli->out, "(More stack frames follow...)\n");
-		return NULL;
+		return nullptr;
 	}
 	const char *detail;
 	enum stack_end end = trace_end(trace, &detail);
 	print_trace_end(cli->out, end, detail);
-	return NULL;
+	return nullptr;
 }
 
 /* `members` is further JSON for the object, each with a comma after it. */
@@ -110,7 +110,7 @@ static struct error *print_trace(struct cli *cli, struct trace *trace,
 	trace_json_members(json, cli->session->space, cli->session->unwinder, trace, first, count);
 	text_add_char(json, '}');
 	out_json_end(cli->out);
-	return NULL;
+	return nullptr;
 }
 
 /* Threads whose frames have the same addresses. */
@@ -135,7 +135,7 @@ static void groups_free(struct groups *groups)
 
 static void add_to_group(struct groups *groups, struct trace *trace)
 {
-	AUTO_VEC VEC(uint64_t) key = {0};
+	AUTO_VEC VEC(uint64_t) key = {};
 	VEC_PUSH(&key, trace_depth(trace));
 	struct source_frame frame;
 	for (size_t level = 0; trace_frame(trace, level, &frame); level++)
@@ -157,7 +157,7 @@ static struct error *print_group(struct cli *cli, const struct group *group,
 {
 	const int *numbers = group->threads.items;
 	size_t count = group->threads.count;
-	AUTO_TEXT struct text list = {0};
+	AUTO_TEXT struct text list = {};
 	for (size_t i = 0; i < count; i++) {
 		text_printf(&list, "%s%d", i ? ", " : "", numbers[i]);
 		size_t start = i;
@@ -182,7 +182,7 @@ static struct error *print_unique(struct cli *cli, const struct request *request
 {
 	struct target *target = cli->session->target;
 	target_prefetch_threads(target, target->threads.items, target->threads.count);
-	CLEANUP(groups_free) struct groups groups = {0};
+	CLEANUP(groups_free) struct groups groups = {};
 	VEC_EACH(thread, &target->threads) {
 		struct trace *trace;
 		TRY(cli_check_interrupt(cli));
@@ -191,7 +191,7 @@ static struct error *print_unique(struct cli *cli, const struct request *request
 	}
 	for (struct group *group = groups.table; group; group = group->hh.next)
 		TRY(print_group(cli, group, request));
-	return NULL;
+	return nullptr;
 }
 
 static struct error *parse_request(struct cli *cli, const char *arguments, struct request *request)
@@ -212,7 +212,7 @@ static struct error *parse_request(struct cli *cli, const char *arguments, struc
 	}
 	request->counted |= *arguments != '\0';
 	return *arguments ? session_evaluate_integer(cli->session, arguments, &request->count)
-			  : NULL;
+			  : nullptr;
 }
 
 static struct error *print_requested(struct cli *cli, const struct request *request)
@@ -237,7 +237,7 @@ static struct error *backtrace_command(struct cli *cli, const char *arguments)
 	return error;
 }
 
-static void complete_backtrace(struct cli *cli UNUSED, struct completions *completions)
+static void complete_backtrace(struct cli *cli [[maybe_unused]], struct completions *completions)
 {
 	static const char *const words[] = {"full", "-full", "-past-main", "-unique"};
 	for (size_t i = 0; i < COUNT_OF(words); i++)
@@ -249,7 +249,7 @@ static struct error *traces_changed(struct cli *cli)
 {
 	session_invalidate(cli->session);
 	cli->session->level = 0;
-	return NULL;
+	return nullptr;
 }
 
 static void *past_main(struct cli *cli)
@@ -290,9 +290,9 @@ static const struct command commands[] = {
 	{0},
 };
 
-static const char *const fold_names[] = {"auto", "on", "off", NULL};
+static const char *const fold_names[] = {"auto", "on", "off", nullptr};
 static const char *const method_names[] = {"default", "cfi",           "exidx", "breakpad",
-					   "code",    "frame-pointer", "scan",  NULL};
+					   "code",    "frame-pointer", "scan",  nullptr};
 
 static const struct setting settings[] = {
 	{.name = "backtrace past-main",

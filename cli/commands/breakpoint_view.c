@@ -33,7 +33,7 @@ static const char *catch_name(enum breakpoint_kind kind)
 
 static void print_new_catch(struct cli *cli, const struct breakpoint *breakpoint)
 {
-	AUTO_ARENA struct arena arena = {0};
+	AUTO_ARENA struct arena arena = {};
 	size_t count = breakpoint->syscalls.count;
 	out_printf(cli->out, " (%s%s%s", breakpoint->kind == CATCH_SYSCALL && !count ? "any " : "",
 		   catch_name(breakpoint->kind), count > 1 ? "s" : "");
@@ -125,9 +125,9 @@ static void print_site(struct cli *cli, const struct site *site)
 		out_printf(out, ":%u\n", site->line);
 		return;
 	}
-	AUTO_ARENA struct arena arena = {0};
-	AUTO_TEXT struct text symbol = {0};
-	struct scope scope = session_scope(cli->session, NULL, 0, &arena);
+	AUTO_ARENA struct arena arena = {};
+	AUTO_TEXT struct text symbol = {};
+	struct scope scope = session_scope(cli->session, nullptr, 0, &arena);
 	format_symbol_at(&scope, site->address, &symbol);
 	out_printf(out, "%s\n", text_string(&symbol));
 }
@@ -198,7 +198,7 @@ static void print_row(struct cli *cli, const struct breakpoint *breakpoint, int 
 bool print_breakpoints(struct cli *cli, bool (*wanted)(const struct breakpoint *, const char *),
 		       const char *context)
 {
-	AUTO_VEC VEC(const struct breakpoint *) shown = {0};
+	AUTO_VEC VEC(const struct breakpoint *) shown = {};
 	const struct breakpoint *breakpoint;
 	int type_width = 14;
 	for (size_t i = 0; (breakpoint = run_breakpoint_at(cli->session, i)); i++) {

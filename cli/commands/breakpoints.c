@@ -57,7 +57,7 @@ static struct error *parse_request(const char *arguments, struct arena *arena,
 	request->spec = trimmed(arena, arguments, rest);
 	if (*rest == ',') {
 		request->format = skip_spaces(rest + 1);
-		return *request->format == '"' ? NULL
+		return *request->format == '"' ? nullptr
 					       : error_create(ERROR_USAGE, "Bad format string");
 	}
 	while (*rest) {
@@ -74,12 +74,12 @@ static struct error *parse_request(const char *arguments, struct arena *arena,
 			request->thread = (int)number;
 		}
 	}
-	return NULL;
+	return nullptr;
 }
 
 static struct error *add(struct cli *cli, const char *arguments, struct breakpoint_request request)
 {
-	AUTO_ARENA struct arena arena = {0};
+	AUTO_ARENA struct arena arena = {};
 	struct session *session = cli->session;
 	enum pending_mode mode = running_of(cli)->pending_breakpoints;
 	TRY(parse_request(arguments, &arena, &request));
@@ -88,14 +88,14 @@ static struct error *add(struct cli *cli, const char *arguments, struct breakpoi
 	request.allow_pending = mode != PENDING_OFF;
 	if (source_cursor(cli)->path)
 		run_set_position(session, source_position(cli));
-	const struct breakpoint *breakpoint = NULL;
+	const struct breakpoint *breakpoint = nullptr;
 	TRY(run_add_breakpoint(session, &request, &breakpoint));
 	if (breakpoint_is_pending(breakpoint) && mode == PENDING_AUTO &&
 	    !succeeded(cli_confirm(cli, "Make breakpoint pending on future shared library load?")))
 		return run_delete_breakpoint(session, breakpoint->number);
 	convenience_set_integer(session_evaluator(session), "bpnum", breakpoint->number);
 	print_new_breakpoint(cli, breakpoint);
-	return NULL;
+	return nullptr;
 }
 
 static struct error *add_watch(struct cli *cli, const char *arguments, enum breakpoint_kind kind)
@@ -126,7 +126,7 @@ static struct error *add_catch(struct cli *cli, const char *arguments, bool temp
 					 "exec, throw, rethrow or catch.");
 }
 
-static void complete_events(UNUSED struct cli *cli, struct completions *completions)
+static void complete_events([[maybe_unused]] struct cli *cli, struct completions *completions)
 {
 	for (size_t i = 0; i < COUNT_OF(events); i++)
 		completions_offer(completions, events[i].name);
@@ -174,7 +174,7 @@ static struct error *take_choice(struct cli *cli, const char **arguments, struct
 		return error_create(ERROR_USAGE, "Bad breakpoint number '%s'", word);
 	*choice = (struct choice){(int)number, (size_t)site};
 	return run_breakpoint(cli->session, choice->number)
-		       ? NULL
+		       ? nullptr
 		       : error_failed("No breakpoint number %d.", choice->number);
 }
 
@@ -203,12 +203,12 @@ static struct error *parse_choices(struct cli *cli, const char *arguments, choic
 		TRY(take_choice(cli, &arguments, &choice));
 		VEC_PUSH(chosen, choice);
 	}
-	return NULL;
+	return nullptr;
 }
 
-static struct error *delete (struct cli *cli, const char *arguments)
+static struct error *delete(struct cli *cli, const char *arguments)
 {
-	AUTO_VEC choices chosen = {0};
+	AUTO_VEC choices chosen = {};
 	TRY(parse_choices(cli, arguments, &chosen));
 	if (!*arguments && chosen.count)
 		TRY(cli_confirm(cli, "Delete all breakpoints?"));
@@ -217,28 +217,28 @@ static struct error *delete (struct cli *cli, const char *arguments)
 			return error_failed("One location cannot be deleted, only disabled.");
 	VEC_EACH(choice, &chosen)
 		TRY(run_delete_breakpoint(cli->session, choice->number));
-	return NULL;
+	return nullptr;
 }
 
 static struct error *switch_chosen(struct cli *cli, const char *arguments, bool enable)
 {
-	AUTO_VEC choices chosen = {0};
+	AUTO_VEC choices chosen = {};
 	TRY(parse_choices(cli, arguments, &chosen));
 	VEC_EACH(choice, &chosen)
 		TRY(run_enable_breakpoint(cli->session, choice->number, choice->site, enable));
-	return NULL;
+	return nullptr;
 }
 
 static struct error *enable_for_one_stop(struct cli *cli, const char *arguments, bool then_delete)
 {
-	AUTO_VEC choices chosen = {0};
+	AUTO_VEC choices chosen = {};
 	if (!*arguments)
 		return error_create(ERROR_USAGE,
 				    "Argument required (one or more breakpoint numbers).");
 	TRY(parse_choices(cli, arguments, &chosen));
 	VEC_EACH(choice, &chosen)
 		TRY(run_enable_once(cli->session, choice->number, then_delete));
-	return NULL;
+	return nullptr;
 }
 
 VARIANT(enable, switch_chosen, true)
@@ -248,34 +248,34 @@ VARIANT(enable_delete, enable_for_one_stop, true)
 
 static struct error *clear(struct cli *cli, const char *arguments)
 {
-	AUTO_VEC choices before = {0};
+	AUTO_VEC choices before = {};
 	choose_range(cli, 1, INT_MAX, &before);
 	if (source_cursor(cli)->path)
 		run_set_position(cli->session, source_position(cli));
-	TRY(run_clear_breakpoints(cli->session, *arguments ? arguments : NULL));
-	AUTO_TEXT struct text numbers = {0};
+	TRY(run_clear_breakpoints(cli->session, *arguments ? arguments : nullptr));
+	AUTO_TEXT struct text numbers = {};
 	size_t count = 0;
 	VEC_EACH(choice, &before)
 		if (!run_breakpoint(cli->session, choice->number) && ++count)
 			text_printf(&numbers, " %d", choice->number);
 	out_printf(cli->out, "Deleted breakpoint%s%s\n", count > 1 ? "s" : "",
 		   text_string(&numbers));
-	return NULL;
+	return nullptr;
 }
 
 static struct error *condition(struct cli *cli, const char *arguments)
 {
-	struct choice choice = {0};
+	struct choice choice = {};
 	TRY(take_choice(cli, &arguments, &choice));
 	TRY(run_set_condition(cli->session, choice.number, arguments));
 	if (!*arguments)
 		out_printf(cli->out, "Breakpoint %d now unconditional.\n", choice.number);
-	return NULL;
+	return nullptr;
 }
 
 static struct error *ignore(struct cli *cli, const char *arguments)
 {
-	struct choice choice = {0};
+	struct choice choice = {};
 	int64_t count = 0;
 	TRY(take_choice(cli, &arguments, &choice));
 	if (!*arguments)
@@ -292,22 +292,22 @@ static struct error *ignore(struct cli *cli, const char *arguments)
 	else
 		out_printf(cli->out, "Will ignore next %" PRId64 " crossings of breakpoint %d.\n",
 			   count, choice.number);
-	return NULL;
+	return nullptr;
 }
 
 static struct error *set_commands(struct cli *cli, const char *arguments)
 {
 	/* The block is read even if the numbers are wrong, so that its lines are not run now. */
 	AUTO_FREE char *numbers = alloc_string(arguments);
-	AUTO_TEXT struct text block = {0};
-	AUTO_VEC choices chosen = {0};
+	AUTO_TEXT struct text block = {};
+	AUTO_VEC choices chosen = {};
 	TRY(cli_read_block(cli, &block));
 	TRY(parse_choices(cli, numbers, &chosen));
 	if (!chosen.count)
 		return error_failed("No breakpoints specified.");
 	for (size_t i = *numbers ? 0 : chosen.count - 1; i < chosen.count; i++)
 		TRY(run_set_commands(cli->session, chosen.items[i].number, block.data));
-	return NULL;
+	return nullptr;
 }
 
 static bool is_listed(const struct breakpoint *breakpoint, const char *list)
@@ -327,19 +327,19 @@ static bool is_listed_watch(const struct breakpoint *breakpoint, const char *lis
 static struct error *info_breakpoints(struct cli *cli, const char *arguments)
 {
 	if (print_breakpoints(cli, is_listed, arguments))
-		return NULL;
+		return nullptr;
 	if (*arguments)
 		out_printf(cli->out, "No breakpoint or watchpoint matching '%s'.\n", arguments);
 	else
 		out_text(cli->out, "No breakpoints or watchpoints.\n");
-	return NULL;
+	return nullptr;
 }
 
 static struct error *info_watchpoints(struct cli *cli, const char *arguments)
 {
 	if (!print_breakpoints(cli, is_listed_watch, arguments))
 		out_text(cli->out, "No watchpoints.\n");
-	return NULL;
+	return nullptr;
 }
 
 #define ON_CODE .usage = "[LOCATION] [thread N] [if CONDITION]", .complete = complete_symbols
@@ -456,5 +456,6 @@ static const struct command commands[] = {
 	{0},
 };
 
-static const struct topic breakpoints = {"breakpoints", "Making the program stop", commands, NULL};
+static const struct topic breakpoints = {"breakpoints", "Making the program stop", commands,
+					 nullptr};
 REGISTER(topic, breakpoints);

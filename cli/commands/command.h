@@ -5,7 +5,7 @@
  *		{.name = "info frame", .aliases = "info f", .run = info_frame, .help = "..."},
  *		{0},
  *	};
- *	static const struct topic stack = {"stack", "Examining the stack", commands, NULL};
+ *	static const struct topic stack = {"stack", "Examining the stack", commands, null};
  *	REGISTER(topic, stack);
  *
  * Each word of a name may be shortened while it stays unambiguous, and an exact name or alias
@@ -43,13 +43,13 @@ enum command_flag {
 
 struct command {
 	const char *name;    /* every word, as in "info line" */
-	const char *aliases; /* whole names too, as in "bt, where, info stack"; or NULL */
+	const char *aliases; /* whole names too, as in "bt, where, info stack"; or null */
 	/*
-	 * `arguments` is trimmed, never NULL, and starts with the slash in `p/x`. A command that is
+	 * `arguments` is trimmed, never null, and starts with the slash in `p/x`. A command that is
 	 * also a prefix, as `set` and `thread` are, gets whatever names no subcommand.
 	 */
 	struct error *(*run)(struct cli *cli, const char *arguments);
-	const char *usage; /* what follows the name; or NULL */
+	const char *usage; /* what follows the name; or null */
 	const char *help;  /* a one-line sentence, then any further lines */
 	completer *complete;
 	unsigned flags;
@@ -59,7 +59,7 @@ enum setting_type {
 	SETTING_BOOL,   /* bool: on or off */
 	SETTING_LIMIT,  /* size_t: a number, or "unlimited", which is 0 */
 	SETTING_INT,    /* int, not negative */
-	SETTING_STRING, /* char *, from malloc; NULL when empty */
+	SETTING_STRING, /* char *, from malloc; null when empty */
 	SETTING_PATH,   /* the same, without quotes and with ~ expanded */
 	SETTING_CHOICE, /* int: an index into `choices` */
 	SETTING_CUSTOM, /* `set` and `show` do the work */
@@ -75,12 +75,12 @@ struct setting {
 	const char *help;                          /* as a command's */
 	void *(*variable)(struct cli *cli);        /* where the value is kept */
 	struct error *(*changed)(struct cli *cli); /* optional */
-	const char *const *choices;                /* ends with NULL; completed for any type */
+	const char *const *choices;                /* ends with null; completed for any type */
 	struct error *(*set)(struct cli *cli, const char *value);
 	void (*show)(struct cli *cli, struct text *value);
 };
 
-/* Both arrays end with a zeroed entry, and either may be NULL. Topics may share a name. */
+/* Both arrays end with a zeroed entry, and either may be null. Topics may share a name. */
 struct topic {
 	const char *name; /* for `help NAME`: GDB's classes, such as "running" and "data" */
 	const char *summary;
@@ -91,23 +91,23 @@ struct topic {
 DECLARE_REGISTRY(topic);
 
 /* Appends the value of the setting with this name, as `set` would take it. */
-struct error *setting_value(struct cli *cli, const char *name, struct text *value) MUST_USE;
+[[nodiscard]] struct error *setting_value(struct cli *cli, const char *name, struct text *value);
 
 /* Takes "on" or "off" as a SETTING_BOOL does. */
-struct error *parse_switch(const char *value, bool *variable) MUST_USE;
+[[nodiscard]] struct error *parse_switch(const char *value, bool *variable);
 
 /* Helpers for arguments. Those that take `const char **` step over what they use, and spaces. */
 
 const char *skip_spaces(const char *text);
 /* Whether the next word is exactly `word`. */
 bool take_keyword(const char **arguments, const char *word);
-/* The next word, with quotes and backslashes undone, for the caller to free; NULL at the end. */
+/* The next word, with quotes and backslashes undone, for the caller to free; null at the end. */
 char *take_word(const char **arguments);
 /* Whether the next word is a decimal, hex or octal integer. */
 bool take_integer(const char **arguments, int64_t *value);
 /* Whether the next word is "N" or "N-M", as in lists of threads and breakpoints. */
 bool take_range(const char **arguments, int *first, int *last);
-/* The first comma outside brackets; or NULL. */
+/* The first comma outside brackets; or null. */
 const char *find_outer_comma(const char *text);
 /* All the arguments as one path, without quotes and with ~ expanded, for the caller to free. */
 char *parse_path(const char *arguments);

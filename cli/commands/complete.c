@@ -15,7 +15,7 @@ void completions_free(struct completions *completions)
 	VEC_FREE(&completions->found);
 }
 
-void complete_files(struct cli *cli UNUSED, struct completions *completions)
+void complete_files(struct cli *cli [[maybe_unused]], struct completions *completions)
 {
 	completions->files = true;
 }
@@ -38,7 +38,7 @@ static void offer_symbol(void *context, const char *name)
 
 void complete_symbols(struct cli *cli, struct completions *completions)
 {
-	AUTO_ARENA struct arena arena = {0};
+	AUTO_ARENA struct arena arena = {};
 	struct scope scope = session_selected_scope(cli->session, &arena);
 	struct symbol_search search = {completions, 0};
 	expression_complete(&scope, completions->line, &search.start, offer_symbol, &search);
@@ -105,12 +105,12 @@ void complete_line(struct cli *cli, const char *line, struct completions *comple
 
 static struct error *complete(struct cli *cli, const char *arguments)
 {
-	CLEANUP(completions_free) struct completions completions = {0};
+	CLEANUP(completions_free) struct completions completions = {};
 	complete_line(cli, arguments, &completions);
 	VEC_EACH(candidate, &completions.found)
 		out_printf(cli->out, "%.*s%s\n", (int)(completions.word - arguments), arguments,
 			   *candidate);
-	return NULL;
+	return nullptr;
 }
 
 static const struct command commands[] = {
@@ -120,5 +120,5 @@ static const struct command commands[] = {
 	 .help = "List the ways to complete a command line."},
 	{0},
 };
-static const struct topic completion = {"support", "Support facilities", commands, NULL};
+static const struct topic completion = {"support", "Support facilities", commands, nullptr};
 REGISTER(topic, completion);

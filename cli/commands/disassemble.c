@@ -12,7 +12,7 @@ struct request {
 	bool raw, source;
 	bool whole_function;
 	struct span range; /* on ARM, an odd start means Thumb */
-	const char *name;  /* of the whole function; or NULL */
+	const char *name;  /* of the whole function; or null */
 };
 
 static struct error *take_modifiers(const char **arguments, struct request *request)
@@ -27,7 +27,7 @@ static struct error *take_modifiers(const char **arguments, struct request *requ
 		}
 		*arguments = skip_spaces(at);
 	}
-	return NULL;
+	return nullptr;
 }
 
 static struct error *find_function(struct session *session, uint64_t address,
@@ -43,7 +43,7 @@ static struct error *find_function(struct session *session, uint64_t address,
 	request->name = places.items[places.count - 1].function;
 	request->whole_function = true;
 	request->range.start |= listing.at.isa == ISA_THUMB;
-	return NULL;
+	return nullptr;
 }
 
 static struct error *find_range(struct cli *cli, const char *arguments, struct request *request)
@@ -71,7 +71,7 @@ static struct error *find_range(struct cli *cli, const char *arguments, struct r
 	TRY(take_address(cli, second + (*second == '+'), &range->end));
 	if (*second == '+')
 		range->end += arch_code_address(session->space->arch, range->start);
-	return NULL;
+	return nullptr;
 }
 
 static enum position position_of(const struct listing *listing)
@@ -83,12 +83,12 @@ static enum position position_of(const struct listing *listing)
 
 static json_t *instruction_json(const struct listing *listing)
 {
-	AUTO_TEXT struct text bytes = {0};
+	AUTO_TEXT struct text bytes = {};
 	text_add_hex(&bytes, listing->bytes, listing->size);
 	enum position position = position_of(listing);
 	return json_pack("{sosssoss?}", "address", json_address(listing->address), "bytes",
 			 bytes.data, "text", json_text(listing->text.data), "position",
-			 position == POSITION_UNKNOWN ? NULL : position_name(position));
+			 position == POSITION_UNKNOWN ? nullptr : position_name(position));
 }
 
 /* `shown` is the line above, and becomes this one. */
@@ -136,11 +136,11 @@ static void print_instruction(struct cli *cli, const struct request *request,
 	out_text(out, "\n");
 }
 
-/* Appends to `json`, or given NULL prints. */
+/* Appends to `json`, or given null prints. */
 static struct error *list_instructions(struct cli *cli, const struct request *request, json_t *json)
 {
 	AUTO_LISTING struct listing listing = listing_at(cli->session, request->range.start);
-	struct place shown = {0};
+	struct place shown = {};
 	while (listing.at.address < request->range.end) {
 		TRY(cli_check_interrupt(cli));
 		TRY(listing_next(&listing));
@@ -152,12 +152,12 @@ static struct error *list_instructions(struct cli *cli, const struct request *re
 			print_source_heading(cli, listing.address, &shown);
 		print_instruction(cli, request, &listing);
 	}
-	return NULL;
+	return nullptr;
 }
 
 static struct error *disassemble(struct cli *cli, const char *arguments)
 {
-	struct request request = {0};
+	struct request request = {};
 	TRY(take_modifiers(&arguments, &request));
 	TRY(find_range(cli, arguments, &request));
 	if (cli->out->json) {
@@ -165,7 +165,7 @@ static struct error *disassemble(struct cli *cli, const char *arguments)
 		TRY(list_instructions(cli, &request, list));
 		out_json(cli->out, json_pack("{sosO}", "function", json_text(request.name),
 					     "instructions", list));
-		return NULL;
+		return nullptr;
 	}
 	if (request.name) {
 		out_text(cli->out, "Dump of assembler code for function ");
@@ -177,9 +177,9 @@ static struct error *disassemble(struct cli *cli, const char *arguments)
 			   arch_code_address(cli->session->space->arch, request.range.start),
 			   request.range.end);
 	}
-	TRY(list_instructions(cli, &request, NULL));
+	TRY(list_instructions(cli, &request, nullptr));
 	out_text(cli->out, "End of assembler dump.\n");
-	return NULL;
+	return nullptr;
 }
 
 static const struct command commands[] = {
@@ -192,5 +192,5 @@ static const struct command commands[] = {
 	 .complete = complete_symbols},
 	{0},
 };
-static const struct topic disassembly = {"data", "Examining data", commands, NULL};
+static const struct topic disassembly = {"data", "Examining data", commands, nullptr};
 REGISTER(topic, disassembly);

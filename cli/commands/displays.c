@@ -35,19 +35,19 @@ static struct error *show(struct cli *cli, struct scope *scope, const struct dis
 	TRY(expression_evaluate(display->expression, scope, &value));
 	print_value(cli, scope, value, &options);
 	out_text(cli->out, "\n");
-	return NULL;
+	return nullptr;
 }
 
 static bool is_in_scope(struct cli *cli, const struct display *display)
 {
-	AUTO_ARENA struct arena arena = {0};
+	AUTO_ARENA struct arena arena = {};
 	struct scope scope = session_selected_scope(cli->session, &arena);
 	return expression_in_scope(display->expression, &scope);
 }
 
 static void print_display(struct cli *cli, const struct display *display)
 {
-	AUTO_ARENA struct arena arena = {0};
+	AUTO_ARENA struct arena arena = {};
 	struct scope scope = session_selected_scope(cli->session, &arena);
 	if (!display->enabled || !is_in_scope(cli, display))
 		return;
@@ -68,17 +68,17 @@ static struct error *display_command(struct cli *cli, const char *arguments)
 {
 	if (!*arguments) {
 		print_displays(cli);
-		return NULL;
+		return nullptr;
 	}
 	size_t length = *arguments == '/' ? strcspn(arguments, " \t") : 0;
 	AUTO_FREE char *format = alloc_substring(arguments, length);
 	const char *letters = format;
 	struct display *display;
 	if (!examines(format))
-		TRY(take_print_format(&letters, "display", &(struct format_options){0}));
+		TRY(take_print_format(&letters, "display", &(struct format_options){}));
 	TRY(session_add_display(cli->session, format + (length > 0), arguments + length, &display));
 	print_display(cli, display);
-	return NULL;
+	return nullptr;
 }
 
 enum change {
@@ -116,7 +116,7 @@ static struct error *change_displays(struct cli *cli, const char *arguments, enu
 		if (!change_range(cli->session, first, last, change))
 			return error_failed("No display number %d.", first);
 	}
-	return NULL;
+	return nullptr;
 }
 
 static struct error *undisplay(struct cli *cli, const char *arguments)
@@ -134,7 +134,7 @@ static struct error *disable_display(struct cli *cli, const char *arguments)
 	return change_displays(cli, arguments, CHANGE_DISABLE);
 }
 
-static struct error *info_display(struct cli *cli, UNUSED const char *arguments)
+static struct error *info_display(struct cli *cli, [[maybe_unused]] const char *arguments)
 {
 	const struct display *display = session_display(cli->session, 0);
 	out_text(cli->out, display ? "Auto-display expressions now in effect:\nNum Enb Expression\n"
@@ -147,7 +147,7 @@ static struct error *info_display(struct cli *cli, UNUSED const char *arguments)
 			   is_in_scope(cli, display)
 				   ? ""
 				   : " (cannot be evaluated in the current context)");
-	return NULL;
+	return nullptr;
 }
 
 static const struct command commands[] = {
@@ -155,15 +155,15 @@ static const struct command commands[] = {
 	 "Print an expression now and each time the program stops.\n"
 	 "FMT is as for `print`, or as for `x` with a count, a size, i or s.",
 	 complete_expression, 0},
-	{"undisplay", "delete display", undisplay, "[NUMBER...]", "Delete displays.", NULL, 0},
-	{"enable display", NULL, enable_display, "[NUMBER...]", "Show these displays again.", NULL,
-	 0},
-	{"disable display", NULL, disable_display, "[NUMBER...]",
-	 "Keep displays without showing them.", NULL, 0},
-	{"info display", NULL, info_display, NULL, "List the displays.", NULL,
+	{"undisplay", "delete display", undisplay, "[NUMBER...]", "Delete displays.", nullptr, 0},
+	{"enable display", nullptr, enable_display, "[NUMBER...]", "Show these displays again.",
+	 nullptr, 0},
+	{"disable display", nullptr, disable_display, "[NUMBER...]",
+	 "Keep displays without showing them.", nullptr, 0},
+	{"info display", nullptr, info_display, nullptr, "List the displays.", nullptr,
 	 COMMAND_NO_ARGUMENTS},
 	{0},
 };
 
-static const struct topic displays = {"data", "Examining data", commands, NULL};
+static const struct topic displays = {"data", "Examining data", commands, nullptr};
 REGISTER(topic, displays);

@@ -25,11 +25,11 @@ struct examiner {
 struct examination {
 	struct cli *cli;
 	struct examiner *format;
-	json_t *items; /* NULL for text */
+	json_t *items; /* Null for text */
 	size_t column;
 };
 
-static void release_examiner(void *state UNUSED)
+static void release_examiner(void *state [[maybe_unused]])
 {
 }
 
@@ -43,8 +43,8 @@ static struct examiner *examiner_of(struct cli *cli)
 
 static void set_last_address(struct cli *cli, uint64_t address)
 {
-	AUTO_ARENA struct arena arena = {0};
-	struct scope scope = session_scope(cli->session, NULL, 0, &arena);
+	AUTO_ARENA struct arena arena = {};
+	struct scope scope = session_scope(cli->session, nullptr, 0, &arena);
 	error_destroy(convenience_set(&scope, "_", value_of_address(&scope, address)));
 }
 
@@ -63,7 +63,7 @@ struct error *take_address(struct cli *cli, const char *text, uint64_t *address)
 		return error_failed(
 			"No program or core is loaded.  Use \"file\" or \"core-file\".");
 	*address &= arch_word_mask(arch);
-	return NULL;
+	return nullptr;
 }
 
 const char *pc_marker(struct cli *cli, uint64_t address)
@@ -103,7 +103,7 @@ static struct error *take_format(const char **arguments, size_t word_size, struc
 	else if (!size && format->letter == 'f' && format->size < 4)
 		size = 8;
 	format->size = size ? size : format->size;
-	return NULL;
+	return nullptr;
 }
 
 static void format_float(uint64_t bits, size_t size, struct text *text)
@@ -133,7 +133,7 @@ static void format_unit(struct cli *cli, const struct examiner *format, uint64_t
 			struct text *text)
 {
 	int size = (int)format->size;
-	AUTO_ARENA struct arena arena = {0};
+	AUTO_ARENA struct arena arena = {};
 	if (format->letter == 'x' || format->letter == 'z') {
 		text_printf(text, "0x%0*" PRIx64, size * 2, bits);
 	} else if (format->letter == 'u') {
@@ -144,7 +144,7 @@ static void format_unit(struct cli *cli, const struct examiner *format, uint64_t
 		for (int bit = size * 8; bit--;)
 			text_add_char(text, bits >> bit & 1 ? '1' : '0');
 	} else if (format->letter == 'a') {
-		struct scope scope = session_scope(cli->session, NULL, 0, &arena);
+		struct scope scope = session_scope(cli->session, nullptr, 0, &arena);
 		text_printf(text, "0x%" PRIx64, bits);
 		format_symbol_at(&scope, bits, text);
 	} else if (format->letter == 'f' && size >= 4) {
@@ -196,13 +196,13 @@ static struct error *read_unit(struct examination *it, uint64_t *bits)
 		return error_create(ERROR_MEMORY, "Cannot access memory at address 0x%" PRIx64,
 				    format->next);
 	format->next += format->size;
-	return NULL;
+	return nullptr;
 }
 
 static struct error *read_string(struct examination *it, struct text *text)
 {
 	unsigned limit = session_print_settings(it->cli->session)->format.elements;
-	AUTO_TEXT struct text bytes = {0};
+	AUTO_TEXT struct text bytes = {};
 	uint64_t unit = 1;
 	text_add(text, it->format->size == 1 ? "\"" : it->format->size == 2 ? "u\"" : "U\"");
 	for (unsigned count = 0; !limit || count < limit; count++) {
@@ -220,12 +220,12 @@ static struct error *read_string(struct examination *it, struct text *text)
 	}
 	text_add_escaped(text, text_string(&bytes), bytes.length, '"');
 	text_add(text, unit ? "\"..." : "\"");
-	return NULL;
+	return nullptr;
 }
 
 static struct error *examine_data(struct examination *it, int64_t count)
 {
-	AUTO_TEXT struct text text = {0};
+	AUTO_TEXT struct text text = {};
 	uint64_t address = it->format->next, bits = 0;
 	while (count--) {
 		TRY(cli_check_interrupt(it->cli));
@@ -238,7 +238,7 @@ static struct error *examine_data(struct examination *it, int64_t count)
 	}
 	set_last_address(it->cli, address);
 	convenience_set_integer(session_evaluator(it->cli->session), "__", (int64_t)bits);
-	return NULL;
+	return nullptr;
 }
 
 static struct error *examine_code(struct examination *it, int64_t count)
@@ -251,14 +251,14 @@ static struct error *examine_code(struct examination *it, int64_t count)
 		it->format->next = listing.at.address | (listing.at.isa == ISA_THUMB);
 	}
 	set_last_address(it->cli, listing.address);
-	return NULL;
+	return nullptr;
 }
 
 static struct error *step_back(struct session *session, struct examiner *format, int64_t count)
 {
 	if (format->letter != 'i' && format->letter != 's') {
 		format->next -= count * format->size;
-		return NULL;
+		return nullptr;
 	}
 	if (count > BACKWARD_MAX)
 		return error_create(ERROR_USAGE, "Cannot go back more than %d items.",
@@ -271,7 +271,7 @@ static struct error *step_back(struct session *session, struct examiner *format,
 		while (space_read_uint(session->space, format->next - format->size, format->size,
 				       &unit) &&
 		       unit);
-	return NULL;
+	return nullptr;
 }
 
 static struct error *examine(struct cli *cli, struct examiner *format)
@@ -280,7 +280,7 @@ static struct error *examine(struct cli *cli, struct examiner *format)
 	if (format->count < 0)
 		TRY(step_back(cli->session, format, count));
 	uint64_t start = format->next;
-	struct examination it = {cli, format, cli->out->json ? json_array() : NULL, 0};
+	struct examination it = {cli, format, cli->out->json ? json_array() : nullptr, 0};
 	struct error *error =
 		format->letter == 'i' ? examine_code(&it, count) : examine_data(&it, count);
 	end_line(&it);
@@ -323,5 +323,5 @@ static const struct command commands[] = {
 	 .complete = complete_symbols},
 	{0},
 };
-static const struct topic memory = {"data", "Examining data", commands, NULL};
+static const struct topic memory = {"data", "Examining data", commands, nullptr};
 REGISTER(topic, memory);

@@ -11,7 +11,7 @@
 
 static char *find_on_path(const char *name)
 {
-	const char *list = strchr(name, '/') || access(name, F_OK) == 0 ? NULL : getenv("PATH");
+	const char *list = strchr(name, '/') || access(name, F_OK) == 0 ? nullptr : getenv("PATH");
 	while (list && *list) {
 		int length = (int)strcspn(list, ":");
 		char *path = alloc_printf("%.*s/%s", length, list, name);
@@ -50,17 +50,17 @@ struct error *load_core(struct cli *cli, const char *path)
 	struct session *session = cli->session;
 	TRY(session_open_core(session, path));
 	if (cli->out->json)
-		return NULL;
+		return nullptr;
 	print_cause(cli, session->target, session->thread);
 	/* A batch has its own commands for that, and would show frame 0 twice. */
-	return cli->batch || !session->thread ? NULL : print_selected_frame(cli);
+	return cli->batch || !session->thread ? nullptr : print_selected_frame(cli);
 }
 
 static struct error *confirm_leaving_process(struct cli *cli)
 {
 	struct target *target = cli->session->target;
 	if (!target || !target->live)
-		return NULL;
+		return nullptr;
 	return cli_confirm(cli, target->attached
 					? "A program is being debugged already.  Detach from it?"
 					: "A program is being debugged already.  Kill it?");
@@ -69,9 +69,9 @@ static struct error *confirm_leaving_process(struct cli *cli)
 static struct error *file_command(struct cli *cli, const char *arguments)
 {
 	if (!*arguments) {
-		TRY(session_load_program(cli->session, NULL));
+		TRY(session_load_program(cli->session, nullptr));
 		out_text(cli->out, "No executable file now.\n");
-		return NULL;
+		return nullptr;
 	}
 	AUTO_FREE char *path = parse_path(arguments);
 	return load_program(cli, path);
@@ -86,18 +86,18 @@ static struct error *core_file_command(struct cli *cli, const char *arguments)
 		return load_core(cli, path);
 	}
 	if (target && target->kind == TARGET_CORE)
-		TRY(session_set_target(cli->session, NULL));
+		TRY(session_set_target(cli->session, nullptr));
 	out_text(cli->out, "No core file now.\n");
-	return NULL;
+	return nullptr;
 }
 
 static struct error *reload(struct cli *cli)
 {
 	session_reload(cli->session);
-	return NULL;
+	return nullptr;
 }
 
-static struct error *reload_command(struct cli *cli, const char *arguments UNUSED)
+static struct error *reload_command(struct cli *cli, const char *arguments [[maybe_unused]])
 {
 	return reload(cli);
 }
@@ -125,7 +125,7 @@ static struct error *sysroot_changed(struct cli *cli)
 struct error *set_sysroot(struct cli *cli, const char *path)
 {
 	free(search_paths(cli)->sysroot);
-	search_paths(cli)->sysroot = path && *path ? alloc_string(path) : NULL;
+	search_paths(cli)->sysroot = path && *path ? alloc_string(path) : nullptr;
 	return sysroot_changed(cli);
 }
 
@@ -171,7 +171,7 @@ static const struct command commands[] = {
 	{0},
 };
 
-static const char *const switch_names[] = {"on", "off", NULL};
+static const char *const switch_names[] = {"on", "off", nullptr};
 
 static const struct setting settings[] = {
 	{.name = "debug-info",

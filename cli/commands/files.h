@@ -4,8 +4,8 @@
 #include "cli/cli.h"
 
 /* A name without a slash that is not in the current directory is looked for on PATH. */
-struct error *load_program(struct cli *cli, const char *path) MUST_USE;
+[[nodiscard]] struct error *load_program(struct cli *cli, const char *path);
 /* Also says how the program died. */
-struct error *load_core(struct cli *cli, const char *path) MUST_USE;
-/* NULL for the default. */
-struct error *set_sysroot(struct cli *cli, const char *path) MUST_USE;
+[[nodiscard]] struct error *load_core(struct cli *cli, const char *path);
+/* Null for the default. */
+[[nodiscard]] struct error *set_sysroot(struct cli *cli, const char *path);

@@ -30,7 +30,7 @@ static bool select_first(struct session *session, struct trace *trace, const voi
 }
 
 /* "f" names "ns::f" and "f(int)" too. */
-static bool runs_function(struct trace *trace UNUSED, const struct source_frame *frame,
+static bool runs_function(struct trace *trace [[maybe_unused]], const struct source_frame *frame,
 			  const void *name)
 {
 	const char *function = frame->place->function;
@@ -50,7 +50,7 @@ static struct error *select_function(struct cli *cli, const char *name)
 	TRY(session_trace(cli->session, cli->session->thread, &trace));
 	if (!select_first(cli->session, trace, name, runs_function))
 		return error_failed("No frame for function \"%s\".", name);
-	return NULL;
+	return nullptr;
 }
 
 static bool lies_at(struct trace *trace, const struct source_frame *frame, const void *address)
@@ -68,7 +68,7 @@ static struct error *select_address(struct cli *cli, const char *text)
 	TRY(session_evaluate_address(cli->session, text, &address));
 	if (!select_first(cli->session, trace, &address, lies_at))
 		return error_failed("No frame at address %s.", text);
-	return NULL;
+	return nullptr;
 }
 
 struct error *select_frame(struct cli *cli, const char *arguments)
@@ -78,7 +78,7 @@ struct error *select_frame(struct cli *cli, const char *arguments)
 	if (take_keyword(&arguments, "address"))
 		return select_address(cli, arguments);
 	take_keyword(&arguments, "level");
-	return *arguments ? select_level(cli, arguments) : NULL;
+	return *arguments ? select_level(cli, arguments) : nullptr;
 }
 
 static struct error *frame_command(struct cli *cli, const char *arguments)
@@ -158,7 +158,7 @@ static struct error *take_levels(const char **arguments, struct trace *trace, le
 	if (!ranges->count)
 		return error_create(ERROR_USAGE,
 				    "Please specify all, a count, or \"level\" and levels.");
-	return NULL;
+	return nullptr;
 }
 
 static struct error *frame_apply(struct cli *cli, const char *arguments)
@@ -166,9 +166,9 @@ static struct error *frame_apply(struct cli *cli, const char *arguments)
 	struct session *session = cli->session;
 	struct trace *trace;
 	TRY(session_trace(session, session->thread, &trace));
-	AUTO_VEC level_ranges ranges = {0};
+	AUTO_VEC level_ranges ranges = {};
 	TRY(take_levels(&arguments, trace, &ranges));
-	struct apply_options options = {0};
+	struct apply_options options = {};
 	TRY(take_apply_options(&arguments, &options));
 	struct source_frame frame;
 	VEC_EACH(range, &ranges)
@@ -178,7 +178,7 @@ static struct error *frame_apply(struct cli *cli, const char *arguments)
 		     level++)
 			TRY(apply_command(cli, session->thread, level, arguments, &options,
 					  print_frame_heading));
-	return NULL;
+	return nullptr;
 }
 
 static void complete_frame(struct cli *cli, struct completions *completions)
@@ -233,5 +233,5 @@ static const struct command commands[] = {
 	 .help = "Go down without printing."},
 	{0},
 };
-static const struct topic frames = {"stack", "Examining the stack", commands, NULL};
+static const struct topic frames = {"stack", "Examining the stack", commands, nullptr};
 REGISTER(topic, frames);

@@ -4,4 +4,4 @@
 #include "cli/cli.h"
 
 /* Takes the arguments of `frame`; with none, the selection stays. */
-struct error *select_frame(struct cli *cli, const char *arguments) MUST_USE;
+[[nodiscard]] struct error *select_frame(struct cli *cli, const char *arguments);

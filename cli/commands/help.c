@@ -3,7 +3,7 @@
 
 static void print_summary(struct cli *cli, const struct node *node)
 {
-	AUTO_TEXT struct text name = {0};
+	AUTO_TEXT struct text name = {};
 	node_name(node, &name);
 	out_styled(cli->out, STYLE_TITLE, name.data);
 	const char *help = node_help(node);
@@ -69,7 +69,7 @@ static void list_topics(struct cli *cli)
 {
 	out_text(cli->out, "List of classes of commands:\n\n");
 	for (const char *last = "";;) {
-		const struct topic *next = NULL;
+		const struct topic *next = nullptr;
 		REGISTERED_EACH(topic, topic)
 			if (strcmp((*topic)->name, last) > 0 &&
 			    (!next || strcmp((*topic)->name, next->name) < 0))
@@ -87,7 +87,7 @@ static void list_topics(struct cli *cli)
 
 static void describe(struct cli *cli, const struct node *node)
 {
-	AUTO_TEXT struct text name = {0};
+	AUTO_TEXT struct text name = {};
 	node_name(node, &name);
 	const struct command *command = node->command;
 	if (node_help(node))
@@ -107,14 +107,14 @@ static struct error *help(struct cli *cli, const char *arguments)
 {
 	if (!*arguments) {
 		list_topics(cli);
-		return NULL;
+		return nullptr;
 	}
 	if (list_matching(cli, table_root(cli), is_in_topic, arguments))
-		return NULL;
+		return nullptr;
 	struct node *node;
 	TRY(table_find(cli, &arguments, &node));
 	describe(cli, node);
-	return NULL;
+	return nullptr;
 }
 
 static struct error *apropos(struct cli *cli, const char *arguments)
@@ -123,7 +123,7 @@ static struct error *apropos(struct cli *cli, const char *arguments)
 		return error_create(ERROR_USAGE, "Argument required (a word to search for).");
 	if (!list_matching(cli, table_root(cli), mentions, arguments))
 		out_printf(cli->out, "No command mentions \"%s\".\n", arguments);
-	return NULL;
+	return nullptr;
 }
 
 static const struct command commands[] = {
@@ -143,5 +143,5 @@ static const struct command commands[] = {
 	{.name = "show", .aliases = "info set", .help = "Show the debugger's settings."},
 	{0},
 };
-static const struct topic help_topic = {"support", "Support facilities", commands, NULL};
+static const struct topic help_topic = {"support", "Support facilities", commands, nullptr};
 REGISTER(topic, help_topic);

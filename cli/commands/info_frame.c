@@ -11,7 +11,7 @@ struct explanation {
 	struct stack *stack;
 	struct source_frame frame;
 	size_t index;               /* of the machine frame */
-	const struct frame *caller; /* may be NULL */
+	const struct frame *caller; /* may be null */
 	struct step_report step;
 };
 
@@ -32,7 +32,7 @@ static const char *register_name(const struct explanation *it, const struct rule
 
 static json_t *rule_json(const struct explanation *it, const struct rule *rule)
 {
-	AUTO_TEXT struct text text = {0};
+	AUTO_TEXT struct text text = {};
 	rule_format(it->arch, rule, &text);
 	return json_text(text_string(&text));
 }
@@ -41,7 +41,7 @@ static json_t *unwind_json(const struct explanation *it)
 {
 	const struct row *row = it->step.row;
 	if (!row)
-		return NULL;
+		return nullptr;
 	json_t *rules = json_object();
 	for (const struct rule *rule = row->rules; rule < row->rules + row->count; rule++)
 		json_object_set_new(rules, register_name(it, rule), rule_json(it, rule));
@@ -66,8 +66,8 @@ static void print_json(struct cli *cli, const struct explanation *it)
 	out_json(cli->out,
 		 json_pack("{sisoso?so?so?soso}", "thread", cli->session->thread->number, "frame",
 			   frame_json(cli, &it->frame), "cfa",
-			   has_cfa ? json_address(address) : NULL, "saved_pc",
-			   it->caller ? json_address(it->caller->pc) : NULL, "unwind",
+			   has_cfa ? json_address(address) : nullptr, "saved_pc",
+			   it->caller ? json_address(it->caller->pc) : nullptr, "unwind",
 			   unwind_json(it), "saved_registers", saved, "passed_over", passed_over));
 }
 
@@ -135,14 +135,14 @@ static void print_row(struct output *out, const struct explanation *it)
 {
 	const struct row *row = it->step.row;
 	if (!row || row->outermost) {
-		const char *detail = NULL;
+		const char *detail = nullptr;
 		if (!row)
 			stack_end(it->stack, &detail);
 		out_printf(out, " No caller: %s\n",
 			   detail ? detail : "this is the outermost frame");
 		return;
 	}
-	AUTO_TEXT struct text rules = {0}, saved = {0};
+	AUTO_TEXT struct text rules = {}, saved = {};
 	rule_format(it->arch, &row->cfa, &rules);
 	for (const struct rule *rule = row->rules; rule < row->rules + row->count; rule++) {
 		text_printf(&rules, ", %s %s", register_name(it, rule),
@@ -189,14 +189,14 @@ static struct error *info_frame(struct cli *cli, const char *arguments)
 	stack_explain(it.stack, it.index, &it.step);
 	if (cli->out->json) {
 		print_json(cli, &it);
-		return NULL;
+		return nullptr;
 	}
 	print_heading(cli->out, &it);
 	print_neighbours(cli->out, &it);
 	print_trust(cli, &it);
 	print_row(cli->out, &it);
 	print_passed_over(cli->out, &it);
-	return NULL;
+	return nullptr;
 }
 
 static const struct command commands[] = {
@@ -210,5 +210,5 @@ static const struct command commands[] = {
 	 .flags = COMMAND_REPEATS},
 	{0},
 };
-static const struct topic frame_details = {"stack", "Examining the stack", commands, NULL};
+static const struct topic frame_details = {"stack", "Examining the stack", commands, nullptr};
 REGISTER(topic, frame_details);

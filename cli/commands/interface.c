@@ -22,21 +22,21 @@ static struct error *quit(struct cli *cli, const char *arguments)
 	cli->quit = true;
 	if (*arguments)
 		cli->exit_status = (int)(status & 0xff);
-	return NULL;
+	return nullptr;
 }
 
-static struct error *show_version(struct cli *cli, const char *arguments UNUSED)
+static struct error *show_version(struct cli *cli, const char *arguments [[maybe_unused]])
 {
 	print_version(cli->out);
-	return NULL;
+	return nullptr;
 }
 
-static struct error *show_architecture(struct cli *cli, const char *arguments UNUSED)
+static struct error *show_architecture(struct cli *cli, const char *arguments [[maybe_unused]])
 {
 	const struct arch *arch = cli->session->space->arch;
 	out_printf(cli->out, "The target architecture is set to \"auto\" (currently \"%s\").\n",
 		   arch ? arch->name : "unknown");
-	return NULL;
+	return nullptr;
 }
 
 static void *confirm(struct cli *cli)
@@ -68,7 +68,7 @@ static struct error *styling_changed(struct cli *cli)
 {
 	struct output *out = &cli->private->standard_output;
 	out->colour = out->terminal && cli->private->styling;
-	return NULL;
+	return nullptr;
 }
 
 /* The command line was trimmed, so the space that ends most prompts is put back. */
@@ -76,7 +76,7 @@ static struct error *set_prompt(struct cli *cli, const char *value)
 {
 	free(cli->private->prompt);
 	cli->private->prompt = alloc_printf("%s ", value);
-	return NULL;
+	return nullptr;
 }
 
 static void show_prompt(struct cli *cli, struct text *value)
@@ -102,7 +102,7 @@ static const struct command commands[] = {
 	{0},
 };
 
-static const char *const automatic[] = {"auto", NULL};
+static const char *const automatic[] = {"auto", nullptr};
 
 static const struct setting settings[] = {
 	{.name = "confirm",

@@ -17,7 +17,7 @@ struct list_size {
 	bool initialized;
 };
 
-static void release_list_size(void *state UNUSED)
+static void release_list_size(void *state [[maybe_unused]])
 {
 }
 
@@ -39,7 +39,7 @@ static unsigned list_size(struct cli *cli)
 static bool row_at(struct space *space, uint64_t address, struct line_row *row)
 {
 	struct module *module = space_module_at(space, address);
-	struct binary *binary = module ? module_binary(module) : NULL;
+	struct binary *binary = module ? module_binary(module) : nullptr;
 	if (!binary || !lines_at(binary, address - module->bias, row) || !row->line || !row->file)
 		return false;
 	row->address += module->bias;
@@ -62,21 +62,21 @@ static struct error *resolve(struct cli *cli, const char *text, enum linespec_us
 {
 	struct space *space = cli->session->space;
 	if (*text != '*')
-		return linespec_resolve(space, NULL, text, use, &defaults, locations);
+		return linespec_resolve(space, nullptr, text, use, &defaults, locations);
 	uint64_t address;
 	TRY(take_address(cli, text + 1, &address));
 	VEC_PUSH(locations, location_at(space, arch_code_address(space->arch, address)));
-	return NULL;
+	return nullptr;
 }
 
 static struct error *resolve_line(struct cli *cli, const char *text, struct linespec_default *line)
 {
-	AUTO_VEC code_locations locations = {0};
+	AUTO_VEC code_locations locations = {};
 	TRY(resolve(cli, text, LINESPEC_LIST, *line, &locations));
 	if (!locations.count || !locations.items->file.path)
 		return error_failed("No line number information available for %s.", text);
 	*line = (struct linespec_default){locations.items->file.path, locations.items->line};
-	return NULL;
+	return nullptr;
 }
 
 static struct error *list_lines(struct cli *cli, const char *path, unsigned first, unsigned last)
@@ -86,7 +86,7 @@ static struct error *list_lines(struct cli *cli, const char *path, unsigned firs
 	source_move_to(cli, path, next - 1);
 	source_cursor(cli)->first = first;
 	source_cursor(cli)->next = next;
-	return NULL;
+	return nullptr;
 }
 
 static unsigned lines_before(unsigned line, unsigned count)
@@ -140,7 +140,7 @@ static struct error *list_range(struct cli *cli, const char *from, const char *t
 
 static struct error *list_location(struct cli *cli, const char *text)
 {
-	AUTO_VEC code_locations locations = {0};
+	AUTO_VEC code_locations locations = {};
 	TRY(resolve(cli, text, LINESPEC_LIST, source_position(cli), &locations));
 	VEC_EACH(it, &locations) {
 		if (!it->file.path)
@@ -153,7 +153,7 @@ static struct error *list_location(struct cli *cli, const char *text)
 				   it->file.name, it->line, it->function ? it->function : "???");
 		TRY(list_around(cli, it->file.path, it->line));
 	}
-	return NULL;
+	return nullptr;
 }
 
 static struct error *list_command(struct cli *cli, const char *arguments)
@@ -162,7 +162,7 @@ static struct error *list_command(struct cli *cli, const char *arguments)
 	cli_repeat_as(cli, backward ? "list -" : "list");
 	if (strcmp(arguments, ".") == 0) {
 		free(source_cursor(cli)->path);
-		*source_cursor(cli) = (struct source_cursor){0};
+		*source_cursor(cli) = (struct source_cursor){};
 		return list_onward(cli, false);
 	}
 	if (!*arguments || backward || strcmp(arguments, "+") == 0)
@@ -180,11 +180,12 @@ static void print_line_extent(struct cli *cli, const struct code_location *locat
 	struct line_row row;
 	bool has_row = row_at(cli->session->space, location->address, &row);
 	if (out->json) {
-		out_json(out, json_pack("{sosososo?so?}", "function", json_text(location->function),
-					"file", json_text(has_row ? row.file->name : NULL), "line",
-					has_row ? json_integer(row.line) : json_null(), "start",
-					json_address(has_row ? row.address : location->address),
-					"end", has_row ? json_address(row.end) : NULL));
+		out_json(out,
+			 json_pack("{sosososo?so?}", "function", json_text(location->function),
+				   "file", json_text(has_row ? row.file->name : nullptr), "line",
+				   has_row ? json_integer(row.line) : json_null(), "start",
+				   json_address(has_row ? row.address : location->address), "end",
+				   has_row ? json_address(row.end) : nullptr));
 		return;
 	}
 	if (!has_row) {
@@ -206,7 +207,7 @@ static void print_line_extent(struct cli *cli, const struct code_location *locat
 static struct error *info_line(struct cli *cli, const char *arguments)
 {
 	struct session *session = cli->session;
-	AUTO_VEC code_locations locations = {0};
+	AUTO_VEC code_locations locations = {};
 	struct source_frame frame;
 	if (*arguments) {
 		TRY(resolve(cli, arguments, LINESPEC_ENTRY, source_position(cli), &locations));
@@ -218,15 +219,15 @@ static struct error *info_line(struct cli *cli, const char *arguments)
 		print_line_extent(cli, location);
 		examine_set_next(cli, location->address);
 	}
-	return NULL;
+	return nullptr;
 }
 
-static struct error *info_source(struct cli *cli, const char *arguments UNUSED)
+static struct error *info_source(struct cli *cli, const char *arguments [[maybe_unused]])
 {
 	const char *path = source_position(cli).file;
 	if (!path) {
 		out_text(cli->out, "No current source file.\n");
-		return NULL;
+		return nullptr;
 	}
 	AUTO_FREE char *found = source_find(cli, path);
 	out_printf(cli->out, "Current source file is %s\n", path);
@@ -235,7 +236,7 @@ static struct error *info_source(struct cli *cli, const char *arguments UNUSED)
 	else
 		out_text(cli->out,
 			 "It was not found; try \"directory\" or \"set substitute-path\".\n");
-	return NULL;
+	return nullptr;
 }
 
 static const struct command commands[] = {

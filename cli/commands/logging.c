@@ -10,7 +10,7 @@ struct logging {
 	char *path;
 	bool enabled, overwrite, redirect;
 	int fd;
-	/* What the output had before; `sink` is NULL while no file is open. */
+	/* What the output had before; `sink` is null while no file is open. */
 	void (*sink)(struct output *out, const char *data, size_t length);
 	bool colour;
 };
@@ -56,10 +56,10 @@ static struct error *enabled_changed(struct cli *cli)
 		close(log->fd);
 		out->sink = log->sink;
 		out->colour = log->colour;
-		log->sink = NULL;
+		log->sink = nullptr;
 	}
 	if (!log->enabled)
-		return NULL;
+		return nullptr;
 	log->fd =
 		open(log->path,
 		     O_WRONLY | O_CREAT | O_CLOEXEC | (log->overwrite ? O_TRUNC : O_APPEND), 0600);
@@ -70,16 +70,16 @@ static struct error *enabled_changed(struct cli *cli)
 	log->colour = out->colour;
 	out->sink = write_logged;
 	out->colour = false;
-	return NULL;
+	return nullptr;
 }
 
-static struct error *logging_on(struct cli *cli, const char *arguments UNUSED)
+static struct error *logging_on(struct cli *cli, const char *arguments [[maybe_unused]])
 {
 	logging_of(cli)->enabled = true;
 	return enabled_changed(cli);
 }
 
-static struct error *logging_off(struct cli *cli, const char *arguments UNUSED)
+static struct error *logging_off(struct cli *cli, const char *arguments [[maybe_unused]])
 {
 	logging_of(cli)->enabled = false;
 	return enabled_changed(cli);

@@ -10,17 +10,17 @@
 static json_t *module_json(struct module *module)
 {
 	struct binary *binary = module_binary(module);
-	struct binary *debug = binary ? binary_debug_file(binary) : NULL;
+	struct binary *debug = binary ? binary_debug_file(binary) : nullptr;
 	struct bytes id = module_build_id(module);
-	AUTO_TEXT struct text hex = {0};
+	AUTO_TEXT struct text hex = {};
 	text_add_hex(&hex, id.data, id.size);
 	return json_pack("{sosososososososo}", "module", json_text(module->path), "start",
 			 json_address(module->start), "end", json_address(module->end), "bias",
 			 json_address(module->bias), "build_id",
-			 json_text(id.size ? hex.data : NULL), "file",
-			 json_text(binary ? binary->path : NULL), "debug_file",
-			 json_text(debug ? debug->path : NULL), "problem",
-			 json_text(binary ? NULL : module_problem(module)));
+			 json_text(id.size ? hex.data : nullptr), "file",
+			 json_text(binary ? binary->path : nullptr), "debug_file",
+			 json_text(debug ? debug->path : nullptr), "problem",
+			 json_text(binary ? nullptr : module_problem(module)));
 }
 
 /* Gives whether it lacks debugging information. */
@@ -28,7 +28,7 @@ static bool print_module(struct output *out, struct module *module, int digits)
 {
 	struct binary *binary = module_binary(module);
 	bool bare = binary && !binary_debug_file(binary);
-	const struct section *text = binary ? binary_section(binary, ".text") : NULL;
+	const struct section *text = binary ? binary_section(binary, ".text") : nullptr;
 	uint64_t start = text ? text->address + module->bias : module->start;
 	out_address(out, start, digits);
 	out_text(out, "  ");
@@ -67,10 +67,10 @@ static struct error *info_libraries(struct cli *cli, const char *arguments)
 {
 	regex_t pattern;
 	TRY(pattern_compile(*arguments ? arguments : "^", &pattern));
-	AUTO_VEC module_list libraries = {0};
+	AUTO_VEC module_list libraries = {};
 	VEC_EACH(it, &cli->session->space->modules)
 		if (!(*it)->is_program && !(*it)->is_vdso &&
-		    regexec(&pattern, (*it)->path, 0, NULL, 0) == 0)
+		    regexec(&pattern, (*it)->path, 0, nullptr, 0) == 0)
 			VEC_PUSH(&libraries, *it);
 	regfree(&pattern);
 	if (libraries.count || cli->out->json)
@@ -78,7 +78,7 @@ static struct error *info_libraries(struct cli *cli, const char *arguments)
 	else
 		out_text(cli->out, *arguments ? "No shared libraries matched.\n"
 					      : "No shared libraries loaded at this time.\n");
-	return NULL;
+	return nullptr;
 }
 
 static void print_sections(struct output *out, struct module *module, int digits)
@@ -97,21 +97,21 @@ static void print_sections(struct output *out, struct module *module, int digits
 	}
 }
 
-static struct error *info_files(struct cli *cli, const char *arguments UNUSED)
+static struct error *info_files(struct cli *cli, const char *arguments [[maybe_unused]])
 {
 	struct space *space = cli->session->space;
 	if (cli->out->json) {
 		module_list all = {space->modules.items, space->modules.count, 0};
 		print_modules(cli, &all, "");
-		return NULL;
+		return nullptr;
 	}
-	struct binary *program = space->program ? module_binary(space->program) : NULL;
+	struct binary *program = space->program ? module_binary(space->program) : nullptr;
 	if (program)
 		out_printf(cli->out, "Symbols from \"%s\".\n\tEntry point: 0x%" PRIx64 "\n",
 			   program->path, program->entry + space->program->bias);
 	VEC_EACH(module, &space->modules)
 		print_sections(cli->out, *module, space->arch->word_size * 2);
-	return NULL;
+	return nullptr;
 }
 
 static void format_permissions(const struct mapping *mapping, char permissions[4])
@@ -149,17 +149,17 @@ static void print_mapping(struct output *out, const struct mapping *mapping, int
 static struct error *current_target(struct cli *cli, struct target **target)
 {
 	*target = cli->session->target;
-	return *target ? NULL : error_failed("No current process or core.");
+	return *target ? nullptr : error_failed("No current process or core.");
 }
 
-static struct error *info_mappings(struct cli *cli, const char *arguments UNUSED)
+static struct error *info_mappings(struct cli *cli, const char *arguments [[maybe_unused]])
 {
 	struct target *target;
 	TRY(current_target(cli, &target));
 	const struct layout *layout = target_layout(target);
 	if (!layout->mappings.count)
 		return error_failed("This target does not list its mappings; try \"info files\".");
-	json_t *list = cli->out->json ? json_array() : NULL;
+	json_t *list = cli->out->json ? json_array() : nullptr;
 	int width = target->arch->word_size * 2 + 2;
 	if (!list)
 		out_printf(cli->out,
@@ -169,10 +169,10 @@ static struct error *info_mappings(struct cli *cli, const char *arguments UNUSED
 		print_mapping(cli->out, &layout->mappings.items[i], width, list);
 	if (list)
 		out_json(cli->out, json_pack("{so}", "mappings", list));
-	return NULL;
+	return nullptr;
 }
 
-static struct error *info_process(struct cli *cli, const char *arguments UNUSED)
+static struct error *info_process(struct cli *cli, const char *arguments [[maybe_unused]])
 {
 	struct target *target;
 	TRY(current_target(cli, &target));
@@ -182,7 +182,7 @@ static struct error *info_process(struct cli *cli, const char *arguments UNUSED)
 		out_printf(cli->out, "cmdline = '%s'\n", target->command_line);
 	if (program)
 		out_printf(cli->out, "exe = '%s'\n", program->path);
-	return NULL;
+	return nullptr;
 }
 
 static struct error *info_symbol(struct cli *cli, const char *arguments)
@@ -193,25 +193,25 @@ static struct error *info_symbol(struct cli *cli, const char *arguments)
 	uint64_t address;
 	TRY(take_address(cli, arguments, &address));
 	struct module *module = space_module_at(space, address);
-	struct binary *binary = module ? module_binary(module) : NULL;
+	struct binary *binary = module ? module_binary(module) : nullptr;
 	struct symbol symbol;
 	if (!binary || !symtab_at(binary, address - module->bias, &symbol)) {
 		if (cli->out->json)
 			out_json(cli->out, json_pack("{sn}", "symbol"));
 		else
 			out_printf(cli->out, "No symbol matches %s.\n", arguments);
-		return NULL;
+		return nullptr;
 	}
-	AUTO_ARENA struct arena arena = {0};
+	AUTO_ARENA struct arena arena = {};
 	const char *name = symbol_demangle(&arena, symbol.name, true);
 	uint64_t offset = ((address - module->bias) & ~(uint64_t)symbol.thumb) - symbol.address;
 	const struct section *section = binary_section_at(binary, symbol.address);
 	if (cli->out->json) {
 		out_json(cli->out, json_pack("{sosIsoso}", "symbol", json_text(name),
 					     "displacement", (json_int_t)offset, "section",
-					     json_text(section ? section->name : NULL), "module",
+					     json_text(section ? section->name : nullptr), "module",
 					     json_text(module->path)));
-		return NULL;
+		return nullptr;
 	}
 	out_styled(cli->out, STYLE_FUNCTION, name);
 	if (offset)
@@ -220,7 +220,7 @@ static struct error *info_symbol(struct cli *cli, const char *arguments)
 		out_printf(cli->out, " in section %s", section->name);
 	bool alone = space->modules.count == 1;
 	out_printf(cli->out, "%s%s\n", alone ? "" : " of ", alone ? "" : module->path);
-	return NULL;
+	return nullptr;
 }
 
 static const struct command commands[] = {
@@ -249,5 +249,5 @@ static const struct command commands[] = {
 	 .complete = complete_symbols},
 	{0},
 };
-static const struct topic modules = {"files", "Specifying and examining files", commands, NULL};
+static const struct topic modules = {"files", "Specifying and examining files", commands, nullptr};
 REGISTER(topic, modules);

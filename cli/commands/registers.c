@@ -35,12 +35,12 @@ static struct error *add_named(const struct arch *arch, const char *name, regist
 							 : 0;
 	add_classes(arch, classes, list);
 	if (classes)
-		return NULL;
+		return nullptr;
 	int reg = arch_register_named(arch, name + (*name == '$'));
 	if (reg == NO_REGISTER)
 		return error_failed("Invalid register `%s'", name);
 	VEC_PUSH(list, reg);
-	return NULL;
+	return nullptr;
 }
 
 /* A register's bytes in a frame; false if they are not known there. */
@@ -71,7 +71,7 @@ static void format_raw(const uint8_t *bytes, size_t size, struct text *text)
 		text_printf(text, "%02x", bytes[--size]);
 }
 
-/* `raw` is NULL if the value is not known. */
+/* `raw` is null if the value is not known. */
 static void print_register(struct cli *cli, int reg, const char *raw)
 {
 	const struct register_info *info = &cli->session->space->arch->registers[reg];
@@ -82,9 +82,9 @@ static void print_register(struct cli *cli, int reg, const char *raw)
 		out_text(cli->out, "\n");
 		return;
 	}
-	AUTO_ARENA struct arena arena = {0};
+	AUTO_ARENA struct arena arena = {};
 	struct scope scope = session_selected_scope(cli->session, &arena);
-	AUTO_TEXT struct text natural = {0};
+	AUTO_TEXT struct text natural = {};
 	register_format(&scope, reg, &natural);
 	if (info->class == REGISTER_VECTOR)
 		out_printf(cli->out, "%s\n", text_string(&natural));
@@ -100,7 +100,7 @@ static struct error *show_registers(struct cli *cli, const char *arguments, unsi
 	if (!session->thread)
 		return error_failed("The program has no registers now.");
 	const struct arch *arch = session->space->arch;
-	AUTO_VEC register_list list = {0};
+	AUTO_VEC register_list list = {};
 	bool named = *arguments;
 	if (!named)
 		add_classes(arch, classes, &list);
@@ -116,10 +116,10 @@ static struct error *show_registers(struct cli *cli, const char *arguments, unsi
 		report_warning(&cli->reporter, "this frame is unreliable: %s",
 			       frame.machine->doubt);
 
-	json_t *values = cli->out->json ? json_object() : NULL;
+	json_t *values = cli->out->json ? json_object() : nullptr;
 	VEC_EACH(reg, &list) {
-		uint8_t bytes[REGISTER_BYTES_MAX] = {0};
-		AUTO_TEXT struct text raw = {0};
+		uint8_t bytes[REGISTER_BYTES_MAX] = {};
+		AUTO_TEXT struct text raw = {};
 		if (read_in_frame(session, trace_stack(trace), frame.machine->index, *reg, bytes))
 			format_raw(bytes, arch->registers[*reg].size, &raw);
 		else if (!named && *reg >= arch->general_count && classes == GENERAL)
@@ -133,7 +133,7 @@ static struct error *show_registers(struct cli *cli, const char *arguments, unsi
 	if (values)
 		out_json(cli->out, json_pack("{sisIso}", "thread", session->thread->number, "level",
 					     (json_int_t)session->level, "registers", values));
-	return NULL;
+	return nullptr;
 }
 
 static struct error *info_registers(struct cli *cli, const char *arguments)
@@ -168,5 +168,5 @@ static const struct command commands[] = {
 	 .complete = complete_registers},
 	{0},
 };
-static const struct topic registers = {"data", "Examining data", commands, NULL};
+static const struct topic registers = {"data", "Examining data", commands, nullptr};
 REGISTER(topic, registers);

@@ -10,7 +10,7 @@
 static void show_console(void *context, const char *text)
 {
 	struct cli *cli = context;
-	AUTO_TEXT struct text lines = {0};
+	AUTO_TEXT struct text lines = {};
 	for (; *text; text++)
 		if (*text != '\r')
 			text_add_char(&lines, *text);
@@ -47,7 +47,7 @@ static struct error *connect_to(struct cli *cli, const char *arguments, bool ext
 	out_flush(cli->out);
 	TRY(session_connect(cli->session, address, extended));
 	if (cli->out->json)
-		return NULL;
+		return nullptr;
 	if (!cli->batch)
 		out_printf(cli->out, "Remote debugging using %s\n", address);
 	struct source_frame frame;
@@ -55,7 +55,7 @@ static struct error *connect_to(struct cli *cli, const char *arguments, bool ext
 	    succeeded(session_frame(cli->session, cli->session->thread, 0, &frame)))
 		print_frame(cli, cli->session->thread, &frame,
 			    FRAME_SHOW_ARGUMENTS | FRAME_SHOW_SOURCE);
-	return NULL;
+	return nullptr;
 }
 
 static struct error *target_remote(struct cli *cli, const char *arguments)
@@ -68,12 +68,12 @@ static struct error *target_extended_remote(struct cli *cli, const char *argumen
 	return connect_to(cli, arguments, true);
 }
 
-static struct error *disconnect(struct cli *cli, const char *arguments UNUSED)
+static struct error *disconnect(struct cli *cli, const char *arguments [[maybe_unused]])
 {
 	TRY(session_disconnect(cli->session));
 	if (!cli->batch)
 		out_text(cli->out, "Ending remote debugging.\n");
-	return NULL;
+	return nullptr;
 }
 
 static struct error *monitor(struct cli *cli, const char *arguments)
@@ -84,25 +84,25 @@ static struct error *monitor(struct cli *cli, const char *arguments)
 static struct error *maintenance_packet(struct cli *cli, const char *arguments)
 {
 	TRY(session_need_stub(cli->session));
-	AUTO_TEXT struct text reply = {0}, shown = {0};
+	AUTO_TEXT struct text reply = {}, shown = {};
 	struct error *error = rsp_send_packet(cli->session->target, arguments, &reply);
 	target_invalidate(cli->session->target);
 	session_invalidate(cli->session);
 	TRY(error);
 	text_add_escaped(&shown, text_string(&reply), reply.length, '"');
 	out_printf(cli->out, "sending: %s\nreceived: \"%s\"\n", arguments, text_string(&shown));
-	return NULL;
+	return nullptr;
 }
 
 static struct error *load(struct cli *cli, const char *arguments)
 {
 	AUTO_FREE char *word = take_word(&arguments);
-	AUTO_FREE char *path = word && *word == '~' ? parse_path(word) : NULL;
+	AUTO_FREE char *path = word && *word == '~' ? parse_path(word) : nullptr;
 	int64_t offset = 0;
 	take_integer(&arguments, &offset);
 	if (*arguments)
 		return error_create(ERROR_USAGE, "Usage: load [FILE [OFFSET]]");
-	CLEANUP(firmware_free) struct firmware firmware = {0};
+	CLEANUP(firmware_free) struct firmware firmware = {};
 	TRY(firmware_open(cli->session, path ? path : word, (uint64_t)offset, &firmware));
 	size_t total = 0;
 	VEC_EACH(section, &firmware.sections) {
@@ -117,14 +117,14 @@ static struct error *load(struct cli *cli, const char *arguments)
 	const struct arch *arch = firmware.binary->arch;
 	out_printf(cli->out, "Start address 0x%0*" PRIx64 ", load size %zu\n", 2 * arch->word_size,
 		   arch_code_address(arch, firmware.entry), total);
-	return NULL;
+	return nullptr;
 }
 
 static struct error *compare_sections(struct cli *cli, const char *arguments)
 {
 	bool read_only = take_keyword(&arguments, "-r"), all_same = true, found = false;
-	CLEANUP(firmware_free) struct firmware firmware = {0};
-	TRY(firmware_open(cli->session, NULL, 0, &firmware));
+	CLEANUP(firmware_free) struct firmware firmware = {};
+	TRY(firmware_open(cli->session, nullptr, 0, &firmware));
 	VEC_EACH(section, &firmware.sections) {
 		if ((read_only && section->writable) ||
 		    (*arguments && strcmp(arguments, section->name) != 0))
@@ -142,12 +142,12 @@ static struct error *compare_sections(struct cli *cli, const char *arguments)
 	}
 	if (!found)
 		return error_failed("No loaded section named '%s'.", arguments);
-	return all_same ? NULL
+	return all_same ? nullptr
 			: error_failed("One or more sections of the target image does not match "
 				       "the loaded file.");
 }
 
-static struct error *info_mem(struct cli *cli, const char *arguments UNUSED)
+static struct error *info_mem(struct cli *cli, const char *arguments [[maybe_unused]])
 {
 	TRY(session_need_stub(cli->session));
 	size_t count = 0;
@@ -167,7 +167,7 @@ static struct error *info_mem(struct cli *cli, const char *arguments UNUSED)
 		else
 			out_text(cli->out, regions[i].kind == REGION_ROM ? "ro\n" : "rw\n");
 	}
-	return NULL;
+	return nullptr;
 }
 
 static json_t *fault_json(const struct fault_report *report, const char *exception)
@@ -191,18 +191,18 @@ static void print_fault_address(struct cli *cli, const char *name, uint64_t addr
 	out_text(cli->out, "\n");
 }
 
-static struct error *info_fault(struct cli *cli, const char *arguments UNUSED)
+static struct error *info_fault(struct cli *cli, const char *arguments [[maybe_unused]])
 {
 	struct session *session = cli->session;
 	if (!session->thread || !session->target->cortex_m)
 		return error_failed("That needs a stopped Cortex-M target.");
 	struct fault_report report;
 	TRY(cortex_m_read_fault(session->target, session->thread, &report));
-	AUTO_TEXT struct text exception = {0};
+	AUTO_TEXT struct text exception = {};
 	cortex_m_format_exception(report.exception, &exception);
 	if (cli->out->json) {
 		out_json(cli->out, fault_json(&report, exception.data));
-		return NULL;
+		return nullptr;
 	}
 	out_printf(cli->out, "In %s.  CFSR = 0x%08" PRIx32 ", HFSR = 0x%08" PRIx32 "\n",
 		   exception.data, report.cfsr, report.hfsr);
@@ -215,7 +215,7 @@ static struct error *info_fault(struct cli *cli, const char *arguments UNUSED)
 		print_fault_address(cli, "BFAR", report.bfar);
 	if (!report.count)
 		out_text(cli->out, "No fault is recorded.\n");
-	return NULL;
+	return nullptr;
 }
 
 #define OPTION(field)                                  \
@@ -232,7 +232,7 @@ OPTION(exec_file)
 OPTION(debug)
 
 static const char *const choices[] = {
-	[RSP_AUTO] = "auto", [RSP_ON] = "on", [RSP_OFF] = "off", NULL};
+	[RSP_AUTO] = "auto", [RSP_ON] = "on", [RSP_OFF] = "off", nullptr};
 
 #define ADDRESS_USAGE "HOST:PORT | [IPV6]:PORT | SOCKET | DEVICE | '|' COMMAND"
 

@@ -27,21 +27,21 @@ static struct error *choose(const char *const *choices, const char *value, int *
 {
 	for (*choice = 0; choices[*choice]; ++*choice)
 		if (strcmp(choices[*choice], value) == 0)
-			return NULL;
+			return nullptr;
 	return error_create(ERROR_USAGE, "Undefined item: \"%s\".", value);
 }
 
-static const char *const switches[] = {"on", "off", NULL};
-static const char *const fork_sides[] = {"parent", "child", NULL};
-static const char *const lock_modes[] = {"off", "on", "step", NULL};
-static const char *const pending_modes[] = {"auto", "on", "off", NULL};
+static const char *const switches[] = {"on", "off", nullptr};
+static const char *const fork_sides[] = {"parent", "child", nullptr};
+static const char *const lock_modes[] = {"off", "on", "step", nullptr};
+static const char *const pending_modes[] = {"auto", "on", "off", nullptr};
 
 static struct error *set_randomization(struct cli *cli, const char *value)
 {
 	int choice = 0;
 	TRY(choose(switches, *value ? value : "on", &choice));
 	run_settings(cli->session)->randomize = choice;
-	return NULL;
+	return nullptr;
 }
 
 static void show_randomization(struct cli *cli, struct text *value)
@@ -54,7 +54,7 @@ static struct error *set_fork_side(struct cli *cli, const char *value)
 	int choice = 0;
 	TRY(choose(fork_sides, value, &choice));
 	run_settings(cli->session)->follow_child = choice;
-	return NULL;
+	return nullptr;
 }
 
 static void show_fork_side(struct cli *cli, struct text *value)
@@ -68,7 +68,7 @@ static struct error *set_locking(struct cli *cli, const char *value)
 	TRY(choose(lock_modes, value, &choice));
 	run_settings(cli->session)->lock_scheduler = choice == 1;
 	run_settings(cli->session)->lock_when_stepping = choice == 2;
-	return NULL;
+	return nullptr;
 }
 
 static void show_locking(struct cli *cli, struct text *value)
@@ -86,15 +86,15 @@ static struct error *set_environment(struct cli *cli, const char *arguments)
 	AUTO_FREE char *name = alloc_substring(arguments, length);
 	const char *value = skip_spaces(arguments + length);
 	run_set_environment(cli->session, name, *value == '=' ? skip_spaces(value + 1) : value);
-	return NULL;
+	return nullptr;
 }
 
 static struct error *unset_environment(struct cli *cli, const char *arguments)
 {
 	if (!*arguments)
 		TRY(cli_confirm(cli, "Delete all environment variables?"));
-	run_set_environment(cli->session, *arguments ? arguments : NULL, NULL);
-	return NULL;
+	run_set_environment(cli->session, *arguments ? arguments : nullptr, nullptr);
+	return nullptr;
 }
 
 static struct error *show_environment(struct cli *cli, const char *name)
@@ -105,12 +105,12 @@ static struct error *show_environment(struct cli *cli, const char *name)
 			out_printf(cli->out, "%s\n", *variable);
 		} else if (strncmp(*variable, name, length) == 0 && (*variable)[length] == '=') {
 			out_printf(cli->out, "%s = %s\n", name, *variable + length + 1);
-			return NULL;
+			return nullptr;
 		}
 	}
 	if (length)
 		out_printf(cli->out, "Environment variable \"%s\" not defined.\n", name);
-	return NULL;
+	return nullptr;
 }
 
 static uint64_t signal_bit(int signal)
@@ -180,7 +180,7 @@ static struct error *handle(struct cli *cli, const char *arguments)
 	*run_settings(cli->session) = changed;
 	if (!cli->batch)
 		print_policies(cli, signals);
-	return NULL;
+	return nullptr;
 }
 
 static struct error *info_signals(struct cli *cli, const char *arguments)
@@ -189,10 +189,10 @@ static struct error *info_signals(struct cli *cli, const char *arguments)
 	if (!signals)
 		return error_failed("There is no signal %s.", arguments);
 	print_policies(cli, signals);
-	return NULL;
+	return nullptr;
 }
 
-static void complete_signals(UNUSED struct cli *cli, struct completions *completions)
+static void complete_signals([[maybe_unused]] struct cli *cli, struct completions *completions)
 {
 	static const char *const words[] = {"all",     "stop", "nostop", "print",
 					    "noprint", "pass", "nopass"};

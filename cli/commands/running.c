@@ -91,7 +91,7 @@ struct error *run_breakpoint_commands(struct cli *cli)
 {
 	struct running *running = running_of(cli);
 	if (!running->due.length || running->in_commands)
-		return NULL;
+		return nullptr;
 	AUTO_FREE char *script = text_take(&running->due);
 	running->in_commands = true;
 	struct error *error = cli_execute_script(cli, script);
@@ -100,7 +100,7 @@ struct error *run_breakpoint_commands(struct cli *cli)
 	if (!run_is_running(cli->session))
 		return error;
 	error_destroy(error);
-	return NULL;
+	return nullptr;
 }
 
 static struct error *wait_for_halt(struct cli *cli)
@@ -110,16 +110,16 @@ static struct error *wait_for_halt(struct cli *cli)
 	while (run_is_running(session)) {
 		enum wake wake = cli_wait(cli, run_event_fd(session), -1);
 		if (cli->quit)
-			return NULL;
+			return nullptr;
 		if (wake == WAKE_INTERRUPT)
 			TRY(run_interrupt(session));
 		run_pump(session);
 		struct error *failure = running->failure;
-		running->failure = NULL;
+		running->failure = nullptr;
 		TRY(failure);
 		TRY(run_breakpoint_commands(cli));
 	}
-	return NULL;
+	return nullptr;
 }
 
 /* Due once the program has been set going. */
@@ -128,7 +128,7 @@ static struct error *follow(struct cli *cli)
 	struct running *running = running_of(cli);
 	if (running->in_commands && run_is_running(cli->session))
 		return error_create(ERROR_INTERRUPTED, "The program was resumed.");
-	return waits(cli) ? wait_for_halt(cli) : NULL;
+	return waits(cli) ? wait_for_halt(cli) : nullptr;
 }
 
 static struct error *move(struct cli *cli, struct motion motion)
@@ -145,7 +145,8 @@ static struct error *move(struct cli *cli, struct motion motion)
 
 static struct error *need_process(struct cli *cli)
 {
-	return run_has_process(cli->session) ? NULL : error_failed("The program is not being run.");
+	return run_has_process(cli->session) ? nullptr
+					     : error_failed("The program is not being run.");
 }
 
 static bool is_chatty(const struct cli *cli)
@@ -186,7 +187,7 @@ static struct error *launch(struct cli *cli, const char *arguments, enum launch_
 	if (!cli->out->json)
 		out_text(cli->out, "\nProgram stopped.\n");
 	show_entry(cli);
-	return NULL;
+	return nullptr;
 }
 
 static struct error *run(struct cli *cli, const char *arguments)
@@ -217,7 +218,7 @@ static struct error *attach(struct cli *cli, const char *arguments)
 		out_printf(cli->out, "Attaching to process %" PRId64 "\n", pid);
 	TRY(run_attach(cli->session, pid));
 	show_entry(cli);
-	return NULL;
+	return nullptr;
 }
 
 static struct error *let_go(struct cli *cli, bool detach)
@@ -231,20 +232,20 @@ static struct error *let_go(struct cli *cli, bool detach)
 	if (!cli->out->json)
 		out_printf(cli->out, "[Inferior 1 (process %" PRId64 ") %s]\n", pid,
 			   detach ? "detached" : "killed");
-	return NULL;
+	return nullptr;
 }
 
-static struct error *detach(struct cli *cli, UNUSED const char *arguments)
+static struct error *detach(struct cli *cli, [[maybe_unused]] const char *arguments)
 {
 	return let_go(cli, true);
 }
 
-static struct error *kill_program(struct cli *cli, UNUSED const char *arguments)
+static struct error *kill_program(struct cli *cli, [[maybe_unused]] const char *arguments)
 {
 	return let_go(cli, false);
 }
 
-static struct error *interrupt(struct cli *cli, UNUSED const char *arguments)
+static struct error *interrupt(struct cli *cli, [[maybe_unused]] const char *arguments)
 {
 	TRY(need_process(cli));
 	return run_interrupt(cli->session);
@@ -257,7 +258,7 @@ static struct error *parse_count(struct cli *cli, const char *arguments, uint64_
 	if (*arguments)
 		TRY(session_evaluate_integer(cli->session, arguments, &number));
 	*count = (uint64_t)MAX(number, 0);
-	return NULL;
+	return nullptr;
 }
 
 static struct error *continue_program(struct cli *cli, const char *arguments)
@@ -271,14 +272,14 @@ static struct error *continue_program(struct cli *cli, const char *arguments)
 		out_text(cli->out, "Not stopped at any breakpoint; argument ignored.\n");
 	if (is_chatty(cli) && !running->in_commands)
 		out_text(cli->out, "Continuing.\n");
-	return move(cli, (struct motion){0});
+	return move(cli, (struct motion){});
 }
 
 static struct error *take_steps(struct cli *cli, const char *arguments, enum motion_kind kind)
 {
 	struct motion motion = {.kind = kind};
 	TRY(parse_count(cli, arguments, &motion.count));
-	return motion.count ? move(cli, motion) : NULL;
+	return motion.count ? move(cli, motion) : nullptr;
 }
 
 static struct error *step(struct cli *cli, const char *arguments)
@@ -301,7 +302,7 @@ static struct error *nexti(struct cli *cli, const char *arguments)
 	return take_steps(cli, arguments, MOVE_NEXTI);
 }
 
-static struct error *finish(struct cli *cli, UNUSED const char *arguments)
+static struct error *finish(struct cli *cli, [[maybe_unused]] const char *arguments)
 {
 	struct session *session = cli->session;
 	struct source_frame frame, caller;
@@ -317,12 +318,13 @@ static struct error *finish(struct cli *cli, UNUSED const char *arguments)
 
 static struct error *until(struct cli *cli, const char *arguments)
 {
-	return move(cli, (struct motion){MOVE_UNTIL, .location = *arguments ? arguments : NULL});
+	return move(cli, (struct motion){MOVE_UNTIL, .location = *arguments ? arguments : nullptr});
 }
 
 static struct error *advance(struct cli *cli, const char *arguments)
 {
-	return move(cli, (struct motion){MOVE_ADVANCE, .location = *arguments ? arguments : NULL});
+	return move(cli,
+		    (struct motion){MOVE_ADVANCE, .location = *arguments ? arguments : nullptr});
 }
 
 static struct error *jump(struct cli *cli, const char *arguments)
@@ -356,15 +358,17 @@ static struct error *generate_core(struct cli *cli, const char *arguments)
 					  : alloc_printf("core.%" PRId64, session->target->pid);
 	TRY(target_dump(session->target, path));
 	out_printf(cli->out, "Saved corefile %s\n", path);
-	return NULL;
+	return nullptr;
 }
 
 #define LAUNCH_USAGE "[ARGUMENTS]"
-#define STEPPING(word, short_forms, sentence)                                               \
-	{                                                                                   \
-		.name = #word, .aliases = (short_forms), .run = (word), .usage = "[COUNT]", \
-		.help = (sentence), .flags = COMMAND_REPEATS                                \
-	}
+#define STEPPING(word, short_forms, sentence) \
+	{.name = #word,                       \
+	 .aliases = (short_forms),            \
+	 .run = (word),                       \
+	 .usage = "[COUNT]",                  \
+	 .help = (sentence),                  \
+	 .flags = COMMAND_REPEATS}
 
 static const struct command commands[] = {
 	{.name = "run",
@@ -454,5 +458,5 @@ static const struct command commands[] = {
 	{0},
 };
 
-static const struct topic running_topic = {"running", "Running the program", commands, NULL};
+static const struct topic running_topic = {"running", "Running the program", commands, nullptr};
 REGISTER(topic, running_topic);

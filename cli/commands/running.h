@@ -24,7 +24,7 @@ struct running {
  */
 struct running *running_of(struct cli *cli);
 /* Runs the commands of the breakpoints that were just hit, which may resume the program. */
-struct error *run_breakpoint_commands(struct cli *cli) MUST_USE;
+[[nodiscard]] struct error *run_breakpoint_commands(struct cli *cli);
 
 /* Prints one event. */
 void print_run_event(struct cli *cli, const struct run_event *event);

@@ -43,13 +43,13 @@ static struct error *echo(struct cli *cli, const char *arguments)
 			character = take_escape(&arguments);
 		out_verbatim(cli->out, &character, 1);
 	}
-	return NULL;
+	return nullptr;
 }
 
 static struct error *eval_command(struct cli *cli, const char *arguments)
 {
-	AUTO_TEXT struct text line = {0};
-	AUTO_ARENA struct arena arena = {0};
+	AUTO_TEXT struct text line = {};
+	AUTO_ARENA struct arena arena = {};
 	struct scope scope = session_selected_scope(cli->session, &arena);
 	TRY(evaluate_printf(&scope, arguments, &line));
 	return cli_execute(cli, text_string(&line));
@@ -59,7 +59,7 @@ static struct error *test_condition(struct cli *cli, const char *condition, bool
 {
 	if (!*condition)
 		return error_create(ERROR_USAGE, "Argument required (a condition).");
-	AUTO_ARENA struct arena arena = {0};
+	AUTO_ARENA struct arena arena = {};
 	struct scope scope = session_selected_scope(cli->session, &arena);
 	struct value *value;
 	TRY(evaluate(&scope, condition, &value));
@@ -84,7 +84,7 @@ static const char *split_at_else(struct cli *cli, char *block)
 
 static struct error *if_command(struct cli *cli, const char *arguments)
 {
-	AUTO_TEXT struct text block = {0};
+	AUTO_TEXT struct text block = {};
 	TRY(cli_read_block(cli, &block));
 	const char *otherwise = split_at_else(cli, block.data);
 	bool truth = false;
@@ -105,12 +105,12 @@ static struct error *run_loop(struct cli *cli, const char *condition, const char
 		cli->private->loop_exit = LOOP_NONE;
 		TRY(error);
 	}
-	return NULL;
+	return nullptr;
 }
 
 static struct error *while_command(struct cli *cli, const char *arguments)
 {
-	AUTO_TEXT struct text body = {0};
+	AUTO_TEXT struct text body = {};
 	TRY(cli_read_block(cli, &body));
 	cli->private->loops++;
 	struct error *error = run_loop(cli, arguments, text_string(&body));
@@ -123,15 +123,15 @@ static struct error *leave_loop_body(struct cli *cli, enum loop_exit exit)
 	if (!cli->private->loops)
 		return error_create(ERROR_USAGE, "This command belongs inside \"while\".");
 	cli->private->loop_exit = exit;
-	return NULL;
+	return nullptr;
 }
 
-static struct error *loop_break(struct cli *cli, const char *arguments UNUSED)
+static struct error *loop_break(struct cli *cli, const char *arguments [[maybe_unused]])
 {
 	return leave_loop_body(cli, LOOP_BREAK);
 }
 
-static struct error *loop_continue(struct cli *cli, const char *arguments UNUSED)
+static struct error *loop_continue(struct cli *cli, const char *arguments [[maybe_unused]])
 {
 	return leave_loop_body(cli, LOOP_CONTINUE);
 }
@@ -159,10 +159,10 @@ static size_t argument_length(const char *text)
 
 struct error *user_command_run(struct cli *cli, const char *script, const char *arguments)
 {
-	AUTO_VEC VEC(const char *) words = {0};
+	AUTO_VEC VEC(const char *) words = {};
 	for (; *arguments; arguments = skip_spaces(arguments + argument_length(arguments)))
 		VEC_PUSH(&words, arguments);
-	AUTO_TEXT struct text lines = {0};
+	AUTO_TEXT struct text lines = {};
 	for (const char *mark; (mark = strstr(script, "$arg"));) {
 		char *end = (char *)mark + strlen("$arg");
 		text_append(&lines, script, mark - script);
@@ -194,51 +194,51 @@ static struct error *claim_name(struct cli *cli, const char *name, struct node *
 	*node = table_add(cli, name);
 	if ((*node)->command || (*node)->children || (*node)->preset || (*node)->meaning != *node)
 		return error_failed("Command \"%s\" is built in, or is an alias.", name);
-	return NULL;
+	return nullptr;
 }
 
 static struct error *define(struct cli *cli, const char *arguments)
 {
-	AUTO_TEXT struct text body = {0};
+	AUTO_TEXT struct text body = {};
 	if (*arguments && cli->prompt && !cli->private->script && cli->out->terminal)
 		out_printf(cli->out,
 			   "Type commands for definition of \"%s\".\nEnd with a line saying just "
 			   "\"end\".\n",
 			   arguments);
 	TRY(cli_read_block(cli, &body));
-	struct node *node = NULL;
+	struct node *node = nullptr;
 	TRY(claim_name(cli, arguments, &node));
 	node->script = table_keep(cli, text_string(&body));
-	return NULL;
+	return nullptr;
 }
 
 static struct error *find_user_command(struct cli *cli, const char *name, struct node **node)
 {
 	TRY(table_find(cli, &name, node));
-	return (*node)->script ? NULL : error_failed("Not a user-defined command.");
+	return (*node)->script ? nullptr : error_failed("Not a user-defined command.");
 }
 
 static struct error *document(struct cli *cli, const char *arguments)
 {
-	AUTO_TEXT struct text help = {0};
+	AUTO_TEXT struct text help = {};
 	TRY(cli_read_text(cli, &help));
 	struct node *node;
 	TRY(find_user_command(cli, arguments, &node));
 	text_truncate(&help, help.length - 1);
 	node->document = table_keep(cli, text_string(&help));
-	return NULL;
+	return nullptr;
 }
 
 static struct error *show_user(struct cli *cli, const char *arguments)
 {
-	struct node *only = NULL;
+	struct node *only = nullptr;
 	if (*arguments)
 		TRY(find_user_command(cli, arguments, &only));
 	for (const struct node *node = table_root(cli)->children; node; node = node->sibling)
 		if (node->script && (!only || node == only))
 			out_printf(cli->out, "User command \"%s\":\n%s\n", node->word,
 				   node->script);
-	return NULL;
+	return nullptr;
 }
 
 static struct error *alias(struct cli *cli, const char *arguments)
@@ -249,7 +249,7 @@ static struct error *alias(struct cli *cli, const char *arguments)
 	if (!*command)
 		return error_create(ERROR_USAGE, "Usage: alias NAME = COMMAND [ARGUMENTS]");
 	AUTO_FREE char *name = alloc_substring(arguments, strcspn(arguments, " \t="));
-	struct node *node = NULL, *meaning;
+	struct node *node = nullptr, *meaning;
 	const char *rest = command;
 	TRY(table_find(cli, &rest, &meaning));
 	TRY(claim_name(cli, name, &node));
@@ -259,7 +259,7 @@ static struct error *alias(struct cli *cli, const char *arguments)
 		node->preset = table_keep(cli, command);
 	else
 		node->meaning = meaning;
-	return NULL;
+	return nullptr;
 }
 
 /* with SETTING [VALUE] -- COMMAND */
@@ -274,7 +274,7 @@ static struct error *with(struct cli *cli, const char *arguments)
 	TRY(table_find(cli, &value, &node));
 	if (!node->setting)
 		return error_create(ERROR_USAGE, "\"with\" needs a setting.");
-	AUTO_TEXT struct text before = {0};
+	AUTO_TEXT struct text before = {};
 	TRY(setting_value(cli, node->setting->name, &before));
 	TRY(setting_run(cli, node, value));
 	struct error *error = cli_execute(cli, dashes + strlen(" -- "));
@@ -335,5 +335,5 @@ static const struct command commands[] = {
 	 .help = "Run a command with a setting changed for its duration."},
 	{0},
 };
-static const struct topic scripting = {"support", "Support facilities", commands, NULL};
+static const struct topic scripting = {"support", "Support facilities", commands, nullptr};
 REGISTER(topic, scripting);

@@ -20,22 +20,22 @@ static int match_choice(const char *const *choices, const char *word)
 
 struct error *parse_switch(const char *value, bool *variable)
 {
-	static const char *const words[] = {"off", "on",      "no",     "yes", "0",
-					    "1",   "disable", "enable", NULL};
+	static const char *const words[] = {"off", "on",      "no",     "yes",  "0",
+					    "1",   "disable", "enable", nullptr};
 	int index = *value ? match_choice(words, value) : 1;
 	if (index < 0)
 		return error_create(ERROR_USAGE, "\"on\" or \"off\" expected.");
 	*variable = index % 2;
-	return NULL;
+	return nullptr;
 }
 
 static struct error *set_number(const struct setting *setting, void *variable, const char *value)
 {
-	static const char *const unlimited[] = {"unlimited", NULL};
+	static const char *const unlimited[] = {"unlimited", nullptr};
 	bool is_limit = setting->type == SETTING_LIMIT;
 	if (is_limit && setting->choices && match_choice(setting->choices, value) == 0) {
 		*(size_t *)variable = LIMIT_AUTO;
-		return NULL;
+		return nullptr;
 	}
 	int64_t number = 0;
 	if (!(is_limit && match_choice(unlimited, value) == 0) &&
@@ -46,7 +46,7 @@ static struct error *set_number(const struct setting *setting, void *variable, c
 		*(size_t *)variable = number;
 	else
 		*(int *)variable = (int)number;
-	return NULL;
+	return nullptr;
 }
 
 static struct error *set_choice(const struct setting *setting, int *variable, const char *value)
@@ -54,9 +54,9 @@ static struct error *set_choice(const struct setting *setting, int *variable, co
 	int index = match_choice(setting->choices, value);
 	if (index >= 0) {
 		*variable = index;
-		return NULL;
+		return nullptr;
 	}
-	AUTO_TEXT struct text choices = {0};
+	AUTO_TEXT struct text choices = {};
 	for (const char *const *choice = setting->choices; *choice; choice++)
 		text_printf(&choices, "%s%s", choices.length ? ", " : "", *choice);
 	return error_create(ERROR_USAGE, "Undefined item: \"%s\".  Valid arguments are %s.", value,
@@ -78,10 +78,10 @@ static struct error *set_value(struct cli *cli, const struct setting *setting, c
 		return set_choice(setting, variable, value);
 	default:
 		free(*(char **)variable);
-		*(char **)variable = !*value                         ? NULL
+		*(char **)variable = !*value                         ? nullptr
 				     : setting->type == SETTING_PATH ? parse_path(value)
 								     : alloc_string(value);
-		return NULL;
+		return nullptr;
 	}
 }
 
@@ -117,7 +117,7 @@ static void format_value(struct cli *cli, const struct setting *setting, struct 
 
 static void show_value(struct cli *cli, const struct setting *setting)
 {
-	AUTO_TEXT struct text text = {0};
+	AUTO_TEXT struct text text = {};
 	format_value(cli, setting, &text);
 	const char *value = text_string(&text);
 	const char *quote = setting->type == SETTING_BOOL || setting->type == SETTING_LIMIT ||
@@ -136,10 +136,10 @@ struct error *setting_run(struct cli *cli, const struct node *node, const char *
 	const struct setting *setting = node->setting;
 	if (node->shows) {
 		show_value(cli, setting);
-		return NULL;
+		return nullptr;
 	}
 	TRY(set_value(cli, setting, arguments));
-	return setting->changed ? setting->changed(cli) : NULL;
+	return setting->changed ? setting->changed(cli) : nullptr;
 }
 
 void settings_show_all(struct cli *cli, const struct node *prefix)
@@ -160,5 +160,5 @@ struct error *setting_value(struct cli *cli, const char *name, struct text *valu
 	if (!node->setting)
 		return error_create(ERROR_USAGE, "\"%s\" is not a setting.", name);
 	format_value(cli, node->setting, value);
-	return NULL;
+	return nullptr;
 }

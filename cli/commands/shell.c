@@ -15,8 +15,8 @@
 static struct error *run_shell(const char *command, int input, int output, int *status)
 {
 	const char *shell = getenv("SHELL");
-	const char *argv[] = {shell && *shell ? shell : "/bin/sh", *command ? "-c" : NULL, command,
-			      NULL};
+	const char *argv[] = {shell && *shell ? shell : "/bin/sh", *command ? "-c" : nullptr,
+			      command, nullptr};
 	posix_spawn_file_actions_t actions;
 	posix_spawn_file_actions_init(&actions);
 	if (input >= 0)
@@ -34,7 +34,7 @@ static struct error *run_shell(const char *command, int input, int output, int *
 	errno = posix_spawnp(&child, argv[0], &actions, &attributes, (char *const *)argv, environ);
 	struct error *error = errno || waitpid(child, status, 0) < 0
 				      ? error_errno("Cannot run %s", argv[0])
-				      : NULL;
+				      : nullptr;
 	posix_spawnattr_destroy(&attributes);
 	posix_spawn_file_actions_destroy(&actions);
 	return error;
@@ -46,17 +46,17 @@ static struct error *scratch_file(const struct text *contents, int *fd)
 	if (*fd < 0 || !file_write_all(*fd, contents->data, contents->length) ||
 	    lseek(*fd, 0, SEEK_SET) < 0)
 		return error_errno("Cannot make a temporary file");
-	return NULL;
+	return nullptr;
 }
 
-/* With a NULL `input`, the command shares ours. */
+/* With a null `input`, the command shares ours. */
 static struct error *shell_with_input(struct cli *cli, const char *command,
 				      const struct text *input)
 {
 	/* Where our streams carry JSON or a protocol, the shell must not touch them. */
 	bool direct = cli->out == &cli->private->standard_output && !cli->out->json &&
 		      !cli->private->interpreted;
-	AUTO_TEXT struct text results = {0};
+	AUTO_TEXT struct text results = {};
 	AUTO_CLOSE int input_fd = -1;
 	AUTO_CLOSE int output_fd = -1;
 	if (input || !direct)
@@ -70,16 +70,16 @@ static struct error *shell_with_input(struct cli *cli, const char *command,
 	convenience_set_integer(session_evaluator(cli->session), "_shell_exitcode",
 				WIFEXITED(status) ? WEXITSTATUS(status) : 128 + WTERMSIG(status));
 	if (direct)
-		return NULL;
+		return nullptr;
 	AUTO_FREE char *path = alloc_printf("/proc/self/fd/%d", output_fd);
 	TRY(file_read(path, &results));
 	out_text(cli->out, text_string(&results));
-	return NULL;
+	return nullptr;
 }
 
 static struct error *shell(struct cli *cli, const char *arguments)
 {
-	return shell_with_input(cli, arguments, NULL);
+	return shell_with_input(cli, arguments, nullptr);
 }
 
 static struct error *pipe_command(struct cli *cli, const char *arguments)
@@ -88,18 +88,18 @@ static struct error *pipe_command(struct cli *cli, const char *arguments)
 	if (!bar || !*skip_spaces(bar + 1))
 		return error_create(ERROR_USAGE, "Usage: pipe COMMAND | SHELL-COMMAND");
 	AUTO_FREE char *command = alloc_substring(arguments, bar - arguments);
-	AUTO_TEXT struct text results = {0};
+	AUTO_TEXT struct text results = {};
 	TRY(cli_capture(cli, command, &results));
 	return shell_with_input(cli, bar + 1, &results);
 }
 
-static struct error *pwd(struct cli *cli, const char *arguments UNUSED)
+static struct error *pwd(struct cli *cli, const char *arguments [[maybe_unused]])
 {
-	AUTO_FREE char *directory = getcwd(NULL, 0);
+	AUTO_FREE char *directory = getcwd(nullptr, 0);
 	if (!directory)
 		return error_errno("Cannot find the working directory");
 	out_printf(cli->out, "Working directory %s.\n", directory);
-	return NULL;
+	return nullptr;
 }
 
 static struct error *cd(struct cli *cli, const char *arguments)
@@ -107,7 +107,7 @@ static struct error *cd(struct cli *cli, const char *arguments)
 	AUTO_FREE char *directory = parse_path(*arguments ? arguments : "~");
 	if (chdir(directory) != 0)
 		return error_errno("%s", directory);
-	return cli->batch ? NULL : pwd(cli, "");
+	return cli->batch ? nullptr : pwd(cli, "");
 }
 
 static const struct command commands[] = {
@@ -133,5 +133,5 @@ static const struct command commands[] = {
 	 .complete = complete_files},
 	{0},
 };
-static const struct topic shell_topic = {"support", "Support facilities", commands, NULL};
+static const struct topic shell_topic = {"support", "Support facilities", commands, nullptr};
 REGISTER(topic, shell_topic);

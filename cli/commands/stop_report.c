@@ -111,7 +111,7 @@ static void print_hit(struct cli *cli, const struct halt *halt, const struct hit
 /* Every watchpoint is reported, but of the others only the first. */
 static void print_hits(struct cli *cli, const struct halt *halt)
 {
-	const struct hit *first = NULL;
+	const struct hit *first = nullptr;
 	for (const struct hit *hit = halt->hits; hit < halt->hits + halt->hit_count; hit++) {
 		if (hit->problem)
 			out_printf(cli->out, "Error in testing condition for breakpoint %d:\n%s\n",
@@ -146,7 +146,7 @@ static void print_switch(struct cli *cli, const struct thread *thread)
 {
 	struct running *running = running_of(cli);
 	if (running->shown_thread && running->shown_thread != thread->number) {
-		AUTO_TEXT struct text name = {0};
+		AUTO_TEXT struct text name = {};
 		describe_thread(cli->session->target, thread, &name);
 		out_printf(cli->out, "[Switching to %s]\n", text_string(&name));
 	}
@@ -231,7 +231,7 @@ static void print_thread_change(struct cli *cli, const struct run_event *event)
 	/* Those that a process has when it is found, or when it ends, are no news. */
 	if (!run_is_running(session))
 		return;
-	AUTO_TEXT struct text name = {0};
+	AUTO_TEXT struct text name = {};
 	describe_thread(session->target, &(struct thread){.tid = event->tid}, &name);
 	if (event->kind == EVENT_THREAD_CREATED)
 		out_printf(cli->out, "[New %s]\n", text_string(&name));

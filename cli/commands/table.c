@@ -122,14 +122,14 @@ const char *node_help(const struct node *node)
 		return node->preset;
 	if (node->script)
 		return node->document ? node->document : "User-defined.";
-	return node->command ? node->command->help : node->setting ? node->setting->help : NULL;
+	return node->command ? node->command->help : node->setting ? node->setting->help : nullptr;
 }
 
-/* The child that a word means; NULL if there is none, or if `*ambiguous` gets set. */
+/* The child that a word means; null if there is none, or if `*ambiguous` gets set. */
 static struct node *match_child(const struct node *parent, const char *word, size_t length,
 				bool *ambiguous)
 {
-	struct node *match = NULL;
+	struct node *match = nullptr;
 	for (struct node *child = parent->children; child && length; child = child->sibling) {
 		if (strncmp(child->word, word, length) != 0)
 			continue;
@@ -138,13 +138,13 @@ static struct node *match_child(const struct node *parent, const char *word, siz
 		*ambiguous |= match && match != child->meaning;
 		match = child->meaning;
 	}
-	return *ambiguous ? NULL : match;
+	return *ambiguous ? nullptr : match;
 }
 
 static struct error *unmatched(const struct node *parent, const char *word, size_t length,
 			       bool ambiguous)
 {
-	AUTO_TEXT struct text prefix = {0}, choices = {0};
+	AUTO_TEXT struct text prefix = {}, choices = {};
 	node_name(parent, &prefix);
 	const char *name = text_string(&prefix), *space = *name ? " " : "";
 	if (!ambiguous)
@@ -184,5 +184,5 @@ struct error *table_find(struct cli *cli, const char **line, struct node **found
 		node = *found = child;
 		*line = skip_spaces(*line + length);
 	}
-	return NULL;
+	return nullptr;
 }

@@ -24,20 +24,22 @@ struct node *table_add(struct cli *cli, const char *name);
 /* A copy that lives as long as the table. */
 const char *table_keep(struct cli *cli, const char *text);
 /* Steps over the words of `*line` that name a command. */
-struct error *table_find(struct cli *cli, const char **line, struct node **found) MUST_USE;
+[[nodiscard]] struct error *table_find(struct cli *cli, const char **line, struct node **found);
 
 /* How many leading characters can be a command word. */
 size_t command_word_length(const char *text);
 /* Appends all its words. */
 void node_name(const struct node *node, struct text *name);
-/* Its help text; NULL for a mere prefix. */
+/* Its help text; null for a mere prefix. */
 const char *node_help(const struct node *node);
 /* Lists its subcommands, each with the first line of its help. */
 void node_list(struct cli *cli, const struct node *node);
 
 /* Does the `set` or `show` that `node` stands for. */
-struct error *setting_run(struct cli *cli, const struct node *node, const char *arguments) MUST_USE;
+[[nodiscard]] struct error *setting_run(struct cli *cli, const struct node *node,
+					const char *arguments);
 /* Shows every setting below a prefix such as `show print`. */
 void settings_show_all(struct cli *cli, const struct node *prefix);
 /* Runs a user-defined command, with $arg0 and the like replaced. */
-struct error *user_command_run(struct cli *cli, const char *script, const char *arguments) MUST_USE;
+[[nodiscard]] struct error *user_command_run(struct cli *cli, const char *script,
+					     const char *arguments);

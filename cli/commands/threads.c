@@ -17,7 +17,7 @@ static void add_all_threads(const struct session *session, thread_list *threads)
 /* Steps over numbers and ranges, and gives whether there were any. */
 static bool take_threads(struct cli *cli, const char **arguments, thread_list *threads)
 {
-	AUTO_VEC thread_list all = {0};
+	AUTO_VEC thread_list all = {};
 	add_all_threads(cli->session, &all);
 	bool any = false;
 	for (int first, last; take_range(arguments, &first, &last); any = true) {
@@ -54,15 +54,15 @@ static json_t *thread_json(struct cli *cli, struct thread *thread)
 	return json_pack("{sisIsosbs s?so?so?}", "thread", thread->number, "tid",
 			 (json_int_t)thread->tid, "name", json_text(thread->name), "current",
 			 thread == session->thread, "signal",
-			 thread->signal ? signal_name(thread->signal) : NULL, "fault_address",
-			 faulted ? json_address(info.address) : NULL, "frame",
-			 top_frame(session, thread, &frame) ? frame_json(cli, &frame) : NULL);
+			 thread->signal ? signal_name(thread->signal) : nullptr, "fault_address",
+			 faulted ? json_address(info.address) : nullptr, "frame",
+			 top_frame(session, thread, &frame) ? frame_json(cli, &frame) : nullptr);
 }
 
 static struct error *print_thread_table(struct cli *cli, thread_list *threads)
 {
 	struct session *session = cli->session;
-	AUTO_TEXT struct text id = {0};
+	AUTO_TEXT struct text id = {};
 	int width = (int)strlen("Target Id");
 	VEC_EACH(thread, threads) {
 		text_truncate(&id, 0);
@@ -82,12 +82,12 @@ static struct error *print_thread_table(struct cli *cli, thread_list *threads)
 		else
 			out_text(cli->out, session->thread ? "(unavailable)\n" : "(running)\n");
 	}
-	return NULL;
+	return nullptr;
 }
 
 static struct error *info_threads(struct cli *cli, const char *arguments)
 {
-	AUTO_VEC thread_list threads = {0};
+	AUTO_VEC thread_list threads = {};
 	if (!take_threads(cli, &arguments, &threads))
 		add_all_threads(cli->session, &threads);
 	if (*arguments)
@@ -98,17 +98,17 @@ static struct error *info_threads(struct cli *cli, const char *arguments)
 		VEC_EACH(thread, &threads)
 			json_array_append_new(list, thread_json(cli, *thread));
 		out_json(cli->out, json_pack("{so}", "threads", list));
-		return NULL;
+		return nullptr;
 	}
 	if (threads.count)
 		return print_thread_table(cli, &threads);
 	out_text(cli->out, "No threads.\n");
-	return NULL;
+	return nullptr;
 }
 
 static void print_selected_thread(struct cli *cli, const char *before, const char *after)
 {
-	AUTO_TEXT struct text id = {0};
+	AUTO_TEXT struct text id = {};
 	describe_thread(cli->session->target, cli->session->thread, &id);
 	out_printf(cli->out, "%s %d (%s)%s\n", before, cli->session->thread->number, id.data,
 		   after);
@@ -125,7 +125,7 @@ static struct error *thread_command(struct cli *cli, const char *arguments)
 		struct thread *thread =
 			number == (int)number
 				? target_thread_by_number(session->target, (int)number)
-				: NULL;
+				: nullptr;
 		if (!thread)
 			return error_failed("Unknown thread %s.", arguments);
 		TRY(session_select(session, thread,
@@ -134,7 +134,7 @@ static struct error *thread_command(struct cli *cli, const char *arguments)
 	if (!cli->out->json)
 		print_selected_thread(
 			cli, *arguments ? "[Switching to thread" : "[Current thread is", "]");
-	return *arguments || cli->out->json ? print_selected_frame(cli) : NULL;
+	return *arguments || cli->out->json ? print_selected_frame(cli) : nullptr;
 }
 
 static void print_thread_heading(struct cli *cli)
@@ -145,32 +145,33 @@ static void print_thread_heading(struct cli *cli)
 static struct error *thread_apply(struct cli *cli, const char *arguments)
 {
 	struct session *session = cli->session;
-	AUTO_VEC thread_list threads = {0};
+	AUTO_VEC thread_list threads = {};
 	bool all = take_keyword(&arguments, "all");
 	if (all)
 		add_all_threads(session, &threads);
 	else if (!take_threads(cli, &arguments, &threads))
 		return error_create(ERROR_USAGE, "Please specify a thread ID list, or \"all\".");
-	struct apply_options options = {0};
+	struct apply_options options = {};
 	TRY(take_apply_options(&arguments, &options));
 	if (!session->thread)
 		return error_failed("No stack.");
 	prefetch(session, &threads);
 
 	/* Threads are looked up again each time, since the command may end some. */
-	AUTO_VEC VEC(int) numbers = {0};
+	AUTO_VEC VEC(int) numbers = {};
 	for (size_t i = 0; i < threads.count; i++)
 		VEC_PUSH(&numbers,
 			 threads.items[all && !options.ascending ? threads.count - 1 - i : i]
 				 ->number);
 	VEC_EACH(number, &numbers) {
-		struct thread *thread =
-			session->thread ? target_thread_by_number(session->target, *number) : NULL;
+		struct thread *thread = session->thread
+						? target_thread_by_number(session->target, *number)
+						: nullptr;
 		if (thread)
 			TRY(apply_command(cli, thread, 0, arguments, &options,
 					  print_thread_heading));
 	}
-	return NULL;
+	return nullptr;
 }
 
 static struct error *thread_name(struct cli *cli, const char *arguments)
@@ -179,19 +180,19 @@ static struct error *thread_name(struct cli *cli, const char *arguments)
 	if (!thread)
 		return error_failed("No thread selected.");
 	free(thread->name);
-	thread->name = *arguments ? alloc_string(arguments) : NULL;
-	return NULL;
+	thread->name = *arguments ? alloc_string(arguments) : nullptr;
+	return nullptr;
 }
 
 static struct error *thread_find(struct cli *cli, const char *arguments)
 {
 	if (!*arguments)
 		return error_create(ERROR_USAGE, "Command requires an argument.");
-	AUTO_VEC thread_list threads = {0};
+	AUTO_VEC thread_list threads = {};
 	add_all_threads(cli->session, &threads);
 	bool found = false;
 	VEC_EACH(thread, &threads) {
-		AUTO_TEXT struct text id = {0};
+		AUTO_TEXT struct text id = {};
 		describe_thread(cli->session->target, *thread, &id);
 		if (!strstr(id.data, arguments))
 			continue;
@@ -200,10 +201,10 @@ static struct error *thread_find(struct cli *cli, const char *arguments)
 	}
 	if (!found)
 		out_printf(cli->out, "No threads match '%s'\n", arguments);
-	return NULL;
+	return nullptr;
 }
 
-static void complete_apply(struct cli *cli UNUSED, struct completions *completions)
+static void complete_apply(struct cli *cli [[maybe_unused]], struct completions *completions)
 {
 	completions_offer(completions, "all");
 }
@@ -239,5 +240,5 @@ static const struct command commands[] = {
 	 .flags = COMMAND_REPEATS},
 	{0},
 };
-static const struct topic threads_topic = {"stack", "Examining the stack", commands, NULL};
+static const struct topic threads_topic = {"stack", "Examining the stack", commands, nullptr};
 REGISTER(topic, threads_topic);

@@ -11,9 +11,9 @@ static void offer_word(void *context, const char *word)
 
 void complete_expression(struct cli *cli, struct completions *completions)
 {
-	AUTO_ARENA struct arena arena = {0};
+	AUTO_ARENA struct arena arena = {};
 	struct scope scope = session_selected_scope(cli->session, &arena);
-	struct completions names = {0};
+	struct completions names = {};
 	size_t start, word = strlen(completions->line) - strlen(completions->word);
 	expression_complete(&scope, completions->line, &start, offer_word, &names);
 	/* The front end's word may begin before or after the name does. */
@@ -29,7 +29,7 @@ struct error *take_print_format(const char **arguments, const char *command,
 {
 	const char *at = *arguments;
 	if (*at != '/')
-		return NULL;
+		return nullptr;
 	for (at++; isalnum((unsigned char)*at); at++) {
 		if (isdigit((unsigned char)*at))
 			return error_failed(
@@ -47,7 +47,7 @@ struct error *take_print_format(const char **arguments, const char *command,
 		options->letter = (char)(*at == 'r' ? options->letter : *at);
 	}
 	*arguments = skip_spaces(at);
-	return NULL;
+	return nullptr;
 }
 
 /* Options come before " -- ", since an expression may start with a minus too. */
@@ -70,7 +70,7 @@ static struct error *take_print_options(const char **arguments, struct format_op
 		{"-static-members", .flag = &options->static_members},
 	};
 	if (take_keyword(arguments, "--") || **arguments != '-' || !strstr(*arguments, " -- "))
-		return NULL;
+		return nullptr;
 	while (!take_keyword(arguments, "--")) {
 		size_t length = strcspn(*arguments, " \t"), i = 0;
 		while (i < COUNT_OF(known) &&
@@ -90,13 +90,13 @@ static struct error *take_print_options(const char **arguments, struct format_op
 			return error_create(ERROR_USAGE, "%s takes a number or \"unlimited\".",
 					    known[i].name);
 	}
-	return NULL;
+	return nullptr;
 }
 
 json_t *value_json(struct scope *scope, struct value *value, const struct format_options *options)
 {
-	AUTO_TEXT struct text type = {0}, text = {0};
-	type_format(value_type(value), NULL, &type);
+	AUTO_TEXT struct text type = {}, text = {};
+	type_format(value_type(value), nullptr, &type);
 	value_format(scope, value, options, &text);
 	json_t *object = json_pack("{soso}", "type", json_text(text_string(&type)), "value",
 				   json_text(text_string(&text)));
@@ -108,7 +108,7 @@ json_t *value_json(struct scope *scope, struct value *value, const struct format
 void print_value(struct cli *cli, struct scope *scope, struct value *value,
 		 const struct format_options *options)
 {
-	AUTO_TEXT struct text text = {0};
+	AUTO_TEXT struct text text = {};
 	value_format(scope, value, options, &text);
 	out_text(cli->out, text_string(&text));
 }
@@ -121,7 +121,7 @@ enum showing {
 
 static struct error *show_value(struct cli *cli, const char *arguments, enum showing showing)
 {
-	AUTO_ARENA struct arena arena = {0};
+	AUTO_ARENA struct arena arena = {};
 	struct scope scope = session_selected_scope(cli->session, &arena);
 	struct format_options options = session_print_settings(cli->session)->format;
 	options.style = STYLE_TOP;
@@ -131,7 +131,7 @@ static struct error *show_value(struct cli *cli, const char *arguments, enum sho
 	size_t number = 0;
 	TRY(evaluate(&scope, *arguments || showing == SHOW_BARE ? arguments : "$", &value));
 	if (showing == SHOW_UNLESS_VOID && type_strip(value_type(value))->kind == TYPE_VOID)
-		return NULL;
+		return nullptr;
 	TRY(showing == SHOW_BARE ? value_prefetch(&scope, value)
 				 : history_add(&scope, value, &number));
 	if (cli->out->json) {
@@ -139,13 +139,13 @@ static struct error *show_value(struct cli *cli, const char *arguments, enum sho
 		if (number)
 			json_object_set_new(object, "history", json_integer((json_int_t)number));
 		out_json(cli->out, object);
-		return NULL;
+		return nullptr;
 	}
 	if (number)
 		out_printf(cli->out, "$%zu = ", number);
 	print_value(cli, &scope, value, &options);
 	out_text(cli->out, number ? "\n" : "");
-	return NULL;
+	return nullptr;
 }
 
 static struct error *print_command(struct cli *cli, const char *arguments)
@@ -165,17 +165,17 @@ static struct error *output_command(struct cli *cli, const char *arguments)
 
 static struct error *printf_command(struct cli *cli, const char *arguments)
 {
-	AUTO_TEXT struct text text = {0};
-	AUTO_ARENA struct arena arena = {0};
+	AUTO_TEXT struct text text = {};
+	AUTO_ARENA struct arena arena = {};
 	struct scope scope = session_selected_scope(cli->session, &arena);
 	TRY(evaluate_printf(&scope, arguments, &text));
 	out_verbatim(cli->out, text_string(&text), text.length);
-	return NULL;
+	return nullptr;
 }
 
 static struct error *set_variable(struct cli *cli, const char *arguments)
 {
-	AUTO_ARENA struct arena arena = {0};
+	AUTO_ARENA struct arena arena = {};
 	struct scope scope = session_selected_scope(cli->session, &arena);
 	struct value *value;
 	return evaluate(&scope, arguments, &value);
@@ -190,14 +190,14 @@ static struct error *init_if_undefined(struct cli *cli, const char *arguments)
 	AUTO_FREE char *test = alloc_printf("$_isvoid(%.*s)", (int)(equals - arguments), arguments);
 	int64_t undefined = 0;
 	TRY(session_evaluate_integer(cli->session, test, &undefined));
-	return undefined ? set_variable(cli, arguments) : NULL;
+	return undefined ? set_variable(cli, arguments) : nullptr;
 }
 
 static struct error *show_type(struct cli *cli, const char *arguments, bool whole)
 {
-	AUTO_ARENA struct arena arena = {0};
+	AUTO_ARENA struct arena arena = {};
 	struct scope scope = session_selected_scope(cli->session, &arena);
-	AUTO_TEXT struct text text = {0};
+	AUTO_TEXT struct text text = {};
 	struct type *type;
 	bool names_type;
 	if (*arguments == '/')
@@ -206,13 +206,13 @@ static struct error *show_type(struct cli *cli, const char *arguments, bool whol
 	if (whole)
 		type_format_definition(type, &text);
 	else
-		type_format(names_type && type->kind == TYPE_TYPEDEF ? type->target : type, NULL,
+		type_format(names_type && type->kind == TYPE_TYPEDEF ? type->target : type, nullptr,
 			    &text);
 	if (cli->out->json)
 		out_json(cli->out, json_pack("{so}", "type", json_text(text.data)));
 	else
 		out_printf(cli->out, "type = %s\n", text.data);
-	return NULL;
+	return nullptr;
 }
 
 static struct error *ptype_command(struct cli *cli, const char *arguments)
@@ -228,7 +228,7 @@ static struct error *whatis_command(struct cli *cli, const char *arguments)
 /* "$name = value" */
 static struct error *show_dollar(struct cli *cli, const char *name)
 {
-	AUTO_ARENA struct arena arena = {0};
+	AUTO_ARENA struct arena arena = {};
 	struct scope scope = session_selected_scope(cli->session, &arena);
 	struct format_options options = session_print_settings(cli->session)->format;
 	struct value *value;
@@ -237,7 +237,7 @@ static struct error *show_dollar(struct cli *cli, const char *name)
 	out_printf(cli->out, "%s = ", name);
 	print_value(cli, &scope, value, &options);
 	out_text(cli->out, "\n");
-	return NULL;
+	return nullptr;
 }
 
 static struct error *show_values(struct cli *cli, const char *arguments)
@@ -250,10 +250,10 @@ static struct error *show_values(struct cli *cli, const char *arguments)
 		AUTO_FREE char *name = alloc_printf("$%lld", (long long)number);
 		TRY(show_dollar(cli, name));
 	}
-	return NULL;
+	return nullptr;
 }
 
-static struct error *show_convenience(struct cli *cli, UNUSED const char *arguments)
+static struct error *show_convenience(struct cli *cli, [[maybe_unused]] const char *arguments)
 {
 	struct evaluator *evaluator = session_evaluator(cli->session);
 	if (!convenience_name(evaluator, 0))
@@ -262,7 +262,7 @@ static struct error *show_convenience(struct cli *cli, UNUSED const char *argume
 		AUTO_FREE char *name = alloc_printf("$%s", convenience_name(evaluator, i));
 		TRY(show_dollar(cli, name));
 	}
-	return NULL;
+	return nullptr;
 }
 
 static const struct command commands[] = {
@@ -271,28 +271,28 @@ static const struct command commands[] = {
 	 "FMT is one of x d u o t z a c f s, or r to see library containers as they are.\n"
 	 "OPTIONS are the `set print` settings, as in `print -pretty -elements 10 -- x`.",
 	 complete_expression, COMMAND_REPEATS},
-	{"call", NULL, call_command, "EXPRESSION",
+	{"call", nullptr, call_command, "EXPRESSION",
 	 "Call a function in the program, and print its result unless it is void.",
 	 complete_expression, 0},
-	{"output", NULL, output_command, "[/FMT] EXPRESSION",
+	{"output", nullptr, output_command, "[/FMT] EXPRESSION",
 	 "Print a value with no number and no newline.", complete_expression, 0},
-	{"printf", NULL, printf_command, "\"FORMAT\", EXPRESSION...",
+	{"printf", nullptr, printf_command, "\"FORMAT\", EXPRESSION...",
 	 "Print as C's printf does; %V shows any value as `print` would.", complete_expression, 0},
-	{"set", NULL, set_variable, "VARIABLE = EXPRESSION",
+	{"set", nullptr, set_variable, "VARIABLE = EXPRESSION",
 	 "Assign to a variable, or change a setting.", complete_expression, 0},
 	{"set variable", "set var", set_variable, "VARIABLE = EXPRESSION",
 	 "Assign to a variable, even one that is named like a setting.", complete_expression, 0},
-	{"init-if-undefined", NULL, init_if_undefined, "$NAME = EXPRESSION",
+	{"init-if-undefined", nullptr, init_if_undefined, "$NAME = EXPRESSION",
 	 "Set a convenience variable unless it has a value.", complete_expression, 0},
-	{"ptype", NULL, ptype_command, "TYPE | EXPRESSION", "Print the definition of a type.",
+	{"ptype", nullptr, ptype_command, "TYPE | EXPRESSION", "Print the definition of a type.",
 	 complete_expression, COMMAND_REPEATS},
-	{"whatis", NULL, whatis_command, "TYPE | EXPRESSION",
+	{"whatis", nullptr, whatis_command, "TYPE | EXPRESSION",
 	 "Print an expression's type, or what a typedef stands for.", complete_expression,
 	 COMMAND_REPEATS},
-	{"show values", NULL, show_values, "[N]", "Print the last ten values, or ten around $N.",
-	 NULL, 0},
-	{"show convenience", "show conv", show_convenience, NULL,
-	 "Print the convenience variables.", NULL, COMMAND_NO_ARGUMENTS},
+	{"show values", nullptr, show_values, "[N]", "Print the last ten values, or ten around $N.",
+	 nullptr, 0},
+	{"show convenience", "show conv", show_convenience, nullptr,
+	 "Print the convenience variables.", nullptr, COMMAND_NO_ARGUMENTS},
 	{0},
 };
 
@@ -318,7 +318,7 @@ static void *frame_arguments_setting(struct cli *cli)
 	return &session_print_settings(cli->session)->frame_arguments;
 }
 
-static const char *const frame_arguments[] = {"scalars", "all", "none", "presence", NULL};
+static const char *const frame_arguments[] = {"scalars", "all", "none", "presence", nullptr};
 
 static const struct setting settings[] = {
 	{"print pretty", SETTING_BOOL, "Put each member of a structure on a line of its own.",

@@ -14,8 +14,8 @@ json_t *variables_json(struct cli *cli, struct scope *scope, struct variables va
 void print_displays(struct cli *cli);
 
 /* Takes a leading "/x" or the like into `options`. `command` names the command in errors. */
-struct error *take_print_format(const char **arguments, const char *command,
-				struct format_options *options) MUST_USE;
+[[nodiscard]] struct error *take_print_format(const char **arguments, const char *command,
+					      struct format_options *options);
 /* An object with "type" and "value", and "doubt" for a value from an unreliable frame. */
 json_t *value_json(struct scope *scope, struct value *value, const struct format_options *options);
 /* Prints it without a newline. */

@@ -34,7 +34,7 @@ static void print_variables(struct cli *cli, struct scope *scope, struct variabl
 
 void print_frame_locals(struct cli *cli, struct thread *thread, size_t level)
 {
-	AUTO_ARENA struct arena arena = {0};
+	AUTO_ARENA struct arena arena = {};
 	struct scope scope = session_scope(cli->session, thread, level, &arena);
 	print_variables(cli, &scope, scope_locals(&scope), 4, "No locals.");
 }
@@ -44,14 +44,14 @@ static struct error *list_variables(struct cli *cli, const char *arguments, bool
 	if (!cli->session->thread)
 		return error_failed("No frame selected.");
 	bool quiet = take_keyword(&arguments, "-q");
-	AUTO_ARENA struct arena arena = {0};
+	AUTO_ARENA struct arena arena = {};
 	struct scope scope = session_selected_scope(cli->session, &arena);
 	struct variables all = (locals ? scope_locals : scope_arguments)(&scope), chosen = all;
 	regex_t pattern;
 	TRY(pattern_compile(arguments, &pattern));
 	chosen.count = 0;
 	for (size_t i = 0; i < all.count; i++)
-		if (regexec(&pattern, all.items[i].name, 0, NULL, 0) == 0)
+		if (regexec(&pattern, all.items[i].name, 0, nullptr, 0) == 0)
 			chosen.items[chosen.count++] = all.items[i];
 	regfree(&pattern);
 	const char *none = *arguments ? (locals ? "No matching locals." : "No matching arguments.")
@@ -61,7 +61,7 @@ static struct error *list_variables(struct cli *cli, const char *arguments, bool
 					     variables_json(cli, &scope, chosen)));
 	else
 		print_variables(cli, &scope, chosen, 0, quiet ? "" : none);
-	return NULL;
+	return nullptr;
 }
 
 static struct error *info_locals(struct cli *cli, const char *arguments)
@@ -102,9 +102,9 @@ static void print_entry(struct cli *cli, const struct catalog_entry *entry,
 static struct error *list_names(struct cli *cli, const char *arguments, unsigned kinds,
 				const char *noun)
 {
-	AUTO_ARENA struct arena arena = {0};
+	AUTO_ARENA struct arena arena = {};
 	struct scope scope = session_selected_scope(cli->session, &arena);
-	AUTO_VEC catalog entries = {0};
+	AUTO_VEC catalog entries = {};
 	bool quiet = take_keyword(&arguments, "-q"),
 	     described_only = take_keyword(&arguments, "-n");
 	quiet |= take_keyword(&arguments, "-q");
@@ -117,9 +117,9 @@ static struct error *list_names(struct cli *cli, const char *arguments, unsigned
 	VEC_EACH(entry, &entries) {
 		TRY(cli_check_interrupt(cli));
 		if (entry->declaration || !described_only)
-			print_entry(cli, entry, entry > entries.items ? entry - 1 : NULL);
+			print_entry(cli, entry, entry > entries.items ? entry - 1 : nullptr);
 	}
-	return NULL;
+	return nullptr;
 }
 
 static struct error *info_functions(struct cli *cli, const char *arguments)
@@ -139,30 +139,30 @@ static struct error *info_types(struct cli *cli, const char *arguments)
 
 static struct error *info_address(struct cli *cli, const char *arguments)
 {
-	AUTO_ARENA struct arena arena = {0};
+	AUTO_ARENA struct arena arena = {};
 	struct scope scope = session_selected_scope(cli->session, &arena);
-	AUTO_TEXT struct text place = {0};
+	AUTO_TEXT struct text place = {};
 	if (!*arguments)
 		return error_failed("Argument required.");
 	TRY(catalog_describe(&scope, arguments, &place));
 	out_printf(cli->out, "Symbol \"%s\" is %s.\n", arguments, place.data);
-	return NULL;
+	return nullptr;
 }
 
 static const struct command commands[] = {
-	{"info locals", NULL, info_locals, "[-q] [REGEXP]",
-	 "Print the selected frame's local variables.", NULL, COMMAND_REPEATS},
-	{"info args", NULL, info_args, "[-q] [REGEXP]", "Print the selected frame's arguments.",
-	 NULL, COMMAND_REPEATS},
-	{"info functions", NULL, info_functions, "[-q] [-n] [REGEXP]",
-	 "List functions; with -n, only those with debugging information.", NULL, 0},
-	{"info variables", NULL, info_variables, "[-q] [-n] [REGEXP]",
-	 "List the variables outside functions.", NULL, 0},
-	{"info types", NULL, info_types, "[-q] [REGEXP]", "List types.", NULL, 0},
-	{"info address", NULL, info_address, "NAME", "Say where a variable or function is.",
+	{"info locals", nullptr, info_locals, "[-q] [REGEXP]",
+	 "Print the selected frame's local variables.", nullptr, COMMAND_REPEATS},
+	{"info args", nullptr, info_args, "[-q] [REGEXP]", "Print the selected frame's arguments.",
+	 nullptr, COMMAND_REPEATS},
+	{"info functions", nullptr, info_functions, "[-q] [-n] [REGEXP]",
+	 "List functions; with -n, only those with debugging information.", nullptr, 0},
+	{"info variables", nullptr, info_variables, "[-q] [-n] [REGEXP]",
+	 "List the variables outside functions.", nullptr, 0},
+	{"info types", nullptr, info_types, "[-q] [REGEXP]", "List types.", nullptr, 0},
+	{"info address", nullptr, info_address, "NAME", "Say where a variable or function is.",
 	 complete_expression, 0},
 	{0},
 };
 
-static const struct topic variables = {"data", "Examining data", commands, NULL};
+static const struct topic variables = {"data", "Examining data", commands, nullptr};
 REGISTER(topic, variables);

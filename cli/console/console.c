@@ -11,21 +11,21 @@
 #include <unistd.h>
 
 /* A byte at a time, since what follows the line may be meant for the program. */
-static char *read_piped_line(struct cli *cli, const char *prompt UNUSED)
+static char *read_piped_line(struct cli *cli, const char *prompt [[maybe_unused]])
 {
-	AUTO_TEXT struct text line = {0};
+	AUTO_TEXT struct text line = {};
 	for (;;) {
 		enum wake wake = cli_wait(cli, STDIN_FILENO, -1);
 		if (wake == WAKE_INTERRUPT) {
 			cli_interrupt();
-			return NULL;
+			return nullptr;
 		}
 		char byte;
 		ssize_t count = wake == WAKE_READY ? read(STDIN_FILENO, &byte, 1) : -1;
 		if (count < 0 && (wake != WAKE_READY || errno == EAGAIN))
 			continue;
 		if (count <= 0)
-			return line.length ? text_take(&line) : NULL;
+			return line.length ? text_take(&line) : nullptr;
 		if (byte == '\n')
 			return text_take(&line);
 		text_add_char(&line, byte);
@@ -77,6 +77,6 @@ bool console_run(struct cli *cli, const struct startup *startup)
 	}
 	if (typed)
 		editor_close();
-	cli->prompt = NULL;
+	cli->prompt = nullptr;
 	return true;
 }

@@ -23,17 +23,17 @@ static struct {
 	bool has_line;
 } editor;
 
-static char *next_completion(const char *word UNUSED, int state UNUSED)
+static char *next_completion(const char *word [[maybe_unused]], int state [[maybe_unused]])
 {
 	if (editor.next_completion == editor.completions.found.count)
-		return NULL;
+		return nullptr;
 	return alloc_string(editor.completions.found.items[editor.next_completion++]);
 }
 
-static char **complete_word(const char *word, int start UNUSED, int end)
+static char **complete_word(const char *word, int start [[maybe_unused]], int end)
 {
 	AUTO_FREE char *line = alloc_substring(rl_line_buffer, end);
-	editor.completions = (struct completions){0};
+	editor.completions = (struct completions){};
 	editor.next_completion = 0;
 	complete_line(editor.cli, line, &editor.completions);
 	rl_attempted_completion_over = !editor.completions.files;
@@ -89,7 +89,7 @@ char *editor_read(struct cli *cli, const char *prompt)
 			continue;
 		rl_free_line_state();
 		rl_callback_sigcleanup();
-		take_line(NULL);
+		take_line(nullptr);
 		fputc('\n', rl_outstream);
 		cli_interrupt();
 	}

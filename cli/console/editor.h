@@ -4,7 +4,7 @@
 #include "cli/cli.h"
 
 void editor_open(struct cli *cli);
-/* A line for the caller to free. NULL at the end of input, and after Ctrl-C, which stays pending.
+/* A line for the caller to free. Null at the end of input, and after Ctrl-C, which stays pending.
  */
 char *editor_read(struct cli *cli, const char *prompt);
 /* Adds a line to the history, which is saved at once. */

@@ -14,7 +14,7 @@ struct pager {
 	bool suspended; /* until the next prompt */
 };
 
-static void release_pager(void *state UNUSED)
+static void release_pager(void *state [[maybe_unused]])
 {
 }
 
@@ -36,7 +36,7 @@ static char ask(struct cli *cli, struct output *out)
 		"--Type <RET> for more, q to quit, c to continue without paging--";
 	pager_of(cli)->write(out, question, strlen(question));
 	/* cli_wait flushes the current output, which is in the middle of being written. */
-	struct output *current = cli->out, idle = {0};
+	struct output *current = cli->out, idle = {};
 	cli->out = &idle;
 	char letter = 0;
 	for (char byte = 0; byte != '\n';) {
@@ -74,7 +74,7 @@ static void write_paged(struct output *out, const char *data, size_t length)
 {
 	struct cli *cli = out->context;
 	struct pager *pager = pager_of(cli);
-	struct winsize size = {0};
+	struct winsize size = {};
 	ioctl(STDOUT_FILENO, TIOCGWINSZ, &size);
 	size_t height = cli->private->height == LIMIT_AUTO ? size.ws_row : cli->private->height;
 	size_t width = cli->private->width == LIMIT_AUTO ? size.ws_col : cli->private->width;

@@ -26,7 +26,7 @@ const struct editor_breakpoint *dap_own_breakpoint(struct dap *dap, int number)
 		if (own->number == number)
 			return own;
 	}
-	return NULL;
+	return nullptr;
 }
 
 static void forget(struct editor_breakpoint *own)
@@ -61,7 +61,7 @@ json_t *dap_breakpoint(struct dap *dap, const struct breakpoint *breakpoint)
 /* Turns "x is {x}" into printf's arguments. A backslash keeps a brace as it is. */
 static struct error *log_format(struct arena *arena, const char *message, const char **format)
 {
-	AUTO_TEXT struct text literal = {0}, values = {0}, whole = {0};
+	AUTO_TEXT struct text literal = {}, values = {}, whole = {};
 	for (const char *at = message; *at; at++) {
 		if (*at != '{') {
 			at += *at == '\\' && (at[1] == '{' || at[1] == '}');
@@ -77,7 +77,7 @@ static struct error *log_format(struct arena *arena, const char *message, const 
 	}
 	text_add_escaped(&whole, text_string(&literal), literal.length, '"');
 	*format = arena_printf(arena, "\"%s\\n\"%s", text_string(&whole), text_string(&values));
-	return NULL;
+	return nullptr;
 }
 
 /* "N" and ">= N" stop from the Nth hit on, "> N" from the next, and "== N" at the Nth alone. */
@@ -92,7 +92,7 @@ static struct error *parse_hit_condition(const char *text, uint64_t *ignore_coun
 	if (length > 2 || !take_integer(&at, &count) || *at || count < 0)
 		return error_failed("A hit count must read N, >= N, > N or == N.");
 	*ignore_count = after || !count ? count : count - 1;
-	return NULL;
+	return nullptr;
 }
 
 /* A data ID is "THREAD LEVEL BY-ADDRESS EXPRESSION"; a bare expression also serves. */
@@ -108,12 +108,12 @@ static struct error *describe_watch(struct dap_request *request, const json_t *i
 	int64_t number = 0, level = 0, by_address = 0;
 	if (!take_integer(&rest, &number) || !take_integer(&rest, &level) ||
 	    !take_integer(&rest, &by_address))
-		return NULL;
+		return nullptr;
 	wanted->spec = rest;
 	wanted->by_address = by_address;
 	if (!number)
-		return NULL;
-	struct thread *thread = NULL;
+		return nullptr;
+	struct thread *thread = nullptr;
 	TRY(editor_need_stop(request->session));
 	TRY(editor_thread(request->session, number, &thread));
 	return session_select(request->session, thread, MIN(MAX(level, 0), INT32_MAX));
@@ -123,7 +123,7 @@ static struct error *describe_place(struct dap_request *request, const char *gro
 				    const json_t *item, struct breakpoint_request *wanted)
 {
 	struct arena *arena = &request->arena;
-	const char *text = NULL;
+	const char *text = nullptr;
 	switch (request->command->variant) {
 	case GROUP_SOURCE: {
 		int64_t line = argument_integer(item, "line", -1);
@@ -133,16 +133,16 @@ static struct error *describe_place(struct dap_request *request, const char *gro
 			request->dap->cli, group,
 			arena_printf(arena, "%" PRId64, line - request->dap->line_shift));
 		wanted->spec = arena_string(arena, spec);
-		return NULL;
+		return nullptr;
 	}
 	case GROUP_FUNCTION:
 		TRY(need_string(item, "name", &wanted->spec));
-		return *skip_spaces(wanted->spec) ? NULL : error_failed("The name is empty.");
+		return *skip_spaces(wanted->spec) ? nullptr : error_failed("The name is empty.");
 	case GROUP_INSTRUCTION:
 		TRY(need_string(item, "instructionReference", &text));
 		wanted->spec = arena_printf(arena, "*(%s)%+" PRId64, text,
 					    argument_integer(item, "offset", 0));
-		return NULL;
+		return nullptr;
 	case GROUP_DATA:
 		return describe_watch(request, item, wanted);
 	default:
@@ -150,7 +150,7 @@ static struct error *describe_place(struct dap_request *request, const char *gro
 		wanted->kind = strcmp(text, "throw") != 0 ? CATCH_CATCH : CATCH_THROW;
 		if (wanted->kind == CATCH_CATCH && strcmp(text, "catch") != 0)
 			return error_failed("There is no exception filter \"%s\".", text);
-		return NULL;
+		return nullptr;
 	}
 }
 
@@ -176,7 +176,7 @@ static struct error *add(struct dap_request *request, const char *group, json_t 
 		 (struct editor_breakpoint){alloc_string(group), json_incref(item),
 					    (*added)->number,
 					    stop_reasons[request->command->variant]});
-	return once ? run_enable_once(request->session, (*added)->number, false) : NULL;
+	return once ? run_enable_once(request->session, (*added)->number, false) : nullptr;
 }
 
 /* Deletes those of the group that are not in `items`. The others keep their counts, in `kept`. */
@@ -223,7 +223,7 @@ static struct error *set_breakpoints(struct dap_request *request)
 	json_t *list = put_array(request->body, "breakpoints");
 	for (size_t i = 0; i < count; i++) {
 		struct error *error =
-			kept[i] ? NULL : add(request, group, json_array_get(items, i), &kept[i]);
+			kept[i] ? nullptr : add(request, group, json_array_get(items, i), &kept[i]);
 		if (!error) {
 			json_array_append_new(list, dap_breakpoint(request->dap, kept[i]));
 			continue;
@@ -234,7 +234,7 @@ static struct error *set_breakpoints(struct dap_request *request)
 		put_string(object, "message", error->message);
 		error_destroy(error);
 	}
-	return NULL;
+	return nullptr;
 }
 
 static struct error *find_data(struct dap_request *request, struct handle *parent,
@@ -249,21 +249,21 @@ static struct error *find_data(struct dap_request *request, struct handle *paren
 		TRY(dap_scope(request, parent, &scope));
 		TRY(evaluate(&scope, child->path, &child->value));
 	}
-	if (!child->path || !value_address(child->value, &(uint64_t){0}))
+	if (!child->path || !value_address(child->value, &(uint64_t){}))
 		return error_failed("It has no address in memory.");
-	return NULL;
+	return nullptr;
 }
 
 static struct error *data_info(struct dap_request *request)
 {
-	struct handle parent = {0};
-	struct child child = {0};
+	struct handle parent = {};
+	struct child child = {};
 	struct error *error = find_data(request, &parent, &child);
 	if (error) {
 		json_object_set_new(request->body, "dataId", json_null());
 		put_string(request->body, "description", error->message);
 		error_destroy(error);
-		return NULL;
+		return nullptr;
 	}
 	/* A member may outlive the frame and the pointer through which it was reached. */
 	put_string(request->body, "dataId",
@@ -273,7 +273,7 @@ static struct error *data_info(struct dap_request *request)
 	json_object_set_new(request->body, "accessTypes",
 			    json_pack("[sss]", "write", "read", "readWrite"));
 	put_flag(request->body, "canPersist", false);
-	return NULL;
+	return nullptr;
 }
 
 const struct dap_command dap_breakpoint_commands[] = {

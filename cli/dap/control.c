@@ -34,8 +34,8 @@ static struct error *initialize(struct dap_request *request)
 				      "filter", "catch", "label", "C++ catch"));
 	request->dap->line_shift =
 		json_is_false(json_object_get(request->arguments, "linesStartAt1")) ? -1 : 0;
-	dap_event(request->dap, "initialized", NULL);
-	return NULL;
+	dap_event(request->dap, "initialized", nullptr);
+	return nullptr;
 }
 
 /* A misspelt configuration must not start the program in a way that was not meant. */
@@ -65,7 +65,7 @@ static struct error *check_configuration(const struct dap_request *request)
 				return error_failed("\"%s\" must hold only strings.",
 						    known[i].name);
 	}
-	return NULL;
+	return nullptr;
 }
 
 static struct error *run_commands(struct dap_request *request, const char *name)
@@ -75,7 +75,7 @@ static struct error *run_commands(struct dap_request *request, const char *name)
 		const char *line = json_string_value(json_array_get(commands, i));
 		TRY(error_wrap(cli_execute_script(request->dap->cli, line), "%s", line));
 	}
-	return NULL;
+	return nullptr;
 }
 
 static void replace(char **string, const char *text)
@@ -104,9 +104,9 @@ static struct error *start_if_ready(struct dap *dap)
 {
 	enum dap_start start = dap->start;
 	if (!dap->configured || start == START_NOTHING || start == START_DONE)
-		return NULL;
+		return nullptr;
 	dap->start = START_DONE;
-	struct error *error = NULL;
+	struct error *error = nullptr;
 	if (start == START_LAUNCH)
 		error = run_launch(dap->session, dap->launch_until);
 	else if (start == START_CONTINUE && !run_is_running(dap->session))
@@ -131,7 +131,7 @@ static struct error *set_environment(struct session *session, json_t *variables)
 			return error_failed("The variable %s must be a string or null.", name);
 		run_set_environment(session, name, json_string_value(value));
 	}
-	return NULL;
+	return nullptr;
 }
 
 static struct error *launch(struct dap_request *request)
@@ -147,7 +147,7 @@ static struct error *launch(struct dap_request *request)
 	const json_t *words = json_object_get(arguments, "args");
 	if (json_is_array(words)) {
 		free(settings->arguments);
-		settings->arguments = NULL;
+		settings->arguments = nullptr;
 	}
 	for (size_t i = 0; i < json_array_size(words); i++)
 		run_add_argument(session, json_string_value(json_array_get(words, i)));
@@ -171,7 +171,7 @@ static struct error *process_id(const json_t *arguments, int64_t *pid)
 	if (json_object_get(arguments, name) &&
 	    ((text && (!take_integer(&text, pid) || *text)) || *pid <= 0))
 		return error_failed("\"%s\" must be a process ID.", name);
-	return NULL;
+	return nullptr;
 }
 
 static struct error *attach(struct dap_request *request)
@@ -232,7 +232,7 @@ static struct error *terminate(struct dap_request *request)
 	if (run_has_process(request->session))
 		TRY(run_kill(request->session));
 	dap_announce_end(request->dap);
-	return NULL;
+	return nullptr;
 }
 
 /* Unless told otherwise, it ends only what it launched. */
@@ -245,7 +245,7 @@ static struct error *disconnect(struct dap_request *request)
 	if (run_has_process(request->session))
 		TRY(end ? run_kill(request->session) : run_detach(request->session));
 	dap_announce_end(dap);
-	return NULL;
+	return nullptr;
 }
 
 const struct dap_command dap_control_commands[] = {

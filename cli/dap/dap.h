@@ -20,7 +20,7 @@ struct handle {
 	int thread; /* its number; 0 for the global scope */
 	size_t level;
 	struct value *value; /* kept; see editor_keep */
-	const char *path;    /* an expression for it; or NULL */
+	const char *path;    /* an expression for it; or null */
 };
 
 /* A breakpoint that the editor set. The strings are owned. */
@@ -47,7 +47,7 @@ struct dap {
 	struct output console; /* becomes output events */
 	json_int_t last_number;
 	struct reporter reporter;    /* as the cli had it */
-	struct dap_request *request; /* that is being carried out; or NULL */
+	struct dap_request *request; /* that is being carried out; or null */
 	json_t *held;                /* events that must follow its response */
 
 	int line_shift; /* -1 if the editor counts lines from 0 */
@@ -66,7 +66,7 @@ struct dap_request {
 	struct dap *dap;
 	struct session *session;
 	const struct dap_command *command;
-	json_t *arguments; /* may be NULL */
+	json_t *arguments; /* may be null */
 	json_t *body;
 	struct arena arena;
 	struct timespec began;
@@ -102,7 +102,7 @@ void dap_start(struct dap *dap, struct cli *cli);
 void dap_finish(struct dap *dap);
 /* Carries out and answers a message, and releases it. */
 void dap_handle_message(struct dap *dap, json_t *message);
-/* Sends an event, after the response if one is due. It takes `body`, which may be NULL. */
+/* Sends an event, after the response if one is due. It takes `body`, which may be null. */
 void dap_event(struct dap *dap, const char *name, json_t *body);
 void dap_output(struct dap *dap, const char *category, const char *data, size_t length);
 
@@ -115,12 +115,12 @@ void dap_announce_end(struct dap *dap);
 /* stack.c */
 int64_t dap_add_handle(struct dap *dap, struct handle handle);
 /* The one whose number is the argument `name`. */
-struct error *dap_handle(struct dap_request *request, const char *name,
-			 struct handle *handle) MUST_USE;
+[[nodiscard]] struct error *dap_handle(struct dap_request *request, const char *name,
+				       struct handle *handle);
 void dap_forget_handles(struct dap *dap);
 /* Its values go in the request's arena. */
-struct error *dap_scope(struct dap_request *request, const struct handle *handle,
-			struct scope *scope) MUST_USE;
+[[nodiscard]] struct error *dap_scope(struct dap_request *request, const struct handle *handle,
+				      struct scope *scope);
 /* Adds the member `name`, a Source, and `line`; nothing without a file. */
 void dap_put_source(struct dap *dap, json_t *object, const char *name, const char *file,
 		    const char *path, unsigned line);
@@ -128,13 +128,13 @@ json_t *dap_module(const char *path, struct span range);
 
 /* variables.c */
 /* The frame of the argument `frameId`, or else the selected one. */
-struct error *dap_frame(struct dap_request *request, struct handle *frame) MUST_USE;
+[[nodiscard]] struct error *dap_frame(struct dap_request *request, struct handle *frame);
 /* What the arguments `variablesReference` and `name` mean, and where it was found. */
-struct error *dap_named_variable(struct dap_request *request, struct handle *parent,
-				 struct scope *scope, struct child *found) MUST_USE;
+[[nodiscard]] struct error *dap_named_variable(struct dap_request *request, struct handle *parent,
+					       struct scope *scope, struct child *found);
 
 /* breakpoints.c */
-/* NULL for one that was set on the console. */
+/* Null for one that was set on the console. */
 const struct editor_breakpoint *dap_own_breakpoint(struct dap *dap, int number);
 json_t *dap_breakpoint(struct dap *dap, const struct breakpoint *breakpoint);
 void dap_free_breakpoints(struct dap *dap);

@@ -19,7 +19,7 @@ static void describe_hits(struct dap *dap, json_t *body, const struct halt *halt
 	AUTO_FREE char *change =
 		first->old_value ? alloc_printf("%s changed from %s to %s", first->breakpoint->spec,
 						first->old_value, first->new_value)
-				 : NULL;
+				 : nullptr;
 	put_string(body, "description",
 		   first->left_scope ? "The watched variable went out of scope"
 		   : first->problem  ? first->problem
@@ -68,7 +68,7 @@ void dap_announce_attached(struct dap *dap)
 void dap_announce_end(struct dap *dap)
 {
 	if (!dap->terminated)
-		dap_event(dap, "terminated", NULL);
+		dap_event(dap, "terminated", nullptr);
 	dap->terminated = true;
 }
 

@@ -29,7 +29,7 @@ void dap_event(struct dap *dap, const char *name, json_t *body)
 
 void dap_output(struct dap *dap, const char *category, const char *data, size_t length)
 {
-	AUTO_TEXT struct text text = {0};
+	AUTO_TEXT struct text text = {};
 	/* Colours and carriage returns are kept, since JSON escapes them and editors show them. */
 	for (size_t at = 0; at < length;) {
 		uint32_t code = 0;
@@ -83,7 +83,7 @@ static struct error *carry_out(struct dap_request *request, const json_t *messag
 	static const struct dap_command *const tables[] = {
 		dap_stack_commands, dap_variable_commands, dap_control_commands,
 		dap_breakpoint_commands, dap_memory_commands};
-	const char *type = argument_string(message, "type"), *name = NULL;
+	const char *type = argument_string(message, "type"), *name = nullptr;
 	if (!type || strcmp(type, "request") != 0)
 		return error_failed("A message must be an object whose \"type\" is \"request\".");
 	TRY(need_string(message, "command", &name));
@@ -100,7 +100,7 @@ static struct error *carry_out(struct dap_request *request, const json_t *messag
 	return request->command->run(request);
 }
 
-/* `message` is NULL if it could not be read. Takes `body` and `error`. */
+/* `message` is null if it could not be read. Takes `body` and `error`. */
 static void respond(struct dap *dap, const json_t *message, json_t *body, struct error *error)
 {
 	const char *command = argument_string(message, "command");
@@ -126,7 +126,7 @@ void dap_handle_message(struct dap *dap, json_t *message)
 	clock_gettime(CLOCK_MONOTONIC, &request.began);
 	dap->request = &request;
 	struct error *error = carry_out(&request, message);
-	dap->request = NULL;
+	dap->request = nullptr;
 	respond(dap, message, request.body, error);
 	for (size_t i = 0; i < json_array_size(dap->held); i++)
 		message_send(&dap->channel, &dap->last_number,
@@ -139,10 +139,10 @@ void dap_handle_message(struct dap *dap, json_t *message)
 /* False if there is no whole message. */
 static bool handle_input(struct dap *dap)
 {
-	json_t *message = NULL;
+	json_t *message = nullptr;
 	struct error *error = message_take(&dap->reader, &dap->channel, &message);
 	if (error)
-		respond(dap, NULL, json_object(), error);
+		respond(dap, nullptr, json_object(), error);
 	else if (message)
 		dap_handle_message(dap, message);
 	return error || message;
@@ -169,7 +169,7 @@ void dap_start(struct dap *dap, struct cli *cli)
 	dap->held = json_array();
 	cli->out = &dap->console;
 	dap->reporter = cli->reporter;
-	cli->reporter = (struct reporter){show_warning, NULL, is_interrupted, dap};
+	cli->reporter = (struct reporter){show_warning, nullptr, is_interrupted, dap};
 	running_of(cli)->background = running_of(cli)->quiet = true;
 }
 
@@ -187,7 +187,7 @@ void dap_finish(struct dap *dap)
 
 static int run_dap(struct cli *cli, const struct startup *startup)
 {
-	struct dap dap = {0};
+	struct dap dap = {};
 	if (!cli_report(cli, channel_open_standard(&dap.channel, true, forward_output, &dap))) {
 		channel_close(&dap.channel);
 		return EXIT_FAILURE;

@@ -35,28 +35,28 @@ static struct error *decode_base64(const char *text, struct text *bytes)
 		if ((count += 6) >= 8)
 			text_add_char(bytes, (char)(bits >> (count -= 8)));
 	}
-	return NULL;
+	return nullptr;
 }
 
 static struct error *take_address(struct dap_request *request, uint64_t *address)
 {
-	const char *reference = NULL;
+	const char *reference = nullptr;
 	TRY(need_string(request->arguments, "memoryReference", &reference));
 	if (!request->session->space->arch)
 		return error_failed("There is no program.");
 	TRY(session_evaluate_address(request->session, reference, address));
 	*address += argument_integer(request->arguments, "offset", 0);
-	return NULL;
+	return nullptr;
 }
 
 static struct error *read_memory(struct dap_request *request)
 {
 	uint64_t address = 0;
-	struct bytes bytes = {0};
+	struct bytes bytes = {};
 	int64_t count = argument_integer(request->arguments, "count", -1);
 	TRY(take_address(request, &address));
 	TRY(editor_read_memory(request->session, &request->arena, address, count, &bytes));
-	AUTO_TEXT struct text data = {0};
+	AUTO_TEXT struct text data = {};
 	add_base64(&data, bytes);
 	put_address(request->body, "address", address);
 	put_string(request->body, "data", text_string(&data));
@@ -65,20 +65,20 @@ static struct error *read_memory(struct dap_request *request)
 	if (bytes.size < (uint64_t)count)
 		put_integer(request->body, "unreadableBytes",
 			    MIN(count - bytes.size, to_next_page));
-	return NULL;
+	return nullptr;
 }
 
 static struct error *write_memory(struct dap_request *request)
 {
 	uint64_t address = 0;
-	const char *data = NULL;
-	AUTO_TEXT struct text bytes = {0};
+	const char *data = nullptr;
+	AUTO_TEXT struct text bytes = {};
 	TRY(take_address(request, &address));
 	TRY(need_string(request->arguments, "data", &data));
 	TRY(decode_base64(data, &bytes));
 	TRY(editor_write_memory(request->session, address, text_string(&bytes), bytes.length));
 	put_integer(request->body, "bytesWritten", bytes.length);
-	return NULL;
+	return nullptr;
 }
 
 /* The least that an instruction takes. */
@@ -111,7 +111,7 @@ static json_t *next_instruction(struct dap *dap, struct listing *listing)
 	put_address(object, "address", listing->address);
 	put_string(object, "instructionBytes", bytes);
 	put_string(object, "instruction", text_string(&listing->text));
-	put_string(object, "symbol", name.offset ? NULL : name.function);
+	put_string(object, "symbol", name.offset ? nullptr : name.function);
 	dap_put_source(dap, object, "location", place->file, place->path, place->line);
 	return object;
 }
@@ -139,7 +139,7 @@ static struct error *disassemble(struct dap_request *request)
 		json_decref(next_instruction(request->dap, &listing));
 	while (count--)
 		json_array_append_new(list, next_instruction(request->dap, &listing));
-	return NULL;
+	return nullptr;
 }
 
 const struct dap_command dap_memory_commands[] = {

@@ -31,7 +31,7 @@ static struct error *lose_track(struct message_reader *reader, struct error *err
 	if (!reported)
 		return error;
 	error_destroy(error);
-	return NULL;
+	return nullptr;
 }
 
 /* Drops what precedes the next length field. */
@@ -42,10 +42,10 @@ static struct error *seek_header(struct message_reader *reader, struct channel *
 	const char *field = find(start, end, LENGTH_FIELD);
 	if (field && is_harmless(start, field)) {
 		channel->used += field - start;
-		return NULL;
+		return nullptr;
 	}
 	if (!field && unread.size <= HEADER_SIZE_MAX && !find(start, end, "\r\n\r\n"))
-		return NULL;
+		return nullptr;
 	const char *kept = field ? field : end - MIN(unread.size, strlen(LENGTH_FIELD) - 1);
 	channel->used += kept - start;
 	return lose_track(reader, error_failed("A message lacks its Content-Length header."));
@@ -55,23 +55,23 @@ static struct error *parse_body(const char *body, size_t size, json_t **message)
 {
 	json_error_t problem;
 	*message = json_loadb(body, size, 0, &problem);
-	return *message ? NULL : error_failed("A message is not valid JSON: %s", problem.text);
+	return *message ? nullptr : error_failed("A message is not valid JSON: %s", problem.text);
 }
 
 struct error *message_take(struct message_reader *reader, struct channel *channel, json_t **message)
 {
-	*message = NULL;
+	*message = nullptr;
 	TRY(seek_header(reader, channel));
 	struct bytes unread = channel_unread(channel);
 	const char *start = (const char *)unread.data;
 	const char *blank = find(start, start + MIN(unread.size, HEADER_SIZE_MAX), "\r\n\r\n");
 	if (strncmp(start, LENGTH_FIELD, strlen(LENGTH_FIELD)) != 0 ||
 	    (!blank && unread.size < HEADER_SIZE_MAX))
-		return NULL;
+		return nullptr;
 
 	const char *digits = start + strlen(LENGTH_FIELD);
 	digits += strspn(digits, " \t");
-	char *after = NULL;
+	char *after = nullptr;
 	uintmax_t size = strtoumax(digits, &after, 10);
 	bool valid = blank && isdigit((unsigned char)*digits) && after[strspn(after, " ")] == '\r';
 	if (!valid || size > MESSAGE_SIZE_MAX) {
@@ -82,11 +82,11 @@ struct error *message_take(struct message_reader *reader, struct channel *channe
 	}
 	const char *body = blank + 4;
 	if (size > unread.size - (body - start))
-		return NULL;
+		return nullptr;
 	struct error *error = parse_body(body, size, message);
 	/* If the length was wrong, the next header may lie anywhere. */
 	channel->used += body - start + (error ? 0 : size);
-	reader->lost = error != NULL;
+	reader->lost = error != nullptr;
 	return error;
 }
 
@@ -98,7 +98,7 @@ static int add_json(const char *data, size_t size, void *text)
 
 void message_send(struct channel *channel, json_int_t *last_number, json_t *message)
 {
-	AUTO_TEXT struct text body = {0}, whole = {0};
+	AUTO_TEXT struct text body = {}, whole = {};
 	pthread_mutex_lock(&channel->lock);
 	put_integer(message, "seq", ++*last_number);
 	json_dump_callback(message, add_json, &body, JSON_COMPACT);
@@ -128,7 +128,7 @@ int64_t argument_integer(const json_t *arguments, const char *name, int64_t othe
 struct error *need_string(const json_t *arguments, const char *name, const char **value)
 {
 	*value = argument_string(arguments, name);
-	return *value ? NULL : error_failed("\"%s\" must be given, as a string.", name);
+	return *value ? nullptr : error_failed("\"%s\" must be given, as a string.", name);
 }
 
 struct error *check_argument(const json_t *arguments, const char *name, json_type type)
@@ -141,7 +141,7 @@ struct error *check_argument(const json_t *arguments, const char *name, json_typ
 	const json_t *value = json_object_get(arguments, name);
 	if (!value || json_is_null(value) ||
 	    (json_is_false(value) ? JSON_TRUE : json_typeof(value)) == type)
-		return NULL;
+		return nullptr;
 	return error_failed("\"%s\" must be %s.", name, names[type]);
 }
 

@@ -9,24 +9,26 @@ struct message_reader {
 };
 
 /*
- * Takes the next message from the input; `message` is NULL if none is whole yet. What is malformed
+ * Takes the next message from the input; `message` is null if none is whole yet. What is malformed
  * or oversized gives one error, and is skipped up to the next header.
  */
-struct error *message_take(struct message_reader *reader, struct channel *channel,
-			   json_t **message) MUST_USE;
+[[nodiscard]] struct error *message_take(struct message_reader *reader, struct channel *channel,
+					 json_t **message);
 /* Numbers it, sends it and releases it. Safe in any thread. */
 void message_send(struct channel *channel, json_int_t *last_number, json_t *message);
 
-/* An argument that is absent, or of another type, gives NULL, false or `otherwise`. */
+/* An argument that is absent, or of another type, gives null, false or `otherwise`. */
 const char *argument_string(const json_t *arguments, const char *name);
 bool argument_flag(const json_t *arguments, const char *name);
 int64_t argument_integer(const json_t *arguments, const char *name, int64_t otherwise);
-/* Fails where argument_string gives NULL. */
-struct error *need_string(const json_t *arguments, const char *name, const char **value) MUST_USE;
+/* Fails where argument_string gives null. */
+[[nodiscard]] struct error *need_string(const json_t *arguments, const char *name,
+					const char **value);
 /* Fails if it is there with another type than `type`; JSON_TRUE stands for either truth value. */
-struct error *check_argument(const json_t *arguments, const char *name, json_type type) MUST_USE;
+[[nodiscard]] struct error *check_argument(const json_t *arguments, const char *name,
+					   json_type type);
 
-/* These add a member; put_string adds none for NULL. */
+/* These add a member; put_string adds none for null. */
 void put_string(json_t *object, const char *name, const char *value);
 void put_integer(json_t *object, const char *name, int64_t value);
 void put_flag(json_t *object, const char *name, bool value);

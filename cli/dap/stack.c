@@ -18,7 +18,7 @@ struct error *dap_handle(struct dap_request *request, const char *name, struct h
 	    number > dap->handles_before + (int64_t)dap->handles.count)
 		return error_failed("\"%s\" is unknown, or dates from an earlier stop.", name);
 	*handle = dap->handles.items[number - dap->handles_before - 1];
-	return NULL;
+	return nullptr;
 }
 
 void dap_forget_handles(struct dap *dap)
@@ -32,11 +32,11 @@ void dap_forget_handles(struct dap *dap)
 struct error *dap_scope(struct dap_request *request, const struct handle *handle,
 			struct scope *scope)
 {
-	struct thread *thread = NULL;
+	struct thread *thread = nullptr;
 	if (handle->thread)
 		TRY(editor_thread(request->session, handle->thread, &thread));
 	*scope = session_scope(request->session, thread, handle->level, &request->arena);
-	return NULL;
+	return nullptr;
 }
 
 static const char *base_name(const char *path)
@@ -71,7 +71,7 @@ static struct error *threads(struct dap_request *request)
 			   arena_printf(&request->arena, "%s (%" PRId64 ")",
 					thread->name ? thread->name : "Thread", thread->tid));
 	}
-	return NULL;
+	return nullptr;
 }
 
 /* The mark comes first, since an editor cuts long names short. */
@@ -100,7 +100,7 @@ static void add_frame(struct dap *dap, json_t *list, int thread, const struct so
 {
 	struct frame_view view;
 	frame_view_of(dap->session->space, dap->session->unwinder, frame, &view);
-	AUTO_TEXT struct text name = {0};
+	AUTO_TEXT struct text name = {};
 	name_frame(&name, &view);
 	struct handle handle = {.kind = HANDLE_FRAME, .thread = thread, .level = view.level};
 	json_t *object = add_entry(dap, list, handle, text_string(&name));
@@ -116,8 +116,8 @@ static void add_frame(struct dap *dap, json_t *list, int thread, const struct so
 
 static struct error *stack_trace(struct dap_request *request)
 {
-	struct thread *thread = NULL;
-	struct trace *trace = NULL;
+	struct thread *thread = nullptr;
+	struct trace *trace = nullptr;
 	TRY(editor_thread(request->session, argument_integer(request->arguments, "threadId", 0),
 			  &thread));
 	TRY(session_trace(request->session, thread, &trace));
@@ -135,9 +135,9 @@ static struct error *stack_trace(struct dap_request *request)
 	if (trace_frame(trace, level, &frame)) {
 		put_integer(request->body, "totalFrames",
 			    MIN((int64_t)level + MAX(count, 20), INT32_MAX));
-		return NULL;
+		return nullptr;
 	}
-	const char *detail = NULL;
+	const char *detail = nullptr;
 	size_t depth = trace_depth(trace);
 	bool cut_short = trace_end(trace, &detail) != END_OUTERMOST && detail;
 	if (cut_short && level == depth && level < end) {
@@ -147,7 +147,7 @@ static struct error *stack_trace(struct dap_request *request)
 		put_string(label, "presentationHint", "label");
 	}
 	put_integer(request->body, "totalFrames", depth + cut_short);
-	return NULL;
+	return nullptr;
 }
 
 static void add_scope(struct dap_request *request, json_t *list, struct handle frame,
@@ -163,18 +163,18 @@ static void add_scope(struct dap_request *request, json_t *list, struct handle f
 
 static struct error *scopes(struct dap_request *request)
 {
-	struct handle frame = {0};
+	struct handle frame = {};
 	struct scope scope;
 	TRY(dap_handle(request, "frameId", &frame));
 	json_t *list = put_array(request->body, "scopes");
 	if (frame.kind != HANDLE_FRAME)
-		return NULL;
+		return nullptr;
 	TRY(dap_scope(request, &frame, &scope));
 	struct variables arguments = scope_arguments(&scope);
 	if (arguments.described)
 		add_scope(request, list, frame, HANDLE_LOCALS, "Locals", "locals");
 	add_scope(request, list, frame, HANDLE_REGISTERS, "Registers", "registers");
-	return NULL;
+	return nullptr;
 }
 
 json_t *dap_module(const char *path, struct span range)
@@ -206,7 +206,7 @@ static struct error *modules(struct dap_request *request)
 							 : module_problem(module));
 	}
 	put_integer(request->body, "totalModules", space->modules.count);
-	return NULL;
+	return nullptr;
 }
 
 static struct error *source(struct dap_request *request)

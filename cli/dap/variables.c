@@ -25,7 +25,7 @@ static void list_locals(struct scope *scope, children *found)
 			if (hidden_by) {
 				child.name = arena_printf(scope->arena, "%s (outer %zu)",
 							  child.name, hidden_by);
-				child.path = NULL;
+				child.path = nullptr;
 			}
 			VEC_PUSH(found, child);
 		}
@@ -57,7 +57,7 @@ static void list_children(struct dap *dap, const struct handle *parent, struct s
 		}
 		return;
 	}
-	AUTO_VEC children all = {0};
+	AUTO_VEC children all = {};
 	if (parent->kind == HANDLE_LOCALS)
 		list_locals(scope, &all);
 	else if (parent->kind == HANDLE_REGISTERS)
@@ -87,7 +87,7 @@ static void put_children(struct dap *dap, json_t *object, struct scope *scope,
 	}
 	struct handle handle = {HANDLE_VALUE, scope->thread ? scope->thread->number : 0,
 				scope->level, kept,
-				child->path ? arena_string(&dap->stop, child->path) : NULL};
+				child->path ? arena_string(&dap->stop, child->path) : nullptr};
 	put_integer(object, "variablesReference", dap_add_handle(dap, handle));
 	put_integer(object, kind == CHILDREN_ELEMENTS ? "indexedVariables" : "namedVariables",
 		    MIN(count, INT32_MAX));
@@ -115,7 +115,7 @@ static void put_value(struct dap_request *request, json_t *object, const char *m
 
 static struct error *variables(struct dap_request *request)
 {
-	struct handle parent = {0};
+	struct handle parent = {};
 	struct scope scope;
 	TRY(dap_handle(request, "variablesReference", &parent));
 	TRY(dap_scope(request, &parent, &scope));
@@ -126,8 +126,8 @@ static struct error *variables(struct dap_request *request)
 	json_t *list = put_array(request->body, "variables");
 	const char *filter = argument_string(request->arguments, "filter");
 	if (filter && has_elements(&scope, &parent) == !strcmp(filter, "named"))
-		return NULL;
-	AUTO_VEC children found = {0};
+		return nullptr;
+	AUTO_VEC children found = {};
 	list_children(request->dap, &parent, &scope, first,
 		      count ? MIN(count, CHILDREN_MAX) : CHILDREN_MAX, &found);
 	VEC_EACH(child, &found) {
@@ -136,13 +136,13 @@ static struct error *variables(struct dap_request *request)
 		put_value(request, object, "value", &scope, child, STYLE_SUMMARY);
 		put_string(object, "evaluateName", child->path);
 	}
-	return NULL;
+	return nullptr;
 }
 
 static bool find_child(struct dap *dap, const struct handle *parent, struct scope *scope,
 		       const char *name, struct span range, struct child *wanted)
 {
-	AUTO_VEC children found = {0};
+	AUTO_VEC children found = {};
 	list_children(dap, parent, scope, range.start, range.end - range.start, &found);
 	VEC_EACH(child, &found) {
 		if (!strcmp(child->name, name)) {
@@ -156,32 +156,32 @@ static bool find_child(struct dap *dap, const struct handle *parent, struct scop
 struct error *dap_named_variable(struct dap_request *request, struct handle *parent,
 				 struct scope *scope, struct child *found)
 {
-	const char *name = NULL;
+	const char *name = nullptr;
 	TRY(need_string(request->arguments, "name", &name));
 	TRY(dap_handle(request, "variablesReference", parent));
 	TRY(dap_scope(request, parent, scope));
 	/* An element's name says where to look, unless it is a map's key. */
-	uint64_t index = *name == '[' ? strtoull(name + 1, NULL, 10) : 0;
+	uint64_t index = *name == '[' ? strtoull(name + 1, nullptr, 10) : 0;
 	if (find_child(request->dap, parent, scope, name, (struct span){index, index + 1}, found) ||
 	    find_child(request->dap, parent, scope, name, (struct span){0, CHILDREN_MAX}, found))
-		return NULL;
+		return nullptr;
 	return error_failed("There is no variable named %s.", name);
 }
 
 static struct error *assign(struct dap_request *request, struct scope *scope, struct child child)
 {
-	const char *text = NULL;
+	const char *text = nullptr;
 	TRY(need_string(request->arguments, "value", &text));
 	TRY(editor_assign(scope, child.value, child.path, text, &child.value));
 	put_value(request, request->body, "value", scope, &child, STYLE_SUMMARY);
-	return NULL;
+	return nullptr;
 }
 
 static struct error *set_variable(struct dap_request *request)
 {
-	struct handle parent = {0};
+	struct handle parent = {};
 	struct scope scope;
-	struct child child = {0};
+	struct child child = {};
 	TRY(dap_named_variable(request, &parent, &scope, &child));
 	return assign(request, &scope, child);
 }
@@ -193,14 +193,14 @@ struct error *dap_frame(struct dap_request *request, struct handle *frame)
 		return dap_handle(request, "frameId", frame);
 	*frame = (struct handle){.thread = session->thread ? session->thread->number : 0,
 				 .level = session->level};
-	return NULL;
+	return nullptr;
 }
 
 /* The argument `expression` in its frame. */
 static struct error *evaluate_argument(struct dap_request *request, struct scope *scope,
 				       struct child *result)
 {
-	struct handle frame = {0};
+	struct handle frame = {};
 	TRY(editor_need_stop(request->session));
 	TRY(need_string(request->arguments, "expression", &result->path));
 	TRY(dap_frame(request, &frame));
@@ -214,7 +214,7 @@ static struct error *evaluate_argument(struct dap_request *request, struct scope
 static struct error *set_expression(struct dap_request *request)
 {
 	struct scope scope;
-	struct child child = {0};
+	struct child child = {};
 	TRY(evaluate_argument(request, &scope, &child));
 	return assign(request, &scope, child);
 }
@@ -222,13 +222,13 @@ static struct error *set_expression(struct dap_request *request)
 /* Makes the editor's frame the console's. */
 static struct error *select_frame(struct dap_request *request)
 {
-	struct handle frame = {0};
-	struct thread *thread = NULL;
+	struct handle frame = {};
+	struct thread *thread = nullptr;
 	if (run_is_running(request->session))
-		return NULL;
+		return nullptr;
 	TRY(dap_frame(request, &frame));
 	if (!frame.thread)
-		return NULL;
+		return nullptr;
 	TRY(editor_thread(request->session, frame.thread, &thread));
 	return session_select(request->session, thread, frame.level);
 }
@@ -236,7 +236,7 @@ static struct error *select_frame(struct dap_request *request)
 static struct error *run_console(struct dap_request *request, const char *script)
 {
 	struct cli *cli = request->dap->cli;
-	AUTO_OUTPUT struct output captured = {0};
+	AUTO_OUTPUT struct output captured = {};
 	struct text *output = &captured.buffer;
 	bool had_process = run_has_process(request->session);
 	cli->out = &captured;
@@ -253,10 +253,10 @@ static struct error *run_console(struct dap_request *request, const char *script
 		text_truncate(output, output->length - 1);
 	put_string(request->body, "result", text_string(output));
 	put_integer(request->body, "variablesReference", 0);
-	return NULL;
+	return nullptr;
 }
 
-/* The command in a line of the debug console, after any prefix; NULL for an expression. */
+/* The command in a line of the debug console, after any prefix; null for an expression. */
 static const char *console_command(struct dap_request *request, const char *line)
 {
 	line = skip_spaces(line);
@@ -271,24 +271,24 @@ static const char *console_command(struct dap_request *request, const char *line
 		length++;
 	struct scope scope = session_selected_scope(request->session, &request->arena);
 	const char *word = arena_substring(&request->arena, line, length);
-	struct type *type = NULL;
+	struct type *type = nullptr;
 	bool names_type = false;
-	struct node *node = NULL;
+	struct node *node = nullptr;
 	if (!length || line[length] == '(' ||
 	    !succeeded(table_find(request->dap->cli, &(const char *){line}, &node)))
-		return NULL;
+		return nullptr;
 	if (run_is_running(request->session) ||
 	    !succeeded(evaluate_type(&scope, word, &type, &names_type)) || names_type ||
 	    type_resolve(type)->kind == TYPE_FUNCTION || type->kind == TYPE_UNKNOWN)
 		return line;
 	/* "p x" is no expression even where there is a variable p. */
 	const char *rest = skip_spaces(line + length);
-	return isalnum((unsigned char)*rest) || (*rest && strchr("_$", *rest)) ? line : NULL;
+	return isalnum((unsigned char)*rest) || (*rest && strchr("_$", *rest)) ? line : nullptr;
 }
 
 static struct error *evaluate_request(struct dap_request *request)
 {
-	const char *context = argument_string(request->arguments, "context"), *text = NULL;
+	const char *context = argument_string(request->arguments, "context"), *text = nullptr;
 	TRY(need_string(request->arguments, "expression", &text));
 	bool repl = context && !strcmp(context, "repl");
 	if (repl) {
@@ -298,22 +298,22 @@ static struct error *evaluate_request(struct dap_request *request)
 			return run_console(request, command);
 	}
 	struct scope scope;
-	struct child result = {0};
+	struct child result = {};
 	TRY(evaluate_argument(request, &scope, &result));
 	bool whole = repl || (context && !strcmp(context, "clipboard"));
 	TRY(editor_check_readable(&scope, result.value));
 	put_value(request, request->body, "result", &scope, &result,
 		  whole ? STYLE_NESTED : STYLE_SUMMARY);
-	return NULL;
+	return nullptr;
 }
 
 static struct error *completions(struct dap_request *request)
 {
-	const char *text = NULL;
+	const char *text = nullptr;
 	TRY(need_string(request->arguments, "text", &text));
 	TRY(select_frame(request));
 	const char *line = skip_spaces(text + (*text == '>'));
-	CLEANUP(completions_free) struct completions commands = {0}, names = {0};
+	CLEANUP(completions_free) struct completions commands = {}, names = {};
 	complete_line(request->dap->cli, line, &commands);
 	if (!strchr(line, ' ') && *line)
 		complete_line(request->dap->cli, arena_printf(&request->arena, "print %s", line),
@@ -323,7 +323,7 @@ static struct error *completions(struct dap_request *request)
 		put_string(append_object(list), "label", *word);
 	VEC_EACH(word, &names.found)
 		put_string(append_object(list), "label", *word);
-	return NULL;
+	return nullptr;
 }
 
 const struct dap_command dap_variable_commands[] = {

@@ -41,7 +41,7 @@ struct error *channel_open_terminal(struct channel *channel, const char *path)
 	if (channel->in < 0 || !isatty(channel->in) ||
 	    (channel->out = private_copy(channel->in)) < 0)
 		return error_errno("%s", path);
-	return NULL;
+	return nullptr;
 }
 
 /* How many of the last bytes begin a UTF-8 character that is not whole yet. */
@@ -89,7 +89,7 @@ static void *forward_output(void *context)
 			       {.fd = channel->diversions[1].reader, .events = POLLIN}};
 	while (poll(fds, COUNT_OF(fds), -1) >= 0 ? !fds[0].revents : errno == EINTR)
 		channel_drain(channel);
-	return NULL;
+	return nullptr;
 }
 
 /* Through a pseudo-terminal, so that the program writes each line at once. */
@@ -97,7 +97,7 @@ static struct error *divert(struct diversion *diversion)
 {
 	diversion->original = private_copy(diversion->fd);
 	AUTO_CLOSE int reader = posix_openpt(O_RDWR | O_NOCTTY | O_CLOEXEC | O_NONBLOCK);
-	const char *path = reader >= 0 && !unlockpt(reader) ? ptsname(reader) : NULL;
+	const char *path = reader >= 0 && !unlockpt(reader) ? ptsname(reader) : nullptr;
 	AUTO_CLOSE int writer = path ? open(path, O_WRONLY | O_NOCTTY | O_CLOEXEC) : -1;
 	struct termios modes;
 	if (writer < 0 || tcgetattr(writer, &modes) < 0)
@@ -106,7 +106,7 @@ static struct error *divert(struct diversion *diversion)
 	tcsetattr(writer, TCSANOW, &modes);
 	dup2(writer, diversion->fd);
 	diversion->reader = private_copy(reader);
-	return NULL;
+	return nullptr;
 }
 
 static bool same_file(int left, int right)
@@ -125,10 +125,10 @@ static struct error *start_thread(struct channel *channel)
 	sigset_t all, before;
 	sigfillset(&all);
 	pthread_sigmask(SIG_SETMASK, &all, &before);
-	int failure = pthread_create(&channel->thread, NULL, forward_output, channel);
-	pthread_sigmask(SIG_SETMASK, &before, NULL);
+	int failure = pthread_create(&channel->thread, nullptr, forward_output, channel);
+	pthread_sigmask(SIG_SETMASK, &before, nullptr);
 	if (!failure)
-		return NULL;
+		return nullptr;
 	close(channel->stop);
 	channel->stop = -1;
 	return error_failed("Cannot forward the program's output: %s", strerror(failure));
@@ -155,7 +155,7 @@ void channel_close(struct channel *channel)
 {
 	if (channel->stop >= 0) {
 		eventfd_write(channel->stop, 1);
-		pthread_join(channel->thread, NULL);
+		pthread_join(channel->thread, nullptr);
 	}
 	channel_drain(channel);
 	for (int i = 0; i < 2; i++) {
@@ -210,7 +210,7 @@ void channel_wait(struct channel *channel, struct cli *cli, bool wants_input)
 		cli_watch(cli, channel->in, serve_input, channel);
 	enum wake wake =
 		cli_wait(cli, run_event_fd(cli->session), wants_input ? -1 : HANG_UP_CHECK_MS);
-	cli_watch(cli, -1, NULL, NULL);
+	cli_watch(cli, -1, nullptr, nullptr);
 	if (wake == WAKE_INTERRUPT)
 		cli_report(cli, run_interrupt(cli->session));
 	if (run_is_running(cli->session))

@@ -38,14 +38,14 @@ struct channel {
 /* One that leads nowhere. The two that open one do this first. */
 void channel_init(struct channel *channel);
 /* Talks on a terminal, leaving the standard streams alone. */
-struct error *channel_open_terminal(struct channel *channel, const char *path) MUST_USE;
+[[nodiscard]] struct error *channel_open_terminal(struct channel *channel, const char *path);
 /*
  * Moves standard input and output to private descriptors. What cairn's children write to standard
  * output then goes to `forward`, from a thread, so that they never wait for cairn. So does standard
  * error if `all` is set or if it led to the editor too.
  */
-struct error *channel_open_standard(struct channel *channel, bool all, channel_forwarder *forward,
-				    void *context) MUST_USE;
+[[nodiscard]] struct error *channel_open_standard(struct channel *channel, bool all,
+						  channel_forwarder *forward, void *context);
 /* Due after any of those, even on failure. */
 void channel_close(struct channel *channel);
 

@@ -7,15 +7,15 @@
 struct error *editor_need_stop(struct session *session)
 {
 	if (!run_is_running(session))
-		return NULL;
+		return nullptr;
 	return error_failed("Selected thread is running.");
 }
 
 struct error *editor_thread(struct session *session, int64_t number, struct thread **thread)
 {
 	bool possible = session->target && number > 0 && number <= INT32_MAX;
-	*thread = possible ? target_thread_by_number(session->target, (int)number) : NULL;
-	return *thread ? NULL : error_failed("Invalid thread id: %" PRId64, number);
+	*thread = possible ? target_thread_by_number(session->target, (int)number) : nullptr;
+	return *thread ? nullptr : error_failed("Invalid thread id: %" PRId64, number);
 }
 
 const char *editor_frame_name(const struct frame_view *view)
@@ -31,8 +31,8 @@ char *editor_source_path(struct cli *cli, const char *path)
 	if (!found)
 		return alloc_string(path);
 	/* An editor would open "a/../b.c" beside "b.c", as another file. */
-	char *plain = *found != '/' || strstr(found, "./") ? realpath(found, NULL) : NULL;
-	free(plain ? found : NULL);
+	char *plain = *found != '/' || strstr(found, "./") ? realpath(found, nullptr) : nullptr;
+	free(plain ? found : nullptr);
 	return plain ? plain : found;
 }
 
@@ -44,7 +44,7 @@ static char *quoted_location(const char *file, const char *place)
 
 static bool is_found_at(struct cli *cli, const char *compiled, const struct stat *wanted)
 {
-	AUTO_FREE char *found = compiled ? source_find(cli, compiled) : NULL;
+	AUTO_FREE char *found = compiled ? source_find(cli, compiled) : nullptr;
 	struct stat status;
 	return found && !stat(found, &status) && status.st_dev == wanted->st_dev &&
 	       status.st_ino == wanted->st_ino;
@@ -57,10 +57,10 @@ char *editor_location(struct cli *cli, const char *file, const char *place)
 	if (*file != '/' || stat(file, &wanted) < 0)
 		return quoted_location(file, place);
 	AUTO_FREE char *by_name = quoted_location(strrchr(file, '/') + 1, place);
-	AUTO_VEC code_locations namesakes = {0};
-	error_destroy(linespec_resolve(cli->session->space, NULL, by_name, LINESPEC_LIST, NULL,
-				       &namesakes));
-	const char *moved = NULL;
+	AUTO_VEC code_locations namesakes = {};
+	error_destroy(linespec_resolve(cli->session->space, nullptr, by_name, LINESPEC_LIST,
+				       nullptr, &namesakes));
+	const char *moved = nullptr;
 	VEC_EACH(namesake, &namesakes) {
 		const char *path = namesake->file.path;
 		if (path && !strcmp(path, file))
@@ -79,32 +79,32 @@ const char *editor_value_text(struct session *session, struct scope *scope, stru
 	options.pretty = false;
 	if (letter)
 		options.letter = letter;
-	AUTO_TEXT struct text text = {0};
+	AUTO_TEXT struct text text = {};
 	value_format(scope, value, &options, &text);
 	return arena_string(scope->arena, text_string(&text));
 }
 
 const char *editor_type_text(struct scope *scope, struct value *value)
 {
-	AUTO_TEXT struct text text = {0};
-	type_format(value_type(value), NULL, &text);
+	AUTO_TEXT struct text text = {};
+	type_format(value_type(value), nullptr, &text);
 	return arena_string(scope->arena, text_string(&text));
 }
 
 struct error *editor_check_readable(struct scope *scope, struct value *value)
 {
 	if (!type_is_scalar(value_type(value)))
-		return NULL;
+		return nullptr;
 	struct error *error = value_fetch(scope, value_copy(scope->arena, value));
 	if (error && error->kind == ERROR_MEMORY)
 		return error;
 	error_destroy(error);
-	return NULL;
+	return nullptr;
 }
 
 struct value *editor_keep(struct scope *scope, struct value *value, struct arena *arena)
 {
-	if (!value_address(value, &(uint64_t){0}))
+	if (!value_address(value, &(uint64_t){}))
 		error_destroy(value_fetch(scope, value));
 	return value_copy(arena, value);
 }
@@ -112,7 +112,7 @@ struct value *editor_keep(struct scope *scope, struct value *value, struct arena
 struct error *editor_assign(struct scope *scope, struct value *target, const char *path,
 			    const char *text, struct value **result)
 {
-	struct value *source = NULL;
+	struct value *source = nullptr;
 	TRY(evaluate(scope, text, &source));
 	if (!value_is_assignable(target) && path)
 		TRY(evaluate(scope, path, &target));
@@ -126,7 +126,7 @@ struct error *editor_read_memory(struct session *session, struct arena *arena, u
 		return error_failed("A request reads from 0 to %d bytes.", MEMORY_REQUEST_MAX);
 	uint8_t *data = arena_alloc(arena, size);
 	*bytes = (struct bytes){data, space_read(session->space, address, data, size)};
-	return NULL;
+	return nullptr;
 }
 
 struct error *editor_write_memory(struct session *session, uint64_t address, const void *data,
@@ -144,13 +144,13 @@ struct code_name editor_code_name(struct space *space, uint64_t address)
 	const struct place *outermost = &places.items[places.count - 1];
 	const struct module *module = space_module_at(space, address);
 	if (!module || !outermost->entry || address - module->bias < outermost->entry)
-		return (struct code_name){0};
+		return (struct code_name){};
 	return (struct code_name){outermost->function, address - module->bias - outermost->entry};
 }
 
 char *editor_spaced_hex(const uint8_t *bytes, size_t size)
 {
-	struct text text = {0};
+	struct text text = {};
 	for (size_t i = 0; i < size; i++)
 		text_printf(&text, "%s%02x", i ? " " : "", bytes[i]);
 	return text_take(&text);

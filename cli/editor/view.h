@@ -13,11 +13,11 @@ enum {
 };
 
 /* Fails while the program runs. */
-struct error *editor_need_stop(struct session *session) MUST_USE;
+[[nodiscard]] struct error *editor_need_stop(struct session *session);
 /* Fails if there is no such thread. */
-struct error *editor_thread(struct session *session, int64_t number,
-			    struct thread **thread) MUST_USE;
-/* Never NULL. */
+[[nodiscard]] struct error *editor_thread(struct session *session, int64_t number,
+					  struct thread **thread);
+/* Never null. */
 const char *editor_frame_name(const struct frame_view *view);
 
 /* Where a source file is on this machine, else where it was compiled. Free it. */
@@ -30,21 +30,22 @@ const char *editor_value_text(struct session *session, struct scope *scope, stru
 			      enum format_style style, char letter);
 const char *editor_type_text(struct scope *scope, struct value *value);
 /* Fails for a value whose memory cannot be read; one that is optimized out is a result. */
-struct error *editor_check_readable(struct scope *scope, struct value *value) MUST_USE;
+[[nodiscard]] struct error *editor_check_readable(struct scope *scope, struct value *value);
 /* A copy that outlives the scope. What lies in memory is read afresh by each copy of it. */
 struct value *editor_keep(struct scope *scope, struct value *value, struct arena *arena);
 /* Assigns the expression `text` to a value; if that is a copy of a register, to `path`. */
-struct error *editor_assign(struct scope *scope, struct value *target, const char *path,
-			    const char *text, struct value **result) MUST_USE;
+[[nodiscard]] struct error *editor_assign(struct scope *scope, struct value *target,
+					  const char *path, const char *text,
+					  struct value **result);
 
 /* Reads as far as it can, into the arena. */
-struct error *editor_read_memory(struct session *session, struct arena *arena, uint64_t address,
-				 int64_t size, struct bytes *bytes) MUST_USE;
-struct error *editor_write_memory(struct session *session, uint64_t address, const void *data,
-				  size_t size) MUST_USE;
+[[nodiscard]] struct error *editor_read_memory(struct session *session, struct arena *arena,
+					       uint64_t address, int64_t size, struct bytes *bytes);
+[[nodiscard]] struct error *editor_write_memory(struct session *session, uint64_t address,
+						const void *data, size_t size);
 
 struct code_name {
-	const char *function; /* never an inlined one; NULL if there is none */
+	const char *function; /* never an inlined one; null if there is none */
 	uint64_t offset;
 };
 

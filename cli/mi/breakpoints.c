@@ -32,7 +32,7 @@ static void add_sites(struct mi *mi, struct text *record, const struct breakpoin
 {
 	for (size_t i = 0; i < breakpoint->sites.count; i++) {
 		const struct site *site = &breakpoint->sites.items[i];
-		mi_open(record, NULL, '{');
+		mi_open(record, nullptr, '{');
 		mi_printf(record, "number", "%d.%zu", breakpoint->number, i + 1);
 		mi_string(record, "enabled", site->enabled ? "y" : "n");
 		add_site(mi, record, site);
@@ -46,10 +46,10 @@ static void add_script(struct text *record, const struct breakpoint *breakpoint)
 		return;
 	mi_open(record, "script", '{');
 	if (breakpoint->format)
-		mi_printf(record, NULL, "printf %s", breakpoint->format);
+		mi_printf(record, nullptr, "printf %s", breakpoint->format);
 	for (const char *line = breakpoint->commands; line && *line;) {
 		size_t length = strcspn(line, "\n");
-		mi_printf(record, NULL, "%.*s", (int)length, line);
+		mi_printf(record, nullptr, "%.*s", (int)length, line);
 		line += length + (line[length] != '\0');
 	}
 	mi_close(record, '}');
@@ -142,7 +142,7 @@ static struct error *take_insert_options(struct mi_request *request,
 /* Clients know their own breakpoints by this spelling. */
 static void remember_location(struct mi *mi, int number, struct explicit_location location)
 {
-	AUTO_TEXT struct text spelt = {0};
+	AUTO_TEXT struct text spelt = {};
 	if (location.source)
 		text_printf(&spelt, " -source %s", location.source);
 	if (location.function)
@@ -156,7 +156,7 @@ static void remember_location(struct mi *mi, int number, struct explicit_locatio
 /* Makes `"FORMAT",ARGUMENT...` of the words from `first` on. */
 static const char *dprintf_format(struct mi_request *request, size_t first)
 {
-	AUTO_TEXT struct text format = {0};
+	AUTO_TEXT struct text format = {};
 	mi_quote(&format, request->words[first], strlen(request->words[first]));
 	for (size_t i = first + 1; i < request->count; i++)
 		text_printf(&format, ",%s", request->words[i]);
@@ -166,14 +166,15 @@ static const char *dprintf_format(struct mi_request *request, size_t first)
 static struct error *insert(struct mi_request *request)
 {
 	struct breakpoint_request wanted = {.kind = request->command->variant};
-	struct explicit_location location = {0};
+	struct explicit_location location = {};
 	TRY(take_insert_options(request, &wanted, &location));
 	const char *place = location.line ? location.line : location.function;
 	if (location.source && !place)
 		return error_failed("-%s: --source needs --function or --line.",
 				    request->command->name);
-	AUTO_FREE char *spec =
-		location.source ? editor_location(request->mi->cli, location.source, place) : NULL;
+	AUTO_FREE char *spec = location.source
+				       ? editor_location(request->mi->cli, location.source, place)
+				       : nullptr;
 	size_t used = !place && request->count;
 	wanted.spec = spec ? spec : used ? request->words[0] : place;
 	if (wanted.kind == BREAK_DPRINTF ? request->count <= used : request->count > used)
@@ -181,12 +182,12 @@ static struct error *insert(struct mi_request *request)
 	if (wanted.kind == BREAK_DPRINTF)
 		wanted.format = dprintf_format(request, used);
 
-	const struct breakpoint *added = NULL;
+	const struct breakpoint *added = nullptr;
 	TRY(run_add_breakpoint(request->session, &wanted, &added));
 	if (place)
 		remember_location(request->mi, added->number, location);
 	mi_add_breakpoint(request->mi, &request->results, added);
-	return NULL;
+	return nullptr;
 }
 
 static struct error *watch(struct mi_request *request)
@@ -198,10 +199,10 @@ static struct error *watch(struct mi_request *request)
 	if (!request->count)
 		return mi_usage(request);
 	wanted.spec = mi_join(request, 0);
-	const struct breakpoint *added = NULL;
+	const struct breakpoint *added = nullptr;
 	TRY(run_add_breakpoint(request->session, &wanted, &added));
 	mi_add_watchpoint(&request->results, added);
-	return NULL;
+	return nullptr;
 }
 
 static struct error *add_table(struct mi_request *request, int64_t only)
@@ -212,7 +213,7 @@ static struct error *add_table(struct mi_request *request, int64_t only)
 	} columns[] = {{"number", "Num", 7, -1},    {"type", "Type", 14, -1},
 		       {"disp", "Disp", 4, -1},     {"enabled", "Enb", 3, -1},
 		       {"addr", "Address", 18, -1}, {"what", "What", 40, 2}};
-	AUTO_TEXT struct text body = {0};
+	AUTO_TEXT struct text body = {};
 	size_t rows = 0;
 	mi_open(&body, "body", '[');
 	const struct breakpoint *breakpoint;
@@ -229,7 +230,7 @@ static struct error *add_table(struct mi_request *request, int64_t only)
 	mi_integer(record, "nr_cols", COUNT_OF(columns));
 	mi_open(record, "hdr", '[');
 	for (size_t i = 0; i < COUNT_OF(columns); i++) {
-		mi_open(record, NULL, '{');
+		mi_open(record, nullptr, '{');
 		mi_integer(record, "width", columns[i].width);
 		mi_integer(record, "alignment", columns[i].alignment);
 		mi_string(record, "col_name", columns[i].name);
@@ -239,7 +240,7 @@ static struct error *add_table(struct mi_request *request, int64_t only)
 	mi_close(record, ']');
 	text_add(record, text_string(&body));
 	mi_close(record, '}');
-	return NULL;
+	return nullptr;
 }
 
 static struct error *list(struct mi_request *request)
@@ -256,13 +257,13 @@ static struct error *first_number(struct mi_request *request, int *number)
 		return mi_usage(request);
 	TRY(mi_integer_at(request, 0, 1, &value));
 	*number = MIN(value, INT32_MAX);
-	return NULL;
+	return nullptr;
 }
 
 /* The condition comes quoted from some clients, and as it was typed from others. */
 static struct error *condition(struct mi_request *request)
 {
-	const char *rest = request->text, *word = NULL;
+	const char *rest = request->text, *word = nullptr;
 	int64_t number = 0;
 	take_keyword(&rest, "--force");
 	if (!take_integer(&rest, &number) || number > INT32_MAX)
@@ -277,7 +278,7 @@ static struct error *commands(struct mi_request *request)
 {
 	int number = 0;
 	TRY(first_number(request, &number));
-	AUTO_TEXT struct text lines = {0};
+	AUTO_TEXT struct text lines = {};
 	for (size_t i = 1; i < request->count; i++)
 		text_printf(&lines, "%s\n", request->words[i]);
 	return run_set_commands(request->session, number, text_string(&lines));

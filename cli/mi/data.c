@@ -7,12 +7,12 @@
 static struct error *evaluate_expression(struct mi_request *request)
 {
 	struct scope scope = mi_scope(request);
-	struct value *value = NULL;
+	struct value *value = nullptr;
 	TRY(evaluate(&scope, mi_join(request, 0), &value));
 	TRY(editor_check_readable(&scope, value));
 	mi_string(&request->results, "value",
 		  editor_value_text(request->session, &scope, value, STYLE_NESTED, 0));
-	return NULL;
+	return nullptr;
 }
 
 /* Takes "[-o OFFSET] ADDRESS", which `more` words must follow. */
@@ -27,37 +27,37 @@ static struct error *take_address(struct mi_request *request, size_t more, uint6
 		return mi_usage(request);
 	TRY(session_evaluate_address(request->session, request->words[0], address));
 	*address += offset;
-	return NULL;
+	return nullptr;
 }
 
 static struct error *read_some(struct mi_request *request, uint64_t address, int64_t size,
 			       struct bytes *bytes)
 {
 	TRY(editor_read_memory(request->session, &request->arena, address, size, bytes));
-	return bytes->size ? NULL : error_failed("Unable to read memory.");
+	return bytes->size ? nullptr : error_failed("Unable to read memory.");
 }
 
 static struct error *read_bytes(struct mi_request *request)
 {
 	uint64_t address = 0;
 	int64_t size = 0;
-	struct bytes bytes = {0};
+	struct bytes bytes = {};
 	TRY(take_address(request, 1, &address));
 	TRY(mi_integer_at(request, 1, 0, &size));
 	TRY(read_some(request, address, size, &bytes));
 	unsigned word_size = request->session->space->arch->word_size;
-	AUTO_TEXT struct text hex = {0};
+	AUTO_TEXT struct text hex = {};
 	text_add_hex(&hex, bytes.data, bytes.size);
 	struct text *record = &request->results;
 	mi_open(record, "memory", '[');
-	mi_open(record, NULL, '{');
+	mi_open(record, nullptr, '{');
 	mi_address(record, "begin", address, word_size);
 	mi_address(record, "offset", 0, word_size);
 	mi_address(record, "end", address + bytes.size, word_size);
 	mi_string(record, "contents", text_string(&hex));
 	mi_close(record, '}');
 	mi_close(record, ']');
-	return NULL;
+	return nullptr;
 }
 
 struct table {
@@ -77,7 +77,7 @@ static const char *format_unit(struct mi_request *request, const struct table *t
 	for (size_t i = table->unit; i--;)
 		number = number << 8 | table->bytes.data[offset + i];
 	struct scope scope = mi_scope(request);
-	struct value *value = NULL;
+	struct value *value = nullptr;
 	const char *text =
 		arena_printf(&request->arena, "(%s)%" PRIu64 "ULL", types[table->unit], number);
 	if (!succeeded(evaluate(&scope, text, &value)))
@@ -90,11 +90,11 @@ static void add_row(struct mi_request *request, const struct table *table, size_
 	struct text *record = &request->results;
 	mi_open(record, "data", '[');
 	for (int64_t i = 0; i < table->columns; i++)
-		mi_string(record, NULL, format_unit(request, table, offset + i * table->unit));
+		mi_string(record, nullptr, format_unit(request, table, offset + i * table->unit));
 	mi_close(record, ']');
 	if (!table->filler)
 		return;
-	AUTO_TEXT struct text ascii = {0};
+	AUTO_TEXT struct text ascii = {};
 	for (size_t at = offset; at < offset + table->columns * table->unit; at++) {
 		uint8_t byte = at < table->bytes.size ? table->bytes.data[at] : 'X';
 		text_add_char(&ascii, byte >= ' ' && byte <= '~' ? (char)byte : *table->filler);
@@ -107,7 +107,7 @@ static struct error *read_table(struct mi_request *request)
 	uint64_t address = 0;
 	TRY(take_address(request, 4, &address));
 	struct table table = {.letter = request->words[1][0] == 'x' ? 'z' : request->words[1][0],
-			      .filler = request->count > 5 ? request->words[5] : NULL};
+			      .filler = request->count > 5 ? request->words[5] : nullptr};
 	TRY(mi_integer_at(request, 2, 1, &table.unit));
 	TRY(mi_integer_at(request, 3, 1, &table.rows));
 	TRY(mi_integer_at(request, 4, 1, &table.columns));
@@ -128,20 +128,20 @@ static struct error *read_table(struct mi_request *request)
 	mi_address(record, "prev-page", address - total, word_size);
 	mi_open(record, "memory", '[');
 	for (int64_t offset = 0; offset < total; offset += row_size) {
-		mi_open(record, NULL, '{');
+		mi_open(record, nullptr, '{');
 		mi_address(record, "addr", address + offset, word_size);
 		add_row(request, &table, offset);
 		mi_close(record, '}');
 	}
 	mi_close(record, ']');
-	return NULL;
+	return nullptr;
 }
 
 static struct error *write_bytes(struct mi_request *request)
 {
 	uint64_t address = 0;
 	TRY(take_address(request, 1, &address));
-	AUTO_TEXT struct text pattern = {0};
+	AUTO_TEXT struct text pattern = {};
 	packet_add_decoded(&pattern, request->words[1]);
 	int64_t size = pattern.length;
 	TRY(mi_integer_at(request, 2, 0, &size));
@@ -172,28 +172,28 @@ static struct error *take_registers(struct mi_request *request, size_t first, re
 			return error_failed("bad register number");
 		VEC_PUSH(list, (int)reg);
 	}
-	return NULL;
+	return nullptr;
 }
 
 static struct error *register_names(struct mi_request *request)
 {
-	AUTO_VEC register_list list = {0};
+	AUTO_VEC register_list list = {};
 	TRY(take_registers(request, 0, &list));
 	mi_open(&request->results, "register-names", '[');
 	VEC_EACH(reg, &list)
-		mi_string(&request->results, NULL,
+		mi_string(&request->results, nullptr,
 			  request->session->space->arch->registers[*reg].name);
 	mi_close(&request->results, ']');
-	return NULL;
+	return nullptr;
 }
 
-/* NULL if it is not available. */
+/* Null if it is not available. */
 static const char *register_text(struct mi_request *request, int reg, char letter)
 {
 	struct scope scope = mi_scope(request);
-	struct value *value = NULL;
+	struct value *value = nullptr;
 	if (!succeeded(value_of_register(&scope, reg, &value)))
-		return NULL;
+		return nullptr;
 	return editor_value_text(request->session, &scope, value, STYLE_NESTED, letter);
 }
 
@@ -207,25 +207,25 @@ static struct error *register_values(struct mi_request *request)
 		return error_failed("No registers.");
 	char letter = *request->words[0];
 	letter = letter == 'N' ? 0 : letter == 'r' ? 'z' : letter;
-	AUTO_VEC register_list list = {0};
+	AUTO_VEC register_list list = {};
 	TRY(take_registers(request, 1, &list));
 	mi_open(&request->results, "register-values", '[');
 	VEC_EACH(reg, &list) {
 		const char *text = register_text(request, *reg, letter);
 		if (skip && (!text || *text == '<'))
 			continue;
-		mi_open(&request->results, NULL, '{');
+		mi_open(&request->results, nullptr, '{');
 		mi_integer(&request->results, "number", *reg);
 		mi_string(&request->results, "value", text ? text : "<unavailable>");
 		mi_close(&request->results, '}');
 	}
 	mi_close(&request->results, ']');
-	return NULL;
+	return nullptr;
 }
 
 static struct error *changed_registers(struct mi_request *request)
 {
-	AUTO_VEC register_list list = {0};
+	AUTO_VEC register_list list = {};
 	TRY(take_registers(request, request->count, &list));
 	if (!request->session->thread)
 		return error_failed("No registers.");
@@ -236,10 +236,10 @@ static struct error *changed_registers(struct mi_request *request)
 		const char *text = register_text(request, *reg, 'x'), *old = strsep(&rest, "\n");
 		text_printf(&request->mi->registers, "%s\n", text ? text : "");
 		if (text && (!old || strcmp(old, text) != 0))
-			mi_integer(&request->results, NULL, *reg);
+			mi_integer(&request->results, nullptr, *reg);
 	}
 	mi_close(&request->results, ']');
-	return NULL;
+	return nullptr;
 }
 
 static struct error *write_registers(struct mi_request *request)
@@ -249,15 +249,15 @@ static struct error *write_registers(struct mi_request *request)
 		return mi_usage(request);
 	for (size_t i = 1; i < request->count; i += 2) {
 		struct scope scope = mi_scope(request);
-		struct value *value = NULL;
+		struct value *value = nullptr;
 		int64_t reg = 0;
 		TRY(mi_integer_at(request, i, 0, &reg));
 		if (!arch || reg >= arch->register_count)
 			return error_failed("bad register number");
 		TRY(value_of_register(&scope, (int)reg, &value));
-		TRY(editor_assign(&scope, value, NULL, request->words[i + 1], &value));
+		TRY(editor_assign(&scope, value, nullptr, request->words[i + 1], &value));
 	}
-	return NULL;
+	return nullptr;
 }
 
 const struct mi_command mi_data_commands[] = {

@@ -13,7 +13,7 @@ static struct error *function_around(struct session *session, uint64_t address, 
 	address = arch_code_address(session->space->arch, address);
 	enum isa isa = unwinder_isa_at(session->unwinder, address);
 	if (unwinder_function(session->unwinder, address, isa, range))
-		return NULL;
+		return nullptr;
 	return error_failed("-data-disassemble: No function contains specified address");
 }
 
@@ -21,8 +21,8 @@ static struct error *function_at_line(struct mi_request *request, const char *fi
 				      const char *line, struct span *range)
 {
 	AUTO_FREE char *location = editor_location(request->mi->cli, file, line);
-	AUTO_VEC code_locations found = {0};
-	TRY(linespec_resolve(request->session->space, NULL, location, LINESPEC_ENTRY, NULL,
+	AUTO_VEC code_locations found = {};
+	TRY(linespec_resolve(request->session->space, nullptr, location, LINESPEC_ENTRY, nullptr,
 			     &found));
 	return function_around(request->session, found.items->address, range);
 }
@@ -36,13 +36,14 @@ static struct error *take_mode(struct mi_request *request, struct extent *extent
 		return error_failed("-data-disassemble: Mode argument must be in the range 0-5.");
 	extent->opcodes |= mode == 2 || mode == 3 || mode == 5;
 	extent->source |= mode != 0 && mode != 2;
-	return NULL;
+	return nullptr;
 }
 
 static struct error *take_extent(struct mi_request *request, struct extent *extent)
 {
 	struct session *session = request->session;
-	const char *start = NULL, *end = NULL, *around = NULL, *file = NULL, *line = NULL;
+	const char *start = nullptr, *end = nullptr, *around = nullptr, *file = nullptr,
+		   *line = nullptr;
 	const char *count = "-1", *opcodes = "none";
 	for (;;) {
 		if (mi_flag(request, "--source"))
@@ -71,7 +72,7 @@ static void add_instruction(struct text *record, const struct listing *listing, 
 {
 	struct space *space = listing->session->space;
 	struct code_name name = editor_code_name(space, listing->address);
-	mi_open(record, NULL, '{');
+	mi_open(record, nullptr, '{');
 	mi_address(record, "address", listing->address, space->arch->word_size);
 	if (name.function) {
 		mi_string(record, "func-name", name.function);
@@ -103,13 +104,13 @@ static void follow_source(struct mi_request *request, uint64_t address, const st
 
 struct error *mi_disassemble(struct mi_request *request)
 {
-	struct extent extent = {0};
+	struct extent extent = {};
 	TRY(take_extent(request, &extent));
 	AUTO_LISTING struct listing listing = listing_at(request->session, extent.range.start);
 	/* As in GDB, code that starts without lines is a plain list in any mode. */
 	extent.source &=
-		space_places(request->session->space, listing.at.address).items->file != NULL;
-	const struct place *line = NULL;
+		space_places(request->session->space, listing.at.address).items->file != nullptr;
+	const struct place *line = nullptr;
 	mi_open(&request->results, "asm_insns", '[');
 	for (int64_t n = 0; listing.at.address < extent.range.end && n != extent.count; n++) {
 		if (n == INSTRUCTIONS_MAX)
@@ -121,5 +122,5 @@ struct error *mi_disassemble(struct mi_request *request)
 		add_instruction(&request->results, &listing, extent.opcodes);
 	}
 	text_add(&request->results, line ? "]}]" : "]");
-	return NULL;
+	return nullptr;
 }

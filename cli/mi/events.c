@@ -97,7 +97,7 @@ static void send_stop(struct mi *mi, struct text *record)
 
 static void announce_stop(struct mi *mi, const struct halt *halt)
 {
-	struct text record = {0};
+	struct text record = {};
 	text_add(&record, "*stopped");
 	add_reason(&record, halt);
 	if (halt->thread) {
@@ -129,9 +129,9 @@ static void announce_running(struct mi *mi)
 	if (answers) {
 		request->result_class = "running";
 		request->answered = true;
-		mi_answer(request, NULL);
+		mi_answer(request, nullptr);
 	}
-	struct text record = {0};
+	struct text record = {};
 	text_add(&record, "*running,thread-id=\"all\"");
 	mi->running = true;
 	mi_send(mi, &record);
@@ -148,7 +148,7 @@ void mi_add_library(struct mi *mi, struct text *record, const char *path, struct
 	mi_string(record, "symbols-loaded", "1");
 	mi_string(record, "thread-group", THREAD_GROUP);
 	mi_open(record, "ranges", '[');
-	mi_open(record, NULL, '{');
+	mi_open(record, nullptr, '{');
 	mi_address(record, "from", range.start, word_size);
 	mi_address(record, "to", range.end, word_size);
 	mi_close(record, '}');
@@ -158,7 +158,7 @@ void mi_add_library(struct mi *mi, struct text *record, const char *path, struct
 static void describe_breakpoint_event(struct mi *mi, struct text *record,
 				      const struct run_event *event)
 {
-	const struct mi_command *command = mi->request ? mi->request->command : NULL;
+	const struct mi_command *command = mi->request ? mi->request->command : nullptr;
 	if (command && command->flags & MI_QUIET)
 		return;
 	if (event->kind == EVENT_BREAKPOINT_DELETED) {
@@ -227,7 +227,7 @@ void mi_notify(void *context, const struct run_event *event)
 		announce_running(mi);
 	if (event->kind == EVENT_STOPPED && !event->more_steps)
 		announce_stop(mi, event->halt);
-	struct text record = {0};
+	struct text record = {};
 	describe_event(mi, &record, event);
 	if (record.length)
 		mi_send(mi, &record);
@@ -239,7 +239,7 @@ void mi_announce_core(struct mi *mi)
 {
 	const struct space *space = mi->session->space;
 	const struct target *core =
-		space->target && space->target->kind == TARGET_CORE ? space->target : NULL;
+		space->target && space->target->kind == TARGET_CORE ? space->target : nullptr;
 	if (core && mi->core_threads == core->last_thread_number && mi->core_pid == core->pid)
 		return;
 	close_core(mi);

@@ -19,7 +19,7 @@ static struct error *move(struct mi_request *request)
 		return error_failed("cairn does not run programs backwards.");
 	int64_t count = 1;
 	if (motion.kind == MOVE_UNTIL || request->command->least)
-		motion.location = request->count ? mi_join(request, 0) : NULL;
+		motion.location = request->count ? mi_join(request, 0) : nullptr;
 	else if (motion.kind != MOVE_CONTINUE)
 		TRY(mi_integer_at(request, 0, 1, &count));
 	motion.count = count;
@@ -33,13 +33,13 @@ static struct error *interrupt(struct mi_request *request)
 
 static struct error *return_now(struct mi_request *request)
 {
-	AUTO_TEXT struct text unused = {0};
+	AUTO_TEXT struct text unused = {};
 	if (strpbrk(request->text, "\r\n"))
 		return mi_usage(request);
 	TRY(cli_capture(request->mi->cli, arena_printf(&request->arena, "return %s", request->text),
 			&unused));
 	mi_add_frame(request->mi, &request->results, request->session->thread, 0, true);
-	return NULL;
+	return nullptr;
 }
 
 static struct error *abort_program(struct mi_request *request)
@@ -56,21 +56,21 @@ static struct error *select_target(struct mi_request *request)
 {
 	TRY(mi_run_console(request, arena_printf(&request->arena, "target %s", request->text)));
 	request->result_class = "connected";
-	return NULL;
+	return nullptr;
 }
 
 static struct error *download(struct mi_request *request)
 {
 	struct mi *mi = request->mi;
-	CLEANUP(firmware_free) struct firmware firmware = {0};
-	TRY(firmware_open(mi->session, request->count ? request->words[0] : NULL, 0, &firmware));
+	CLEANUP(firmware_free) struct firmware firmware = {};
+	TRY(firmware_open(mi->session, request->count ? request->words[0] : nullptr, 0, &firmware));
 	size_t total = 0;
 	VEC_EACH(section, &firmware.sections)
 		total += section->piece.contents.size;
 	VEC_EACH(section, &firmware.sections) {
-		struct text record = {0};
+		struct text record = {};
 		text_printf(&record, "%s+download", request->token);
-		mi_open(&record, NULL, '{');
+		mi_open(&record, nullptr, '{');
 		mi_string(&record, "section", section->name);
 		mi_integer(&record, "section-size", section->piece.contents.size);
 		mi_integer(&record, "total-size", total);
@@ -82,13 +82,11 @@ static struct error *download(struct mi_request *request)
 	mi_address(&request->results, "address", arch_code_address(arch, firmware.entry),
 		   arch->word_size);
 	mi_integer(&request->results, "load-size", total);
-	return NULL;
+	return nullptr;
 }
 
-#define MOVES(command, kind)                                                           \
-	{                                                                              \
-		.name = (command), .run = move, .flags = MI_STOPPED, .variant = (kind) \
-	}
+#define MOVES(command, kind) \
+	{.name = (command), .run = move, .flags = MI_STOPPED, .variant = (kind)}
 
 const struct mi_command mi_exec_commands[] = {
 	MOVES("exec-continue", MOVE_CONTINUE),

@@ -8,17 +8,17 @@
 static struct error *load(struct mi_request *request)
 {
 	return request->count ? load_program(request->mi->cli, request->words[0])
-			      : session_load_program(request->session, NULL);
+			      : session_load_program(request->session, nullptr);
 }
 
 static struct error *current_source(struct mi_request *request)
 {
 	struct linespec_default position = source_position(request->mi->cli);
 	const char *file = position.file;
-	AUTO_VEC code_locations found = {0};
+	AUTO_VEC code_locations found = {};
 	if (!file) {
-		TRY(linespec_resolve(request->session->space, NULL, "main", LINESPEC_LIST, NULL,
-				     &found));
+		TRY(linespec_resolve(request->session->space, nullptr, "main", LINESPEC_LIST,
+				     nullptr, &found));
 		position = (struct linespec_default){found.items->file.path, found.items->line};
 		file = found.items->file.name;
 	}
@@ -26,7 +26,7 @@ static struct error *current_source(struct mi_request *request)
 		return error_failed("No symbol table is loaded.  Use the \"file\" command.");
 	mi_add_source(request->mi, &request->results, file, position.file, position.line);
 	mi_string(&request->results, "macro-info", "0");
-	return NULL;
+	return nullptr;
 }
 
 typedef VEC(const struct source_file *) source_files;
@@ -46,8 +46,8 @@ static int compare_sources(const void *left, const void *right)
 static struct error *list_sources(struct mi_request *request)
 {
 	struct module *program = request->session->space->program;
-	struct binary *binary = program ? module_binary(program) : NULL;
-	AUTO_VEC source_files files = {0};
+	struct binary *binary = program ? module_binary(program) : nullptr;
+	AUTO_VEC source_files files = {};
 	if (binary && !lines_each_file(binary, collect_source, &files))
 		return error_create(ERROR_INTERRUPTED, "Quit");
 	VEC_SORT(&files, compare_sources);
@@ -56,13 +56,13 @@ static struct error *list_sources(struct mi_request *request)
 		if (file != files.items && !compare_sources(file - 1, file))
 			continue;
 		AUTO_FREE char *path = editor_source_path(request->mi->cli, (*file)->path);
-		mi_open(&request->results, NULL, '{');
+		mi_open(&request->results, nullptr, '{');
 		mi_string(&request->results, "file", (*file)->name);
 		mi_string(&request->results, "fullname", path);
 		mi_close(&request->results, '}');
 	}
 	mi_close(&request->results, ']');
-	return NULL;
+	return nullptr;
 }
 
 static struct error *list_libraries(struct mi_request *request)
@@ -73,16 +73,16 @@ static struct error *list_libraries(struct mi_request *request)
 	VEC_EACH(each, &request->session->space->modules) {
 		const struct module *module = *each;
 		if (module->is_program || module->is_vdso ||
-		    regexec(&pattern, module->path, 0, NULL, 0) != 0)
+		    regexec(&pattern, module->path, 0, nullptr, 0) != 0)
 			continue;
-		mi_open(&request->results, NULL, '{');
+		mi_open(&request->results, nullptr, '{');
 		mi_add_library(request->mi, &request->results, module->path,
 			       (struct span){module->start, module->end});
 		mi_close(&request->results, '}');
 	}
 	mi_close(&request->results, ']');
 	regfree(&pattern);
-	return NULL;
+	return nullptr;
 }
 
 /* Those of one file, from `entry` on; gives the entry after them. */
@@ -92,11 +92,11 @@ static const struct catalog_entry *add_file_symbols(struct mi_request *request,
 {
 	struct text *record = &request->results;
 	const char *file = entry->file;
-	mi_open(record, NULL, '{');
+	mi_open(record, nullptr, '{');
 	mi_string(record, "filename", file);
 	mi_open(record, "symbols", '[');
 	for (; entry < end && entry->file && !strcmp(entry->file, file); entry++) {
-		mi_open(record, NULL, '{');
+		mi_open(record, nullptr, '{');
 		mi_integer(record, "line", entry->line);
 		mi_string(record, "name", entry->name);
 		mi_string(record, "description", entry->declaration);
@@ -121,7 +121,7 @@ static void add_symbols(struct mi_request *request, const catalog *found, bool b
 		return;
 	mi_open(record, "nondebug", '[');
 	for (; entry < end; entry++) {
-		mi_open(record, NULL, '{');
+		mi_open(record, nullptr, '{');
 		mi_address(record, "address", entry->address,
 			   request->session->space->arch->word_size);
 		mi_string(record, "name", entry->name);
@@ -144,14 +144,14 @@ static struct error *list_symbols(struct mi_request *request)
 	int64_t limit = 0;
 	TRY(mi_parse_integer(most, 0, &limit));
 	struct scope scope = mi_scope(request);
-	AUTO_VEC catalog found = {0};
+	AUTO_VEC catalog found = {};
 	TRY(catalog_search(&scope, request->command->variant, pattern, &found));
 	found.count = MIN(found.count, (uint64_t)limit);
 	mi_open(&request->results, "symbols", '{');
 	if (found.count)
 		add_symbols(request, &found, bare_too);
 	mi_close(&request->results, '}');
-	return NULL;
+	return nullptr;
 }
 
 #define SYMBOL_USAGE "[--include-nondebug] [--name REGEXP] [--max-results COUNT]"

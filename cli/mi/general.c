@@ -5,29 +5,29 @@
 
 #include <unistd.h>
 
-static struct error *do_nothing(struct mi_request *request UNUSED)
+static struct error *do_nothing(struct mi_request *request [[maybe_unused]])
 {
-	return NULL;
+	return nullptr;
 }
 
 static struct error *leave(struct mi_request *request)
 {
 	request->mi->cli->quit = true;
-	return NULL;
+	return nullptr;
 }
 
 static struct error *show(struct mi_request *request)
 {
 	struct cli *cli = request->mi->cli;
 	const char *line = arena_printf(&request->arena, "show %s", request->text), *rest = line;
-	struct node *node = NULL;
+	struct node *node = nullptr;
 	TRY(table_find(cli, &rest, &node));
 	if (!node->setting)
 		return mi_run_console(request, line);
-	AUTO_TEXT struct text value = {0};
+	AUTO_TEXT struct text value = {};
 	TRY(setting_value(cli, node->setting->name, &value));
 	mi_string(&request->results, "value", text_string(&value));
-	return NULL;
+	return nullptr;
 }
 
 static struct error *interpreter_exec(struct mi_request *request)
@@ -37,14 +37,14 @@ static struct error *interpreter_exec(struct mi_request *request)
 				    request->words[0]);
 	for (size_t i = 1; i < request->count; i++)
 		TRY(mi_run_console(request, request->words[i]));
-	return NULL;
+	return nullptr;
 }
 
 static void add_words(struct text *record, const char *name, const char *const *words, size_t count)
 {
 	mi_open(record, name, '[');
 	for (size_t i = 0; i < count; i++)
-		mi_string(record, NULL, words[i]);
+		mi_string(record, nullptr, words[i]);
 	mi_close(record, ']');
 }
 
@@ -63,14 +63,14 @@ static struct error *list_features(struct mi_request *request)
 		"frame-reliability",
 	};
 	add_words(&request->results, "features", features, COUNT_OF(features));
-	return NULL;
+	return nullptr;
 }
 
 static struct error *list_target_features(struct mi_request *request)
 {
 	add_words(&request->results, "features", (const char *const[]){"async"},
 		  *mi_async_setting(request->mi->cli));
-	return NULL;
+	return nullptr;
 }
 
 static struct error *list_thread_groups(struct mi_request *request)
@@ -83,23 +83,23 @@ static struct error *list_thread_groups(struct mi_request *request)
 	mi_option(request, "--recurse", &recurse);
 	if (mi_flag(request, THREAD_GROUP)) {
 		mi_add_threads(request->mi, record, 0);
-		return NULL;
+		return nullptr;
 	}
 	if (request->count)
 		return error_failed("Invalid thread group id: %s", request->words[0]);
 	mi_open(record, "groups", '[');
-	mi_open(record, NULL, '{');
+	mi_open(record, nullptr, '{');
 	mi_string(record, "id", THREAD_GROUP);
 	mi_string(record, "type", "process");
 	if (session->target && session->target->threads.count)
 		mi_integer(record, "pid", session->target->pid);
 	mi_string(record, "executable",
-		  session->space->program ? session->space->program->path : NULL);
+		  session->space->program ? session->space->program->path : nullptr);
 	if (strcmp(recurse, "0") != 0)
 		mi_add_threads(request->mi, record, 0);
 	mi_close(record, '}');
 	mi_close(record, ']');
-	return NULL;
+	return nullptr;
 }
 
 static struct error *describe_command(struct mi_request *request)
@@ -109,13 +109,13 @@ static struct error *describe_command(struct mi_request *request)
 	mi_string(&request->results, "exists",
 		  mi_find_command(name + (*name == '-')) ? "true" : "false");
 	mi_close(&request->results, '}');
-	return NULL;
+	return nullptr;
 }
 
 static struct error *complete(struct mi_request *request)
 {
 	const char *line = request->words[0];
-	CLEANUP(completions_free) struct completions completions = {0};
+	CLEANUP(completions_free) struct completions completions = {};
 	complete_line(request->mi->cli, line, &completions);
 	int kept = (int)(strlen(line) - (completions.word ? strlen(completions.word) : 0));
 	if (completions.found.count) {
@@ -129,37 +129,37 @@ static struct error *complete(struct mi_request *request)
 	}
 	mi_open(&request->results, "matches", '[');
 	VEC_EACH(word, &completions.found)
-		mi_printf(&request->results, NULL, "%.*s%s", kept, line, *word);
+		mi_printf(&request->results, nullptr, "%.*s%s", kept, line, *word);
 	mi_close(&request->results, ']');
 	mi_string(&request->results, "max_completions_reached", "0");
-	return NULL;
+	return nullptr;
 }
 
 static struct error *set_terminal(struct mi_request *request)
 {
 	struct run_settings *settings = run_settings(request->session);
 	free(settings->terminal);
-	settings->terminal = request->count ? alloc_string(request->words[0]) : NULL;
-	return NULL;
+	settings->terminal = request->count ? alloc_string(request->words[0]) : nullptr;
+	return nullptr;
 }
 
 static struct error *show_terminal(struct mi_request *request)
 {
 	mi_string(&request->results, "inferior_tty_terminal",
 		  run_settings(request->session)->terminal);
-	return NULL;
+	return nullptr;
 }
 
 static struct error *change_directory(struct mi_request *request)
 {
-	return chdir(request->words[0]) ? error_errno("%s", request->words[0]) : NULL;
+	return chdir(request->words[0]) ? error_errno("%s", request->words[0]) : nullptr;
 }
 
 static struct error *show_directory(struct mi_request *request)
 {
-	AUTO_FREE char *path = getcwd(NULL, 0);
+	AUTO_FREE char *path = getcwd(nullptr, 0);
 	mi_string(&request->results, "cwd", path);
-	return path ? NULL : error_errno("The working directory");
+	return path ? nullptr : error_errno("The working directory");
 }
 
 static struct error *source_directories(struct mi_request *request)
@@ -169,10 +169,10 @@ static struct error *source_directories(struct mi_request *request)
 		TRY(cli_execute(cli, "set directories"));
 	while (request->count)
 		source_add_directories(cli, request->words[--request->count]);
-	AUTO_TEXT struct text value = {0};
+	AUTO_TEXT struct text value = {};
 	TRY(setting_value(cli, "directories", &value));
 	mi_string(&request->results, "source-path", text_string(&value));
-	return NULL;
+	return nullptr;
 }
 
 static struct error *program_path(struct mi_request *request)
@@ -189,13 +189,13 @@ static struct error *program_path(struct mi_request *request)
 				    *path ? ":" : "", path);
 	run_set_environment(request->session, "PATH", path);
 	mi_string(&request->results, "path", path);
-	return NULL;
+	return nullptr;
 }
 
 static struct error *use_location_lists(struct mi_request *request)
 {
 	request->mi->version = 3;
-	return NULL;
+	return nullptr;
 }
 
 const struct mi_command mi_general_commands[] = {

@@ -7,7 +7,7 @@
 #include <sys/epoll.h>
 #include <unistd.h>
 
-static void release_nothing(void *state UNUSED)
+static void release_nothing(void *state [[maybe_unused]])
 {
 }
 
@@ -32,7 +32,7 @@ void mi_send(struct mi *mi, struct text *record)
 /* A record a line, since clients match what they wait for against whole records. */
 static void send_stream(struct mi *mi, char kind, const char *data, size_t length)
 {
-	struct text records = {0};
+	struct text records = {};
 	for (const char *end = data + length; data < end;) {
 		const char *newline = memchr(data, '\n', end - data);
 		size_t size = (newline ? newline + 1 : end) - data;
@@ -56,7 +56,7 @@ void mi_log(struct mi *mi, const char *format, ...)
 
 void mi_prompt(struct mi *mi)
 {
-	struct text prompt = {0};
+	struct text prompt = {};
 	text_add(&prompt, "(gdb) ");
 	mi_send(mi, &prompt);
 }
@@ -66,7 +66,7 @@ static void show_console(struct output *out, const char *data, size_t length)
 	send_stream(out->context, '~', data, length);
 }
 
-static void forward_output(void *context, int fd UNUSED, const char *data, size_t length)
+static void forward_output(void *context, int fd [[maybe_unused]], const char *data, size_t length)
 {
 	send_stream(context, '@', data, length);
 }
@@ -76,7 +76,7 @@ static void show_warning(void *cli, const char *message)
 	mi_log(mi_of(cli), "warning: %s\n", message);
 }
 
-/* The next line, to be freed, or NULL. `refusal` says why it must not be carried out. */
+/* The next line, to be freed, or null. `refusal` says why it must not be carried out. */
 static char *take_line(struct mi *mi, const char **refusal)
 {
 	for (;;) {
@@ -86,14 +86,14 @@ static char *take_line(struct mi *mi, const char **refusal)
 		size_t length = newline ? (size_t)(newline - start) : unread.size;
 		bool too_long = length > MESSAGE_SIZE_MAX, skipped = mi->skipping;
 		if (!newline && (!length || !(too_long || skipped || mi->channel.ended)))
-			return NULL;
-		mi->channel.used += length + (newline != NULL);
+			return nullptr;
+		mi->channel.used += length + (newline != nullptr);
 		mi->skipping = !newline;
 		if (skipped)
 			continue;
 		*refusal = too_long                      ? "The line is longer than 4 MiB."
 			   : memchr(start, '\0', length) ? "The line holds a NUL byte."
-							 : NULL;
+							 : nullptr;
 		return alloc_substring(start, length - (length && start[length - 1] == '\r'));
 	}
 }
@@ -103,14 +103,14 @@ static char *read_block_line(struct cli *cli, const char *prompt)
 {
 	struct mi *mi = mi_of(cli);
 	out_text(&mi->console, prompt);
-	const char *refusal = NULL;
+	const char *refusal = nullptr;
 	char *line;
 	while (!(line = take_line(mi, &refusal)) && !mi->channel.ended && !cli->quit)
 		channel_wait(&mi->channel, cli, true);
 	if (!refusal)
 		return line;
 	free(line);
-	return NULL;
+	return nullptr;
 }
 
 /* As in GDB, commands wait for the program to stop unless `mi-async` is on. */
@@ -124,8 +124,8 @@ static void handle_input(struct mi *mi)
 {
 	while (!mi->cli->quit) {
 		cli_report(mi->cli, run_breakpoint_commands(mi->cli));
-		const char *refusal = NULL;
-		AUTO_FREE char *line = takes_commands(mi) ? take_line(mi, &refusal) : NULL;
+		const char *refusal = nullptr;
+		AUTO_FREE char *line = takes_commands(mi) ? take_line(mi, &refusal) : nullptr;
 		if (!line)
 			return;
 		mi_execute(mi, line, refusal);
@@ -160,7 +160,7 @@ void mi_start(struct mi *mi, struct cli *cli, const char *name)
 	mi->console = (struct output){.sink = show_console, .context = mi};
 	running_of(cli); /* so that its text comes before our records */
 	run_observe(mi->session, (struct run_observer){mi_notify, mi});
-	struct text record = {0};
+	struct text record = {};
 	text_add(&record, "=thread-group-added,id=\"" THREAD_GROUP "\"");
 	mi_send(mi, &record);
 }
@@ -175,7 +175,7 @@ static int run_mi(struct cli *cli, const struct startup *startup)
 	mi_start(mi, cli, startup->interpreter);
 	cli->out = &mi->console;
 	cli->reporter.warn = show_warning;
-	cli->reporter.progress = NULL;
+	cli->reporter.progress = nullptr;
 	cli->prompt = read_block_line;
 	if (!startup->quiet)
 		print_version(cli->out);
@@ -200,13 +200,13 @@ static void serve_beside_console(void *context)
 	struct mi *mi = context;
 	if (mi->request)
 		return;
-	epoll_ctl(mi->events, EPOLL_CTL_DEL, mi->watched, NULL);
+	epoll_ctl(mi->events, EPOLL_CTL_DEL, mi->watched, nullptr);
 	channel_receive(&mi->channel);
 	if (run_is_running(mi->session))
 		run_pump(mi->session);
 	handle_input(mi);
 	if (mi->channel.ended)
-		epoll_ctl(mi->events, EPOLL_CTL_DEL, mi->channel.in, NULL);
+		epoll_ctl(mi->events, EPOLL_CTL_DEL, mi->channel.in, nullptr);
 	mi->watched = run_event_fd(mi->session);
 	epoll_ctl(mi->events, EPOLL_CTL_ADD, mi->watched, &(struct epoll_event){.events = EPOLLIN});
 	if (mi->cli->quit)
@@ -237,7 +237,7 @@ static struct error *new_ui(struct cli *cli, const char *arguments)
 	mi_start(mi, cli, name);
 	mi_prompt(mi);
 	out_text(cli->out, "New UI allocated\n");
-	return NULL;
+	return nullptr;
 }
 
 static const struct command commands[] = {
@@ -249,7 +249,7 @@ static const struct command commands[] = {
 	{0},
 };
 
-static const struct topic second_ui = {"support", "Support facilities", commands, NULL};
+static const struct topic second_ui = {"support", "Support facilities", commands, nullptr};
 REGISTER(topic, second_ui);
 
 static const struct interpreter mi_latest = {"mi", run_mi}, mi2 = {"mi2", run_mi},

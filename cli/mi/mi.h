@@ -20,7 +20,7 @@ struct mi {
 	int watched;         /* the program's descriptor in that set; or -1 */
 	bool skipping;       /* the rest of a line that is too long */
 
-	struct mi_request *request; /* that is being carried out; or NULL */
+	struct mi_request *request; /* that is being carried out; or null */
 	bool running;               /* as last announced */
 
 	struct map warned;     /* what was logged of each thread's frames at this stop */
@@ -61,7 +61,7 @@ enum mi_flag {
 
 struct mi_command {
 	const char *name;                                 /* without the dash */
-	struct error *(*run)(struct mi_request *request); /* NULL to run `detail` on the console */
+	struct error *(*run)(struct mi_request *request); /* Null to run `detail` on the console */
 	const char *usage;                                /* for when there are too few words */
 	size_t least;
 	unsigned flags;
@@ -89,22 +89,22 @@ void mi_prompt(struct mi *mi);
 /* request.c */
 /* Carries out and answers one line; with a `refusal`, only answers it with that error. */
 void mi_execute(struct mi *mi, const char *line, const char *refusal);
-/* Sends the result record for `error`, which may be NULL, and destroys it. */
+/* Sends the result record for `error`, which may be null, and destroys it. */
 void mi_answer(struct mi_request *request, struct error *error);
 const struct mi_command *mi_find_command(const char *name);
 /* Runs a console command, and announces any change of selection. */
-struct error *mi_run_console(struct mi_request *request, const char *line) MUST_USE;
-struct error *mi_usage(const struct mi_request *request) MUST_USE;
+[[nodiscard]] struct error *mi_run_console(struct mi_request *request, const char *line);
+[[nodiscard]] struct error *mi_usage(const struct mi_request *request);
 /* These step over the first word if it is `name`; the second, over its value too. */
 bool mi_flag(struct mi_request *request, const char *name);
 bool mi_option(struct mi_request *request, const char *name, const char **value);
 /* Steps over "--"; fails if another option comes first. */
-struct error *mi_end_options(struct mi_request *request) MUST_USE;
+[[nodiscard]] struct error *mi_end_options(struct mi_request *request);
 /* The words from `first` on, with spaces between. */
 const char *mi_join(struct mi_request *request, size_t first);
 /* The word at `index`, as mi_parse_integer takes it; `value` is left alone if there is none. */
-struct error *mi_integer_at(struct mi_request *request, size_t index, int64_t least,
-			    int64_t *value) MUST_USE;
+[[nodiscard]] struct error *mi_integer_at(struct mi_request *request, size_t index, int64_t least,
+					  int64_t *value);
 /* That of the selected frame. */
 struct scope mi_scope(struct mi_request *request);
 
@@ -140,7 +140,7 @@ void mi_add_watchpoint(struct text *record, const struct breakpoint *breakpoint)
 const char *mi_disposition(const struct breakpoint *breakpoint);
 
 /* disassemble.c */
-struct error *mi_disassemble(struct mi_request *request) MUST_USE;
+[[nodiscard]] struct error *mi_disassemble(struct mi_request *request);
 
 /* varobj.c */
 void mi_free_varobjs(struct mi *mi);

@@ -80,11 +80,11 @@ struct error *mi_take_word(struct arena *arena, const char **line, const char **
 	const char *at = skip_spaces(*line);
 	if (*at != '"') {
 		size_t length = strcspn(at, " \t");
-		*word = length ? arena_substring(arena, at, length) : NULL;
+		*word = length ? arena_substring(arena, at, length) : nullptr;
 		*line = skip_spaces(at + length);
-		return NULL;
+		return nullptr;
 	}
-	AUTO_TEXT struct text text = {0};
+	AUTO_TEXT struct text text = {};
 	for (at++; *at != '"';) {
 		char next = *at++;
 		if (next == '\\' && *at)
@@ -97,7 +97,7 @@ struct error *mi_take_word(struct arena *arena, const char **line, const char **
 		return error_failed("A space must follow a closing quote.");
 	*word = arena_string(arena, text_string(&text));
 	*line = skip_spaces(at + 1);
-	return NULL;
+	return nullptr;
 }
 
 struct error *mi_parse_integer(const char *word, int64_t least, int64_t *value)
@@ -105,5 +105,5 @@ struct error *mi_parse_integer(const char *word, int64_t least, int64_t *value)
 	const char *rest = word;
 	if (!take_integer(&rest, value) || *rest || *value < least)
 		return error_failed("Invalid number \"%s\".", word);
-	return NULL;
+	return nullptr;
 }

@@ -5,9 +5,9 @@
 #include "support/error.h"
 #include "support/text.h"
 
-/* Each adds a comma where one is due. `name` is NULL within a list of values. */
+/* Each adds a comma where one is due. `name` is null within a list of values. */
 
-/* Adds nothing for a NULL `value`. */
+/* Adds nothing for a null `value`. */
 void mi_string(struct text *record, const char *name, const char *value);
 void mi_printf(struct text *record, const char *name, const char *format, ...) PRINTF_LIKE(3, 4);
 void mi_integer(struct text *record, const char *name, int64_t value);
@@ -19,7 +19,7 @@ void mi_close(struct text *record, char bracket);
 /* Adds a C string with its quotes, and no comma. */
 void mi_quote(struct text *record, const char *data, size_t length);
 
-/* Takes a word or a C string, and the spaces after it. `word` is NULL at the end. */
-struct error *mi_take_word(struct arena *arena, const char **line, const char **word) MUST_USE;
+/* Takes a word or a C string, and the spaces after it. `word` is null at the end. */
+[[nodiscard]] struct error *mi_take_word(struct arena *arena, const char **line, const char **word);
 /* All of `word` must be a decimal, hex or octal number from `least` up. */
-struct error *mi_parse_integer(const char *word, int64_t least, int64_t *value) MUST_USE;
+[[nodiscard]] struct error *mi_parse_integer(const char *word, int64_t least, int64_t *value);

@@ -31,7 +31,7 @@ const struct mi_command *mi_find_command(const char *name)
 		for (const struct mi_command *command = tables[i]; command->name; command++)
 			if (!strcmp(command->name, name))
 				return command;
-	return NULL;
+	return nullptr;
 }
 
 struct error *mi_usage(const struct mi_request *request)
@@ -60,14 +60,14 @@ bool mi_option(struct mi_request *request, const char *name, const char **value)
 struct error *mi_end_options(struct mi_request *request)
 {
 	if (mi_flag(request, "--") || !request->count || request->words[0][0] != '-')
-		return NULL;
+		return nullptr;
 	return error_failed("-%s: Unknown option ``%s''", request->command->name,
 			    request->words[0] + 1);
 }
 
 const char *mi_join(struct mi_request *request, size_t first)
 {
-	AUTO_TEXT struct text joined = {0};
+	AUTO_TEXT struct text joined = {};
 	for (size_t i = first; i < request->count; i++)
 		text_printf(&joined, "%s%s", i > first ? " " : "", request->words[i]);
 	return arena_string(&request->arena, text_string(&joined));
@@ -76,7 +76,7 @@ const char *mi_join(struct mi_request *request, size_t first)
 struct error *mi_integer_at(struct mi_request *request, size_t index, int64_t least, int64_t *value)
 {
 	return index < request->count ? mi_parse_integer(request->words[index], least, value)
-				      : NULL;
+				      : nullptr;
 }
 
 struct scope mi_scope(struct mi_request *request)
@@ -90,21 +90,21 @@ struct error *mi_run_console(struct mi_request *request, const char *line)
 	struct selection before = selection_of(session);
 	TRY(cli_execute(request->mi->cli, line));
 	if (!before.thread || !session->thread || request->answered || is_selected(session, before))
-		return NULL;
-	struct text record = {0};
+		return nullptr;
+	struct text record = {};
 	text_add(&record, "=thread-selected");
 	mi_integer(&record, "id", session->thread->number);
 	mi_add_frame(request->mi, &record, session->thread, session->level, true);
 	mi_send(request->mi, &record);
-	return NULL;
+	return nullptr;
 }
 
 static struct error *split_words(struct mi_request *request)
 {
-	AUTO_VEC VEC(const char *) words = {0};
+	AUTO_VEC VEC(const char *) words = {};
 	VEC_RESERVE(&words, 1);
 	for (const char *rest = request->text; *rest;) {
-		const char *word = NULL;
+		const char *word = nullptr;
 		TRY(mi_take_word(&request->arena, &rest, &word));
 		if (!word)
 			break;
@@ -112,22 +112,22 @@ static struct error *split_words(struct mi_request *request)
 	}
 	request->words = arena_copy(&request->arena, words.items, words.count * sizeof(char *));
 	request->count = words.count;
-	return NULL;
+	return nullptr;
 }
 
 /* Takes the options that every command has. Either number stays as it is if it is not given. */
 static struct error *take_context(struct mi_request *request, int64_t *thread, int64_t *level)
 {
 	for (;;) {
-		const char **text = &request->text, *value = NULL;
+		const char **text = &request->text, *value = nullptr;
 		if (take_keyword(text, "--all"))
 			continue;
 		int64_t *number = take_keyword(text, "--thread")  ? thread
 				  : take_keyword(text, "--frame") ? level
-								  : NULL;
+								  : nullptr;
 		bool group = !number && take_keyword(text, "--thread-group");
 		if (!number && !group && !take_keyword(text, "--language"))
-			return NULL;
+			return nullptr;
 		TRY(mi_take_word(&request->arena, text, &value));
 		if (!value)
 			return error_failed("An option lacks its value.");
@@ -144,7 +144,7 @@ static struct error *select_context(struct session *session, int64_t number, int
 	if (number >= 0)
 		TRY(editor_thread(session, number, &thread));
 	if (run_is_running(session) || (level < 0 && thread == session->thread))
-		return NULL;
+		return nullptr;
 	return session_select(session, thread, MIN(MAX(level, 0), INT32_MAX));
 }
 
@@ -172,7 +172,7 @@ static struct error *run_in_context(struct mi_request *request)
 	struct error *error = run_command(request);
 
 	/* --thread and --frame last for one command, unless that moved the selection itself. */
-	struct thread *previous = NULL;
+	struct thread *previous = nullptr;
 	if (!(request->command->flags & MI_SELECTS) && !request->answered &&
 	    is_selected(session, during) && !is_selected(session, before) &&
 	    succeeded(editor_thread(session, before.thread, &previous)))
@@ -182,7 +182,7 @@ static struct error *run_in_context(struct mi_request *request)
 
 void mi_answer(struct mi_request *request, struct error *error)
 {
-	struct text record = {0};
+	struct text record = {};
 	text_printf(&record, "%s^%s", request->token, error ? "error" : request->result_class);
 	if (error)
 		mi_string(&record, "msg", error->message);
@@ -226,7 +226,7 @@ void mi_execute(struct mi *mi, const char *line, const char *refusal)
 	mi->cli->out = &mi->console;
 	mi->request = &request;
 	struct error *error = refusal ? error_failed("%s", refusal) : run_line(&request, line);
-	mi->request = NULL;
+	mi->request = nullptr;
 	mi->cli->out = out;
 	running->background = background;
 	mi_announce_core(mi);

@@ -17,15 +17,15 @@ static bool is_one_of(const char *value, const char *const *words)
 }
 
 /* What cairn does in only one way can be set to that way alone. */
-#define FIXED(identifier, reason, shown, ...)                                            \
-	static struct error *set_##identifier(struct cli *cli UNUSED, const char *value) \
-	{                                                                                \
-		static const char *const accepted[] = {shown, __VA_ARGS__, NULL};        \
-		return is_one_of(value, accepted) ? NULL : error_failed("%s", reason);   \
-	}                                                                                \
-	static void show_##identifier(struct cli *cli UNUSED, struct text *value)        \
-	{                                                                                \
-		text_add(value, shown);                                                  \
+#define FIXED(identifier, reason, shown, ...)                                                      \
+	static struct error *set_##identifier(struct cli *cli [[maybe_unused]], const char *value) \
+	{                                                                                          \
+		static const char *const accepted[] = {shown, __VA_ARGS__, nullptr};               \
+		return is_one_of(value, accepted) ? nullptr : error_failed("%s", reason);          \
+	}                                                                                          \
+	static void show_##identifier(struct cli *cli [[maybe_unused]], struct text *value)        \
+	{                                                                                          \
+		text_add(value, shown);                                                            \
 	}
 
 FIXED(all_stop, "cairn stops all threads together; non-stop mode is not supported.", "off", "0",
@@ -40,11 +40,12 @@ FIXED(any, "\"on\" or \"off\" expected.", "off", "on", "0", "1", "auto", "yes", 
 FIXED(flavor, "cairn shows x86 code in AT&T syntax.", "att", "auto")
 FIXED(python, "\"none\", \"message\" or \"full\" expected.", "none", "message", "full")
 
-#define SETTING(words, identifier, text)                                                          \
-	{                                                                                         \
-		.name = (words), .type = SETTING_CUSTOM, .help = (text), .set = set_##identifier, \
-		.show = show_##identifier                                                         \
-	}
+#define SETTING(words, identifier, text) \
+	{.name = (words),                \
+	 .type = SETTING_CUSTOM,         \
+	 .help = (text),                 \
+	 .set = set_##identifier,        \
+	 .show = show_##identifier}
 
 static const struct setting settings[] = {
 	{.name = "mi-async",
@@ -77,18 +78,18 @@ static const struct setting settings[] = {
 	{0},
 };
 
-static struct error *target_native(struct cli *cli, const char *arguments UNUSED)
+static struct error *target_native(struct cli *cli, const char *arguments [[maybe_unused]])
 {
 	if (run_has_process(cli->session) && cli->session->target->kind != TARGET_PTRACE)
 		return error_failed("A remote program is being debugged; disconnect first.");
-	return run_has_process(cli->session) ? NULL : session_set_target(cli->session, NULL);
+	return run_has_process(cli->session) ? nullptr : session_set_target(cli->session, nullptr);
 }
 
-static struct error *show_endian(struct cli *cli, const char *arguments UNUSED)
+static struct error *show_endian(struct cli *cli, const char *arguments [[maybe_unused]])
 {
 	out_text(cli->out,
 		 "The target endianness is set automatically (currently little endian).\n");
-	return NULL;
+	return nullptr;
 }
 
 static const struct command commands[] = {

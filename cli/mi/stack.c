@@ -43,7 +43,7 @@ void mi_add_source(struct mi *mi, struct text *record, const char *file, const c
 static void add_frame_arguments(struct mi *mi, struct text *record, struct thread *thread,
 				size_t level)
 {
-	AUTO_ARENA struct arena arena = {0};
+	AUTO_ARENA struct arena arena = {};
 	struct scope scope = session_scope(mi->session, thread, level, &arena);
 	enum frame_arguments shown = session_print_settings(mi->session)->frame_arguments;
 	enum format_style style = shown == ARGUMENTS_ALL ? STYLE_NESTED : STYLE_SCALARS;
@@ -51,7 +51,7 @@ static void add_frame_arguments(struct mi *mi, struct text *record, struct threa
 	mi_open(record, "args", '[');
 	for (size_t i = 0; i < arguments.count; i++) {
 		struct value *value = arguments.items[i].value;
-		mi_open(record, NULL, '{');
+		mi_open(record, nullptr, '{');
 		mi_string(record, "name", arguments.items[i].name);
 		mi_string(record, "value",
 			  shown >= ARGUMENTS_NONE
@@ -119,7 +119,7 @@ static struct error *take_frame_range(struct mi_request *request, struct frame_r
 	struct source_frame frame;
 	if (!trace_frame(range->trace, range->next, &frame))
 		return error_failed("-%s: Not enough frames in stack.", request->command->name);
-	return NULL;
+	return nullptr;
 }
 
 static bool next_frame(struct frame_range *range, struct source_frame *frame)
@@ -139,40 +139,40 @@ static bool is_news(struct mi *mi, int thread, bool of_end)
 
 static struct error *list_frames(struct mi_request *request)
 {
-	struct frame_range range = {0};
+	struct frame_range range = {};
 	skip_filter_options(request);
 	TRY(take_frame_range(request, &range));
 	int thread = request->session->thread->number;
 	struct source_frame frame;
 	mi_open(&request->results, "stack", '[');
 	while (next_frame(&range, &frame)) {
-		add_frame(request->mi, &request->results, &frame, NULL, true);
+		add_frame(request->mi, &request->results, &frame, nullptr, true);
 		if (frame.machine->doubt && is_news(request->mi, thread, 0))
 			mi_log(request->mi, "warning: Frame #%zu of thread %d is UNRELIABLE: %s\n",
 			       frame.level, thread, frame.machine->doubt);
 	}
 	mi_close(&request->results, ']');
 	if (trace_frame(range.trace, range.next, &frame))
-		return NULL;
-	const char *detail = NULL;
+		return nullptr;
+	const char *detail = nullptr;
 	mi_string(&request->results, "end", stack_end_name(trace_end(range.trace, &detail)));
 	mi_string(&request->results, "end-detail", detail);
 	if (detail && is_news(request->mi, thread, 1))
 		mi_log(request->mi, "Backtrace of thread %d stopped: %s.\n", thread, detail);
-	return NULL;
+	return nullptr;
 }
 
 static struct error *info_depth(struct mi_request *request)
 {
 	int64_t limit = -1;
-	struct trace *trace = NULL;
+	struct trace *trace = nullptr;
 	struct source_frame frame;
 	TRY(mi_integer_at(request, 0, -1, &limit));
 	TRY(session_trace(request->session, request->session->thread, &trace));
 	bool reached =
 		!limit || (limit > 0 && trace_frame(trace, MIN(limit - 1, INT32_MAX), &frame));
 	mi_integer(&request->results, "depth", reached ? limit : (int64_t)trace_depth(trace));
-	return NULL;
+	return nullptr;
 }
 
 static struct error *info_frame(struct mi_request *request)
@@ -182,8 +182,8 @@ static struct error *info_frame(struct mi_request *request)
 	if (!session->thread)
 		return error_failed("No registers.");
 	TRY(session_frame(session, session->thread, session->level, &frame));
-	add_frame(request->mi, &request->results, &frame, NULL, true);
-	return NULL;
+	add_frame(request->mi, &request->results, &frame, nullptr, true);
+	return nullptr;
 }
 
 static struct error *select_frame(struct mi_request *request)
@@ -201,7 +201,7 @@ static void add_variables(struct mi_request *request, struct scope *scope,
 	for (size_t i = 0; i < variables.count; i++) {
 		const struct variable *variable = &variables.items[i];
 		if (!bare)
-			mi_open(record, NULL, '{');
+			mi_open(record, nullptr, '{');
 		mi_string(record, "name", variable->name);
 		if (mixed && variable->is_argument)
 			mi_string(record, "arg", "1");
@@ -219,7 +219,7 @@ static void add_variables(struct mi_request *request, struct scope *scope,
 static void add_frame_variables(struct mi_request *request, const char *name, size_t level,
 				unsigned set, enum print_values print)
 {
-	AUTO_ARENA struct arena arena = {0};
+	AUTO_ARENA struct arena arena = {};
 	struct scope scope =
 		session_scope(request->session, request->session->thread, level, &arena);
 	bool mixed = set == (LIST_ARGUMENTS | LIST_LOCALS);
@@ -241,13 +241,13 @@ static struct error *list_variables(struct mi_request *request)
 		return error_failed("No frame selected.");
 	add_frame_variables(request, request->command->detail, request->session->level,
 			    request->command->variant, print);
-	return NULL;
+	return nullptr;
 }
 
 static struct error *list_arguments(struct mi_request *request)
 {
 	enum print_values print;
-	struct frame_range range = {0};
+	struct frame_range range = {};
 	skip_filter_options(request);
 	if (!mi_take_print_values(request, &print))
 		return mi_usage(request);
@@ -260,16 +260,16 @@ static struct error *list_arguments(struct mi_request *request)
 		mi_close(&request->results, '}');
 	}
 	mi_close(&request->results, ']');
-	return NULL;
+	return nullptr;
 }
 
 static void add_thread(struct mi *mi, struct text *record, struct thread *thread)
 {
 	struct session *session = mi->session;
 	bool running = run_is_running(session);
-	AUTO_TEXT struct text label = {0};
+	AUTO_TEXT struct text label = {};
 	describe_thread(session->target, thread, &label);
-	mi_open(record, NULL, '{');
+	mi_open(record, nullptr, '{');
 	mi_integer(record, "id", thread->number);
 	mi_string(record, "target-id", text_string(&label));
 	mi_string(record, "name", thread->name);
@@ -306,7 +306,7 @@ static struct error *thread_info(struct mi_request *request)
 	mi_add_threads(request->mi, &request->results, number);
 	if (!number)
 		add_current_thread(request);
-	return NULL;
+	return nullptr;
 }
 
 static struct error *list_ids(struct mi_request *request)
@@ -319,23 +319,23 @@ static struct error *list_ids(struct mi_request *request)
 	mi_close(&request->results, '}');
 	add_current_thread(request);
 	mi_integer(&request->results, "number-of-threads", count);
-	return NULL;
+	return nullptr;
 }
 
 static struct error *select_thread(struct mi_request *request)
 {
 	struct session *session = request->session;
 	int64_t number = 0;
-	struct thread *thread = NULL;
+	struct thread *thread = nullptr;
 	TRY(mi_integer_at(request, 0, 0, &number));
 	TRY(editor_thread(session, number, &thread));
 	mi_integer(&request->results, "new-thread-id", number);
 	if (run_is_running(session))
-		return NULL;
+		return nullptr;
 	if (thread != session->thread)
 		TRY(session_select(session, thread, 0));
 	mi_add_frame(request->mi, &request->results, thread, session->level, true);
-	return NULL;
+	return nullptr;
 }
 
 const struct mi_command mi_stack_commands[] = {

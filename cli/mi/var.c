@@ -14,7 +14,7 @@ static struct error *parse_format(const char *word, char *letter)
 	for (size_t i = 0; *word && i < COUNT_OF(formats); i++)
 		if (!strncmp(word, formats[i].name, strlen(word))) {
 			*letter = formats[i].letter;
-			return NULL;
+			return nullptr;
 		}
 	return error_failed("Must specify the format as: \"natural\", \"binary\", \"decimal\", "
 			    "\"hexadecimal\", \"octal\" or \"zero-hexadecimal\"");
@@ -34,15 +34,15 @@ static struct error *named(struct mi_request *request, struct varobj **varobj)
 	if (!request->count)
 		return mi_usage(request);
 	*varobj = varobj_find(request->mi, request->words[0]);
-	return *varobj ? NULL : error_failed("Variable object not found");
+	return *varobj ? nullptr : error_failed("Variable object not found");
 }
 
-/* NULL where it is out of scope. */
+/* Null where it is out of scope. */
 static struct value *current_value(struct mi_request *request, const struct varobj *varobj,
 				   struct scope *scope)
 {
 	return varobj_scope(request, varobj->root, scope) ? varobj_value(request->mi, scope, varobj)
-							  : NULL;
+							  : nullptr;
 }
 
 static void add_container(struct text *record, const struct varobj *varobj)
@@ -81,30 +81,30 @@ static struct error *create(struct mi_request *request)
 		return error_failed("-var-create: name of object must begin with a letter");
 	if (varobj_find(mi, name))
 		return error_failed("Duplicate variable object name");
-	struct varobj *root = NULL;
+	struct varobj *root = nullptr;
 	TRY(error_wrap(varobj_create(request, name, mi_join(request, 2), *frame == '@', &root),
 		       "-var-create"));
 	add_varobj(&request->results, root, true);
 	mi_integer(&request->results, "has_more", root->container && root->child_count);
-	return NULL;
+	return nullptr;
 }
 
 static struct error *delete_varobj(struct mi_request *request)
 {
 	bool only_children = mi_flag(request, "-c");
-	struct varobj *varobj = NULL;
+	struct varobj *varobj = nullptr;
 	TRY(named(request, &varobj));
 	mi_integer(&request->results, "ndeleted",
 		   only_children ? varobj_delete_children(request->mi, varobj, 0)
 				 : varobj_delete(request->mi, varobj));
-	return NULL;
+	return nullptr;
 }
 
 static struct error *list_children(struct mi_request *request)
 {
 	struct mi *mi = request->mi;
 	enum print_values print = PRINT_NO_VALUES;
-	struct varobj *parent = NULL;
+	struct varobj *parent = nullptr;
 	int64_t from = -1, to = -1;
 	mi_take_print_values(request, &print);
 	TRY(named(request, &parent));
@@ -121,7 +121,7 @@ static struct error *list_children(struct mi_request *request)
 	size_t count = value ? MIN(end - first, CHILDREN_MAX) : 0;
 	struct child *children = count ? value_child_range(&scope, value, !mi->pretty_printing,
 							   parent->path, first, &count)
-				       : NULL;
+				       : nullptr;
 	struct text *record = &request->results;
 	mi_integer(record, "numchild", count);
 	if (parent->container)
@@ -138,7 +138,7 @@ static struct error *list_children(struct mi_request *request)
 		mi_close(record, ']');
 	}
 	mi_integer(record, "has_more", count && first + count < parent->child_count);
-	return NULL;
+	return nullptr;
 }
 
 struct update {
@@ -163,8 +163,8 @@ static struct child *read_children(struct update *update, const struct varobj *p
 			end++;
 		size_t count = end - i;
 		struct child *run = value_child_range(&update->scope, value,
-						      !update->request->mi->pretty_printing, NULL,
-						      listed[i]->index, &count);
+						      !update->request->mi->pretty_printing,
+						      nullptr, listed[i]->index, &count);
 		memcpy(now + i, run, count * sizeof(*now));
 	}
 	return now;
@@ -197,7 +197,7 @@ static void update_tree(struct update *update, struct varobj *varobj, struct val
 	if (retyped)
 		varobj_delete_children(mi, varobj, 0);
 	if (changed || resized || varobj->assigned || strcmp(old_text, varobj->text) != 0) {
-		mi_open(record, NULL, '{');
+		mi_open(record, nullptr, '{');
 		mi_string(record, "name", varobj->name);
 		if (value ? mi_prints_value(update->print, value)
 			  : update->print != PRINT_NO_VALUES)
@@ -231,8 +231,8 @@ static void update_one(struct update *update, struct varobj *varobj)
 		update_tree(update, varobj, varobj_value(request->mi, &update->scope, varobj),
 			    !was_in_scope);
 	} else if (was_in_scope) {
-		varobj_describe(request->mi, &update->scope, varobj, NULL);
-		mi_open(&request->results, NULL, '{');
+		varobj_describe(request->mi, &update->scope, varobj, nullptr);
+		mi_open(&request->results, nullptr, '{');
 		mi_string(&request->results, "name", varobj->name);
 		text_add(&request->results,
 			 ",in_scope=\"false\",type_changed=\"false\",has_more=\"0\"}");
@@ -251,35 +251,35 @@ static struct error *update(struct mi_request *request)
 			if (!each->parent && !each->frozen && (each->floating || !floating))
 				update_one(&update, each);
 	} else {
-		struct varobj *varobj = NULL;
+		struct varobj *varobj = nullptr;
 		TRY(named(request, &varobj));
 		update_one(&update, varobj);
 	}
 	mi_close(&request->results, ']');
-	return NULL;
+	return nullptr;
 }
 
 static struct error *assign(struct mi_request *request)
 {
-	struct varobj *varobj = NULL;
+	struct varobj *varobj = nullptr;
 	TRY(named(request, &varobj));
 	struct scope scope;
 	struct value *value = current_value(request, varobj, &scope);
 	if (!value || !varobj->editable)
 		return error_failed("-var-assign: Variable object is not editable");
 	TRY(editor_assign(&scope, value, varobj->path, mi_join(request, 1), &value));
-	if (!value_address(value, &(uint64_t){0}))
+	if (!value_address(value, &(uint64_t){}))
 		varobj_reevaluate(request, varobj->root, &scope);
 	varobj_describe(request->mi, &scope, varobj, value);
 	varobj->assigned = true;
 	mi_string(&request->results, "value", varobj->text);
-	return NULL;
+	return nullptr;
 }
 
 static struct error *evaluate_expression(struct mi_request *request)
 {
-	const char *format = NULL;
-	struct varobj *varobj = NULL;
+	const char *format = nullptr;
+	struct varobj *varobj = nullptr;
 	mi_option(request, "-f", &format);
 	TRY(named(request, &varobj));
 	const char *text = varobj->text;
@@ -292,12 +292,12 @@ static struct error *evaluate_expression(struct mi_request *request)
 		text = varobj_format(request->mi, &scope, value, letter);
 	}
 	mi_string(&request->results, "value", text);
-	return NULL;
+	return nullptr;
 }
 
 static struct error *set_format(struct mi_request *request)
 {
-	struct varobj *varobj = NULL;
+	struct varobj *varobj = nullptr;
 	TRY(named(request, &varobj));
 	TRY(parse_format(request->words[1], &varobj->letter));
 	struct scope scope;
@@ -305,7 +305,7 @@ static struct error *set_format(struct mi_request *request)
 	varobj_describe(request->mi, &scope, varobj, value);
 	mi_string(&request->results, "format", format_name(varobj->letter));
 	mi_string(&request->results, "value", varobj->text);
-	return NULL;
+	return nullptr;
 }
 
 enum property {
@@ -321,7 +321,7 @@ enum property {
 static struct error *show(struct mi_request *request)
 {
 	struct text *record = &request->results;
-	struct varobj *varobj = NULL;
+	struct varobj *varobj = nullptr;
 	TRY(named(request, &varobj));
 	switch (request->command->variant) {
 	case PROPERTY_FORMAT:
@@ -346,29 +346,27 @@ static struct error *show(struct mi_request *request)
 		mi_string(record, "attr", varobj->editable ? "editable" : "noneditable");
 		break;
 	}
-	return NULL;
+	return nullptr;
 }
 
 static struct error *set_frozen(struct mi_request *request)
 {
-	struct varobj *varobj = NULL;
+	struct varobj *varobj = nullptr;
 	int64_t frozen = 0;
 	TRY(named(request, &varobj));
 	TRY(mi_integer_at(request, 1, 0, &frozen));
 	varobj->frozen = frozen;
-	return NULL;
+	return nullptr;
 }
 
 static struct error *enable_pretty_printing(struct mi_request *request)
 {
 	request->mi->pretty_printing = true;
-	return NULL;
+	return nullptr;
 }
 
-#define SHOWS(command, property)                                                       \
-	{                                                                              \
-		.name = (command), .run = show, .usage = "NAME", .variant = (property) \
-	}
+#define SHOWS(command, property) \
+	{.name = (command), .run = show, .usage = "NAME", .variant = (property)}
 
 const struct mi_command mi_var_commands[] = {
 	{.name = "enable-pretty-printing", .run = enable_pretty_printing},

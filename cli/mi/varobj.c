@@ -4,7 +4,7 @@
 
 struct varobj *varobj_find(struct mi *mi, const char *name)
 {
-	struct varobj *found = NULL;
+	struct varobj *found = nullptr;
 	HASH_FIND_STR(mi->varobjs, name, found);
 	return found;
 }
@@ -15,7 +15,7 @@ static struct varobj *add_varobj(struct mi *mi, const char *name, const char *ex
 	struct varobj *varobj = NEW(struct varobj);
 	varobj->name = alloc_string(name);
 	varobj->expression = alloc_string(expression);
-	varobj->path = path ? alloc_string(path) : NULL;
+	varobj->path = path ? alloc_string(path) : nullptr;
 	varobj->root = varobj;
 	HASH_ADD_KEYPTR(hh, mi->varobjs, varobj->name, strlen(varobj->name), varobj);
 	return varobj;
@@ -93,8 +93,8 @@ bool varobj_scope(struct mi_request *request, const struct varobj *root, struct 
 	*scope = mi_scope(request);
 	if (!root->thread)
 		return true;
-	struct thread *thread = NULL;
-	struct trace *trace = NULL;
+	struct thread *thread = nullptr;
+	struct trace *trace = nullptr;
 	size_t level = 0;
 	if (!succeeded(editor_thread(session, root->thread, &thread)) ||
 	    !succeeded(session_trace(session, thread, &trace)) ||
@@ -107,12 +107,12 @@ bool varobj_scope(struct mi_request *request, const struct varobj *root, struct 
 static void keep_value(struct scope *scope, struct varobj *root, struct value *value)
 {
 	arena_free(&root->arena);
-	root->value = value ? editor_keep(scope, value, &root->arena) : NULL;
+	root->value = value ? editor_keep(scope, value, &root->arena) : nullptr;
 }
 
 static void bind_to_frame(struct session *session, struct varobj *root)
 {
-	struct trace *trace = NULL;
+	struct trace *trace = nullptr;
 	struct source_frame frame;
 	if (!succeeded(session_trace(session, session->thread, &trace)) ||
 	    !trace_frame(trace, session->level, &frame))
@@ -125,9 +125,9 @@ struct error *varobj_create(struct mi_request *request, const char *name, const 
 			    bool floating, struct varobj **created)
 {
 	struct scope scope = mi_scope(request);
-	struct expression *parsed = NULL;
-	struct value *value = NULL;
-	TRY(expression_parse(&scope, expression, NULL, &parsed));
+	struct expression *parsed = nullptr;
+	struct value *value = nullptr;
+	TRY(expression_parse(&scope, expression, nullptr, &parsed));
 	struct error *error = expression_evaluate(parsed, &scope, &value);
 	/* What cannot be read yet may be readable at a later stop. */
 	if (error && error->kind != ERROR_MEMORY) {
@@ -135,7 +135,7 @@ struct error *varobj_create(struct mi_request *request, const char *name, const 
 		return error;
 	}
 	if (!succeeded(error))
-		value = NULL;
+		value = nullptr;
 	struct varobj *root = *created = add_varobj(request->mi, name, expression, expression);
 	root->parsed = parsed;
 	root->floating = floating;
@@ -144,25 +144,25 @@ struct error *varobj_create(struct mi_request *request, const char *name, const 
 		bind_to_frame(request->session, root);
 	keep_value(&scope, root, value);
 	varobj_describe(request->mi, &scope, root, value);
-	return NULL;
+	return nullptr;
 }
 
 bool varobj_reevaluate(struct mi_request *request, struct varobj *root, struct scope *scope)
 {
-	struct expression *parsed = NULL;
+	struct expression *parsed = nullptr;
 	if (!varobj_scope(request, root, scope) ||
 	    (root->floating &&
-	     !succeeded(expression_parse(scope, root->expression, NULL, &parsed)))) {
-		keep_value(scope, root, NULL);
+	     !succeeded(expression_parse(scope, root->expression, nullptr, &parsed)))) {
+		keep_value(scope, root, nullptr);
 		return false;
 	}
 	if (parsed) {
 		expression_destroy(root->parsed);
 		root->parsed = parsed;
 	}
-	struct value *value = NULL;
+	struct value *value = nullptr;
 	bool known = succeeded(expression_evaluate(root->parsed, scope, &value));
-	keep_value(scope, root, known ? value : NULL);
+	keep_value(scope, root, known ? value : nullptr);
 	return true;
 }
 
@@ -171,16 +171,16 @@ static struct value *child_value(struct mi *mi, struct scope *scope, struct valu
 {
 	size_t count = 1;
 	if (!parent)
-		return NULL;
+		return nullptr;
 	struct child *child =
-		value_child_range(scope, parent, !mi->pretty_printing, NULL, index, &count);
-	return count ? child->value : NULL;
+		value_child_range(scope, parent, !mi->pretty_printing, nullptr, index, &count);
+	return count ? child->value : nullptr;
 }
 
 struct value *varobj_value(struct mi *mi, struct scope *scope, const struct varobj *varobj)
 {
 	if (!varobj->parent)
-		return varobj->value ? value_copy(scope->arena, varobj->value) : NULL;
+		return varobj->value ? value_copy(scope->arena, varobj->value) : nullptr;
 	return child_value(mi, scope, varobj_value(mi, scope, varobj->parent), varobj->index);
 }
 

@@ -18,7 +18,7 @@ struct frame_identity {
 struct varobj {
 	char *name;
 	char *expression; /* of a child, its name within the parent */
-	char *path;       /* a whole expression for it; or NULL */
+	char *path;       /* a whole expression for it; or null */
 	struct varobj *parent, *root;
 	uint64_t index; /* among the parent's children */
 	unsigned depth;
@@ -39,7 +39,7 @@ struct varobj {
 	bool in_scope;
 	int thread; /* with `frame`, where it belongs; 0 if it needs no frame */
 	struct frame_identity frame;
-	struct value *value; /* kept, so that only an update repeats any side effect; or NULL */
+	struct value *value; /* kept, so that only an update repeats any side effect; or null */
 	struct arena arena;
 
 	UT_hash_handle hh;
@@ -47,8 +47,9 @@ struct varobj {
 
 struct varobj *varobj_find(struct mi *mi, const char *name);
 /* Evaluates `expression` in the selected frame. */
-struct error *varobj_create(struct mi_request *request, const char *name, const char *expression,
-			    bool floating, struct varobj **created) MUST_USE;
+[[nodiscard]] struct error *varobj_create(struct mi_request *request, const char *name,
+					  const char *expression, bool floating,
+					  struct varobj **created);
 /* These give how many were deleted. */
 size_t varobj_delete(struct mi *mi, struct varobj *varobj);
 size_t varobj_delete_children(struct mi *mi, struct varobj *varobj, uint64_t first);
@@ -57,10 +58,10 @@ size_t varobj_delete_children(struct mi *mi, struct varobj *varobj, uint64_t fir
 bool varobj_scope(struct mi_request *request, const struct varobj *root, struct scope *scope);
 /* Evaluates a root again; false if it is out of scope. */
 bool varobj_reevaluate(struct mi_request *request, struct varobj *root, struct scope *scope);
-/* Its value, from the one that its root keeps; NULL if there is none. */
+/* Its value, from the one that its root keeps; null if there is none. */
 struct value *varobj_value(struct mi *mi, struct scope *scope, const struct varobj *varobj);
 
-/* Sets what is "as last reported" from a value, which may be NULL. */
+/* Sets what is "as last reported" from a value, which may be null. */
 void varobj_describe(struct mi *mi, struct scope *scope, struct varobj *varobj,
 		     struct value *value);
 const char *varobj_format(struct mi *mi, struct scope *scope, struct value *value, char letter);

@@ -105,20 +105,20 @@ static const char *memory_fault_cause(struct crash *crash)
 	if (overflowed_stack(crash))
 		return CAUSE_STACK_OVERFLOW;
 	if (!signal->has_address)
-		return NULL;
+		return nullptr;
 	if (signal->address < NULL_PAGES)
 		return "null dereference";
 	const struct mapping *mapping = target_mapping_at(session->target, signal->address);
 	if (is_signal(crash, "SIGBUS"))
 		return signal->code == CODE_NO_SUCH_ADDRESS && mapping && mapping->path
 			       ? "access beyond the end of a mapped file"
-			       : NULL;
+			       : nullptr;
 	if (!mapping)
 		return "access to unmapped memory";
 	return signal->code == CODE_ACCESS_REFUSED &&
 			       (mapping->flags & (MAPPING_READ | MAPPING_WRITE)) == MAPPING_READ
 		       ? "write to read-only memory"
-		       : NULL;
+		       : nullptr;
 }
 
 /* glibc keeps its last words in __abort_msg, after their size. */
@@ -131,18 +131,18 @@ static const char *abort_message(struct space *space, struct module *module, str
 	    !space_read_uint(space, symbol.address + module->bias, space->arch->word_size,
 			     &record) ||
 	    !record)
-		return NULL;
+		return nullptr;
 	const char *message = space_read_string(space, arena, record + 4, ABORT_MESSAGE_MAX);
 	size_t length = message ? strlen(message) : 0;
 	while (length && message[length - 1] == '\n')
 		length--;
-	return length ? arena_printf(arena, "abort: %.*s", (int)length, message) : NULL;
+	return length ? arena_printf(arena, "abort: %.*s", (int)length, message) : nullptr;
 }
 
 static const char *abort_cause(struct crash *crash, struct arena *arena)
 {
 	struct source_frame frame;
-	const char *cause = NULL;
+	const char *cause = nullptr;
 	for (size_t level = 0; level < ABORT_FRAMES; level++) {
 		if (!succeeded(session_frame(crash->session, crash->thread, level, &frame)) ||
 		    frame.machine->doubt)
@@ -164,7 +164,7 @@ const char *session_crash_cause(struct session *session, struct thread *thread, 
 	struct crash crash = {.session = session, .thread = thread};
 	if (!target_signal(session->target, thread, &crash.signal) ||
 	    !succeeded(target_regs(session->target, thread, &crash.regs)))
-		return NULL;
+		return nullptr;
 	if (is_signal(&crash, "SIGABRT"))
 		return abort_cause(&crash, arena);
 	if (crash.signal.raw.size && crash.signal.code <= 0)
@@ -173,5 +173,5 @@ const char *session_crash_cause(struct session *session, struct thread *thread, 
 		return memory_fault_cause(&crash);
 	if (is_signal(&crash, "SIGFPE") && crash.signal.code == CODE_DIVISION)
 		return "integer division by zero, or its overflow";
-	return NULL;
+	return nullptr;
 }

@@ -5,6 +5,6 @@
 
 #define CAUSE_STACK_OVERFLOW "stack overflow"
 
-/* Gives a phrase that is constant or in `arena`; NULL unless the evidence supports one. */
+/* Gives a phrase that is constant or in `arena`; null unless the evidence supports one. */
 const char *session_crash_cause(struct session *session, struct thread *thread,
 				struct arena *arena);

@@ -64,8 +64,8 @@ static bool take_literal(struct listing *listing)
 
 static void add_symbol(struct listing *listing, uint64_t address)
 {
-	AUTO_ARENA struct arena arena = {0};
-	struct scope scope = session_scope(listing->session, NULL, 0, &arena);
+	AUTO_ARENA struct arena arena = {};
+	struct scope scope = session_scope(listing->session, nullptr, 0, &arena);
 	format_symbol_at(&scope, address, &listing->text);
 }
 
@@ -122,7 +122,7 @@ struct error *listing_next(struct listing *listing)
 	}
 	at->address += listing->size;
 	at->it = next_it;
-	return NULL;
+	return nullptr;
 }
 
 static struct error *function_before(struct session *session, struct code_point at,
@@ -130,7 +130,7 @@ static struct error *function_before(struct session *session, struct code_point 
 {
 	for (uint64_t back = 1; back <= PADDING_MAX && back <= at.address; back++)
 		if (unwinder_function(session->unwinder, at.address - back, at.isa, function))
-			return NULL;
+			return nullptr;
 	return error_failed("No function is known to precede 0x%" PRIx64 ".", at.address);
 }
 
@@ -139,10 +139,10 @@ struct error *listing_back(struct session *session, uint64_t *address, int64_t *
 {
 	while (*count > 0) {
 		AUTO_LISTING struct listing here = listing_at(session, *address);
-		struct span function = {0};
+		struct span function = {};
 		TRY(function_before(session, here.at, &function));
 		AUTO_LISTING struct listing listing = listing_at(session, function.start);
-		AUTO_VEC VEC(uint64_t) starts = {0};
+		AUTO_VEC VEC(uint64_t) starts = {};
 		do {
 			TRY(listing_next(&listing));
 			VEC_PUSH(&starts, listing.address);
@@ -151,5 +151,5 @@ struct error *listing_back(struct session *session, uint64_t *address, int64_t *
 		*address = starts.items[starts.count - taken];
 		*count -= (int64_t)taken;
 	}
-	return NULL;
+	return nullptr;
 }

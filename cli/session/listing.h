@@ -23,7 +23,8 @@ struct listing {
 /* The session must have an architecture. On ARM, an odd address means Thumb. */
 struct listing listing_at(struct session *session, uint64_t address);
 /* Fails with ERROR_MEMORY where there are no bytes. */
-struct error *listing_next(struct listing *listing) MUST_USE;
+[[nodiscard]] struct error *listing_next(struct listing *listing);
 void listing_free(struct listing *listing);
 /* Moves `*address` back by `*count` instructions. On failure, both say how far it got. */
-struct error *listing_back(struct session *session, uint64_t *address, int64_t *count) MUST_USE;
+[[nodiscard]] struct error *listing_back(struct session *session, uint64_t *address,
+					 int64_t *count);

@@ -27,7 +27,7 @@ void session_remote_destroy(struct session *session)
 	if (session->remote)
 		free(session->remote->options.exec_file);
 	free(session->remote);
-	session->remote = NULL;
+	session->remote = nullptr;
 }
 
 /* Firmware has no build ID to go by. Almost any rebuild changes the ends or middle of its code. */
@@ -46,8 +46,8 @@ static bool samples_match(struct target *target, struct load_piece piece)
 
 static void check_firmware(struct session *session)
 {
-	CLEANUP(firmware_free) struct firmware firmware = {0};
-	if (!session->target->cortex_m || !succeeded(firmware_open(session, NULL, 0, &firmware)))
+	CLEANUP(firmware_free) struct firmware firmware = {};
+	if (!session->target->cortex_m || !succeeded(firmware_open(session, nullptr, 0, &firmware)))
 		return;
 	VEC_EACH(section, &firmware.sections) {
 		if (section->code && !samples_match(session->target, section->piece)) {
@@ -62,11 +62,11 @@ static void check_firmware(struct session *session)
 
 struct error *session_connect(struct session *session, const char *address, bool extended)
 {
-	TRY(session_set_target(session, NULL));
+	TRY(session_set_target(session, nullptr));
 	struct rsp_options *options = session_remote_options(session);
 	options->extended = extended;
 	options->arch = session->space->arch;
-	struct target *target = NULL;
+	struct target *target = nullptr;
 	TRY(rsp_connect(address, options, session->reporter, &target));
 	/* Naming the wrong program must not cost the board its process. */
 	if (options->arch && options->arch != target->arch) {
@@ -78,7 +78,7 @@ struct error *session_connect(struct session *session, const char *address, bool
 	}
 	TRY(session_set_target(session, target));
 	check_firmware(session);
-	return NULL;
+	return nullptr;
 }
 
 static bool has_stub(const struct session *session)
@@ -92,7 +92,7 @@ struct error *session_need_stub(struct session *session)
 		return error_failed("That needs a stub; connect to one with \"target remote\".");
 	if (rsp_is_running(session->target))
 		return error_failed("Cannot execute this command while the target is running.");
-	return NULL;
+	return nullptr;
 }
 
 struct error *session_disconnect(struct session *session)
@@ -100,7 +100,7 @@ struct error *session_disconnect(struct session *session)
 	if (!has_stub(session))
 		return session_need_stub(session);
 	rsp_leave_stopped(session->target);
-	return session_set_target(session, NULL);
+	return session_set_target(session, nullptr);
 }
 
 void session_remote_recover(struct session *session)
@@ -149,7 +149,7 @@ static struct error *add_section(struct firmware *firmware, const char *name, ui
 		return error_failed("%s does not fit in the address space.", name);
 	VEC_PUSH(&firmware->sections,
 		 (struct load_section){name, piece, flags & SHF_WRITE, flags & SHF_EXECINSTR});
-	return NULL;
+	return nullptr;
 }
 
 static struct error *list_sections(struct firmware *firmware, uint64_t offset)
@@ -174,7 +174,7 @@ static struct error *list_sections(struct firmware *firmware, uint64_t offset)
 				 (segment->flags & PF_X ? SHF_EXECINSTR : 0);
 		TRY(add_section(firmware, "(segment)", flags, piece, segment->file_size));
 	}
-	return firmware->sections.count ? NULL
+	return firmware->sections.count ? nullptr
 					: error_failed("%s has nothing to load.", binary->path);
 }
 
@@ -184,7 +184,7 @@ struct error *firmware_open(struct session *session, const char *path, uint64_t 
 	TRY(session_need_stub(session));
 	if (!path) {
 		struct module *program = session->space->program;
-		struct binary *binary = program ? module_binary(program) : NULL;
+		struct binary *binary = program ? module_binary(program) : nullptr;
 		if (!binary)
 			return error_failed(
 				"No executable file specified.\nUse the \"file\" command.");
@@ -203,13 +203,13 @@ void firmware_free(struct firmware *firmware)
 {
 	VEC_FREE(&firmware->sections);
 	binary_destroy(firmware->binary);
-	firmware->binary = NULL;
+	firmware->binary = nullptr;
 }
 
 /* On ARM, the entry's low bit selects the instruction set. */
 static struct error *go_to_entry(struct target *target, struct thread *thread, uint64_t entry)
 {
-	const struct regs *regs = NULL;
+	const struct regs *regs = nullptr;
 	TRY(target_regs(target, thread, &regs));
 	if (target->arch->id == ARCH_ARM && regs_has(regs, ARM_CPSR)) {
 		uint64_t thumb = UINT64_C(1) << (target->cortex_m ? 24 : 5);
@@ -228,7 +228,7 @@ struct error *session_load(struct session *session, const struct firmware *firmw
 	struct target *target = session->target;
 	if (!session->thread)
 		return error_failed("The stub has no program to load into.");
-	AUTO_VEC VEC(struct load_piece) pieces = {0};
+	AUTO_VEC VEC(struct load_piece) pieces = {};
 	for (size_t i = 0; i < firmware->sections.count; i++)
 		VEC_PUSH(&pieces, firmware->sections.items[i].piece);
 	struct error *error = rsp_load(target, pieces.items, pieces.count);

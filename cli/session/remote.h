@@ -10,14 +10,15 @@ struct rsp_options *session_remote_options(struct session *session);
 void session_remote_destroy(struct session *session);
 
 /* Lets go of the present target first, since a stub serves one debugger at a time. */
-struct error *session_connect(struct session *session, const char *address, bool extended) MUST_USE;
+[[nodiscard]] struct error *session_connect(struct session *session, const char *address,
+					    bool extended);
 /* Closes the link, and leaves the program stopped for the next debugger. */
-struct error *session_disconnect(struct session *session) MUST_USE;
+[[nodiscard]] struct error *session_disconnect(struct session *session);
 /* Fails unless the target is a stub, and stopped. */
-struct error *session_need_stub(struct session *session) MUST_USE;
+[[nodiscard]] struct error *session_need_stub(struct session *session);
 /* Due before each command: reads again the files whose fetching Ctrl-C cut short. */
 void session_remote_recover(struct session *session);
-struct error *session_monitor(struct session *session, const char *command) MUST_USE;
+[[nodiscard]] struct error *session_monitor(struct session *session, const char *command);
 
 /* One of a program's sections, where it is to be loaded. */
 struct load_section {
@@ -33,9 +34,9 @@ struct firmware {
 	uint64_t entry;
 };
 
-/* Reads `path` afresh; for NULL, the session's program. `firmware` starts zeroed. */
-struct error *firmware_open(struct session *session, const char *path, uint64_t offset,
-			    struct firmware *firmware) MUST_USE;
+/* Reads `path` afresh; for null, the session's program. `firmware` starts zeroed. */
+[[nodiscard]] struct error *firmware_open(struct session *session, const char *path,
+					  uint64_t offset, struct firmware *firmware);
 void firmware_free(struct firmware *firmware);
 /* Writes it to the target, puts the PC at its entry, and reads the symbols again. */
-struct error *session_load(struct session *session, const struct firmware *firmware) MUST_USE;
+[[nodiscard]] struct error *session_load(struct session *session, const struct firmware *firmware);

@@ -31,17 +31,17 @@ static struct error *follow_exec(void *context)
 	struct session_run *run = session->run;
 	const char *path = space_program_path(session->space);
 	if (!run->has_execed)
-		run->first_program = path ? alloc_string(path) : NULL;
+		run->first_program = path ? alloc_string(path) : nullptr;
 	run->has_execed = true;
-	TRY(space_set_target(session->space, NULL));
-	TRY(space_set_program(session->space, NULL));
+	TRY(space_set_target(session->space, nullptr));
+	TRY(space_set_program(session->space, nullptr));
 	return space_set_target(session->space, session->target);
 }
 
 static void forget_position(struct session_run *run)
 {
 	free(run->position_file);
-	run->position_file = NULL;
+	run->position_file = nullptr;
 }
 
 static void relay(void *context, const struct run_event *event)
@@ -50,7 +50,7 @@ static void relay(void *context, const struct run_event *event)
 	struct session_run *run = session->run;
 	if (event->kind == EVENT_STOPPED || event->kind == EVENT_RUNNING ||
 	    event->kind == EVENT_ENDED) {
-		session->thread = event->halt ? event->halt->thread : NULL;
+		session->thread = event->halt ? event->halt->thread : nullptr;
 		session->level = 0;
 		forget_position(run);
 	}
@@ -59,7 +59,7 @@ static void relay(void *context, const struct run_event *event)
 	for (size_t i = 0; i < run->observers.count; i++)
 		run->observers.items[i].notify(run->observers.items[i].context, event);
 	if (event->more_steps)
-		session->thread = NULL;
+		session->thread = nullptr;
 }
 
 struct session_run *run_of(struct session *session)
@@ -98,7 +98,7 @@ void run_destroy(struct session_run *run)
 	free(run->settings.terminal);
 	free(run->position_file);
 	free(run->first_program);
-	run->session->run = NULL;
+	run->session->run = nullptr;
 	free(run);
 }
 
@@ -122,7 +122,7 @@ void run_set_position(struct session *session, struct linespec_default position)
 {
 	struct session_run *run = run_of(session);
 	forget_position(run);
-	run->position_file = position.file ? alloc_string(position.file) : NULL;
+	run->position_file = position.file ? alloc_string(position.file) : nullptr;
 	run->position_line = position.line;
 }
 
@@ -184,17 +184,17 @@ static struct error *clear_away(struct session *session, bool keep_stub)
 	struct session_run *run = session->run;
 	if (run->has_execed) {
 		AUTO_FREE char *program = run->first_program;
-		run->first_program = NULL;
+		run->first_program = nullptr;
 		run->has_execed = false;
-		TRY(space_set_target(session->space, NULL));
+		TRY(space_set_target(session->space, nullptr));
 		error_destroy(space_set_program(session->space, program));
 	}
 	if (!keep_stub || !is_extended_remote(session))
-		return session_set_target(session, NULL);
+		return session_set_target(session, nullptr);
 	session_invalidate(session);
-	TRY(space_set_target(session->space, NULL));
+	TRY(space_set_target(session->space, nullptr));
 	control_reload(run->control);
-	return NULL;
+	return nullptr;
 }
 
 static struct error *let_go(struct session *session, bool detach)
@@ -204,7 +204,7 @@ static struct error *let_go(struct session *session, bool detach)
 	struct target *target = session->target;
 	error_destroy(control_pause(session->run->control));
 	control_unbind(session->run->control, detach);
-	struct error *error = NULL;
+	struct error *error = nullptr;
 	if (target->threads.count)
 		error = detach ? target->live->detach(target) : target->live->kill(target);
 	error_destroy(clear_away(session, !error));
@@ -230,14 +230,14 @@ static struct error *adopt_remote_process(struct session *session)
 	TRY(space_set_target(session->space, session->target));
 	session->thread = session->target->event_thread;
 	run_program_changed(session);
-	return NULL;
+	return nullptr;
 }
 
 static const char *program_path(struct session *session)
 {
 	const char *named = space_program_path(session->space);
 	struct module *program = session->space->program;
-	struct binary *binary = !named && program ? module_binary(program) : NULL;
+	struct binary *binary = !named && program ? module_binary(program) : nullptr;
 	return binary ? binary->path : named;
 }
 
@@ -257,8 +257,8 @@ static struct error *start_process(struct session *session, const char *program)
 	}
 	if (!program)
 		return error_failed("No executable file specified.\nUse the \"file\" command.");
-	TRY(session_set_target(session, NULL));
-	struct target *target = NULL;
+	TRY(session_set_target(session, nullptr));
+	struct target *target = nullptr;
 	TRY(ptrace_launch(&launch, session->reporter, &target));
 	return session_set_target(session, target);
 }
@@ -271,12 +271,12 @@ struct error *run_launch(struct session *session, enum launch_stop until)
 		return error_failed("The \"remote\" target does not support \"run\".  "
 				    "Try \"continue\", or \"target extended-remote\".");
 	const char *path = run->has_execed ? run->first_program : program_path(session);
-	AUTO_FREE char *program = path ? alloc_string(path) : NULL;
+	AUTO_FREE char *program = path ? alloc_string(path) : nullptr;
 	if (run_has_process(session))
 		TRY(run_kill(session));
 	if (program && !space_program_path(session->space))
 		TRY(session_load_program(session, program));
-	const struct breakpoint *at_main = NULL;
+	const struct breakpoint *at_main = nullptr;
 	if (until == LAUNCH_TO_MAIN && program)
 		TRY(run_add_breakpoint(
 			session, &(struct breakpoint_request){.spec = "main", .temporary = true},
@@ -288,9 +288,9 @@ struct error *run_launch(struct session *session, enum launch_stop until)
 		error_destroy(run_delete_breakpoint(session, at_main->number));
 	TRY(error);
 	if (until != LAUNCH_AT_ENTRY)
-		return run_resume(session, &(struct motion){0});
+		return run_resume(session, &(struct motion){});
 	control_announce(run->control);
-	return NULL;
+	return nullptr;
 }
 
 struct error *run_attach(struct session *session, int64_t pid)
@@ -302,7 +302,7 @@ struct error *run_attach(struct session *session, int64_t pid)
 		TRY(session->target->live->attach(session->target, pid));
 		return adopt_remote_process(session);
 	}
-	struct target *target = NULL;
+	struct target *target = nullptr;
 	TRY(ptrace_attach(pid, session->reporter, &target));
 	return session_set_target(session, target);
 }
@@ -313,7 +313,7 @@ struct error *run_need_stopped(struct session *session)
 		return error_failed("The program is not being run.");
 	if (run_is_running(session))
 		return error_failed("Cannot execute this command while the target is running.");
-	return NULL;
+	return nullptr;
 }
 
 struct error *run_resume(struct session *session, const struct motion *motion)
@@ -325,13 +325,13 @@ struct error *run_resume(struct session *session, const struct motion *motion)
 	whole.thread = motion->thread ? motion->thread : session->thread;
 	if (!whole.thread)
 		return error_failed("No thread selected.");
-	struct viewpoint view = motion->location ? run_viewpoint(session) : (struct viewpoint){0};
+	struct viewpoint view = motion->location ? run_viewpoint(session) : (struct viewpoint){};
 	int number = whole.thread->number;
 	if (target->kind == TARGET_PTRACE && !target->attached && !run->settings.terminal)
 		terminal_lend(&run->terminal, (pid_t)target->pid);
 	struct error *error = control_resume(run->control, &whole, &view.line);
 	if (!error)
-		return NULL;
+		return nullptr;
 	terminal_reclaim(&run->terminal);
 	session->thread = target_thread_by_number(target, number);
 	if (error->kind == ERROR_DISCONNECTED) {
@@ -343,7 +343,7 @@ struct error *run_resume(struct session *session, const struct motion *motion)
 
 struct error *run_interrupt(struct session *session)
 {
-	return session->run ? control_interrupt(session->run->control) : NULL;
+	return session->run ? control_interrupt(session->run->control) : nullptr;
 }
 
 int run_event_fd(struct session *session)

@@ -7,11 +7,11 @@ struct error *run_add_breakpoint(struct session *session, const struct breakpoin
 	struct controller *control = run_of(session)->control;
 	TRY(control_pause(control));
 	struct viewpoint view = run_viewpoint(session);
-	struct breakpoint *breakpoint = NULL;
+	struct breakpoint *breakpoint = nullptr;
 	TRY(control_add_breakpoint(control, request, &view, &breakpoint));
 	if (added)
 		*added = breakpoint;
-	return NULL;
+	return nullptr;
 }
 
 const struct breakpoint *run_breakpoint_at(struct session *session, size_t index)
@@ -34,22 +34,22 @@ static struct error *take(struct session *session, int number, struct breakpoint
 
 struct error *run_delete_breakpoint(struct session *session, int number)
 {
-	struct breakpoint *breakpoint = NULL;
+	struct breakpoint *breakpoint = nullptr;
 	TRY(take(session, number, &breakpoint));
 	control_delete_breakpoint(session->run->control, breakpoint);
-	return NULL;
+	return nullptr;
 }
 
 struct error *run_enable_breakpoint(struct session *session, int number, size_t site, bool enable)
 {
-	struct breakpoint *breakpoint = NULL;
+	struct breakpoint *breakpoint = nullptr;
 	TRY(take(session, number, &breakpoint));
 	return control_enable_breakpoint(session->run->control, breakpoint, site, enable);
 }
 
 struct error *run_enable_once(struct session *session, int number, bool then_delete)
 {
-	struct breakpoint *breakpoint = NULL;
+	struct breakpoint *breakpoint = nullptr;
 	TRY(take(session, number, &breakpoint));
 	breakpoint->temporary = then_delete;
 	breakpoint->once = !then_delete;
@@ -58,28 +58,28 @@ struct error *run_enable_once(struct session *session, int number, bool then_del
 
 struct error *run_set_condition(struct session *session, int number, const char *text)
 {
-	struct breakpoint *breakpoint = NULL;
+	struct breakpoint *breakpoint = nullptr;
 	TRY(take(session, number, &breakpoint));
 	return control_set_condition(session->run->control, breakpoint, text);
 }
 
 struct error *run_set_commands(struct session *session, int number, const char *lines)
 {
-	struct breakpoint *breakpoint = NULL;
+	struct breakpoint *breakpoint = nullptr;
 	TRY(take(session, number, &breakpoint));
 	free(breakpoint->commands);
-	breakpoint->commands = lines && *lines ? alloc_string(lines) : NULL;
+	breakpoint->commands = lines && *lines ? alloc_string(lines) : nullptr;
 	control_breakpoint_changed(session->run->control, breakpoint);
-	return NULL;
+	return nullptr;
 }
 
 struct error *run_set_ignore_count(struct session *session, int number, uint64_t count)
 {
-	struct breakpoint *breakpoint = NULL;
+	struct breakpoint *breakpoint = nullptr;
 	TRY(take(session, number, &breakpoint));
 	breakpoint->ignore_count = count;
 	control_breakpoint_changed(session->run->control, breakpoint);
-	return NULL;
+	return nullptr;
 }
 
 struct error *run_clear_breakpoints(struct session *session, const char *location)

@@ -14,7 +14,7 @@ char *const *run_environment(struct session *session)
 	if (!run->environment.count) {
 		for (char **variable = environ; *variable; variable++)
 			VEC_PUSH(&run->environment, alloc_string(*variable));
-		VEC_PUSH(&run->environment, NULL);
+		VEC_PUSH(&run->environment, nullptr);
 	}
 	return run->environment.items;
 }
@@ -32,7 +32,7 @@ void run_set_environment(struct session *session, const char *name, const char *
 	run->environment.count = kept;
 	if (name && value)
 		VEC_PUSH(&run->environment, alloc_printf("%s=%s", name, value));
-	VEC_PUSH(&run->environment, NULL);
+	VEC_PUSH(&run->environment, nullptr);
 }
 
 void run_add_argument(struct session *session, const char *word)
@@ -40,7 +40,7 @@ void run_add_argument(struct session *session, const char *word)
 	static const char plain[] = "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ"
 				    "0123456789_-+=.,:/@%";
 	struct run_settings *settings = run_settings(session);
-	struct text line = {0};
+	struct text line = {};
 	if (settings->arguments)
 		text_printf(&line, "%s ", settings->arguments);
 	const char *quote = *word && !word[strspn(word, plain)] ? "" : "'";

@@ -9,14 +9,14 @@ struct session_run {
 	struct controller *control;
 	struct run_settings settings;
 	VEC(struct run_observer) observers;
-	VEC(char *) environment; /* ends with NULL; empty until it is asked for */
+	VEC(char *) environment; /* ends with null; empty until it is asked for */
 	struct terminal terminal;
 	char *position_file;
 	unsigned position_line;
 
 	bool launching, pumping;
 	bool has_execed;
-	char *first_program; /* what was named before an exec; may be NULL */
+	char *first_program; /* what was named before an exec; may be null */
 };
 
 /* Makes it on first use. */

@@ -54,7 +54,7 @@ struct error *session_load_program(struct session *session, const char *path)
 	session->level = 0;
 	TRY(space_set_program(session->space, path));
 	run_program_changed(session);
-	return NULL;
+	return nullptr;
 }
 
 struct error *session_open_core(struct session *session, const char *path)
@@ -70,13 +70,13 @@ struct error *session_set_target(struct session *session, struct target *target)
 	session_invalidate(session);
 	struct error *error = space_set_target(session->space, target);
 	if (error) {
-		error_destroy(space_set_target(session->space, NULL));
+		error_destroy(space_set_target(session->space, nullptr));
 		target_destroy(target);
-		target = NULL;
+		target = nullptr;
 	}
 	target_destroy(session->target);
 	session->target = target;
-	session->thread = target ? target->event_thread : NULL;
+	session->thread = target ? target->event_thread : nullptr;
 	if (target && !session->thread && target->threads.count)
 		session->thread = target->threads.items[0];
 	session->level = 0;
@@ -90,7 +90,7 @@ struct error *session_trace(struct session *session, struct thread *thread, stru
 	if (!thread)
 		return error_failed("No stack.");
 	while (session->traces.count <= (size_t)thread->number)
-		VEC_PUSH(&session->traces, NULL);
+		VEC_PUSH(&session->traces, nullptr);
 	struct trace **kept = &session->traces.items[thread->number];
 	if (!*kept) {
 		struct trace_options options = session->trace_options;
@@ -99,17 +99,17 @@ struct error *session_trace(struct session *session, struct thread *thread, stru
 		TRY(trace_create(session->space, session->unwinder, thread, &options, kept));
 	}
 	*trace = *kept;
-	return NULL;
+	return nullptr;
 }
 
 struct error *session_frame(struct session *session, struct thread *thread, size_t level,
 			    struct source_frame *frame)
 {
-	struct trace *trace = NULL;
+	struct trace *trace = nullptr;
 	TRY(session_trace(session, thread, &trace));
 	if (!trace_frame(trace, level, frame))
 		return error_failed("No frame at level %zu.", level);
-	return NULL;
+	return nullptr;
 }
 
 struct error *session_select(struct session *session, struct thread *thread, size_t level)
@@ -119,5 +119,5 @@ struct error *session_select(struct session *session, struct thread *thread, siz
 		TRY(session_frame(session, thread, level, &frame));
 	session->thread = thread;
 	session->level = level;
-	return NULL;
+	return nullptr;
 }

@@ -9,9 +9,9 @@ struct session {
 	bool owns_store;
 	struct space *space;
 	struct unwinder *unwinder;
-	struct target *target; /* NULL until there is a core, process or link */
+	struct target *target; /* Null until there is a core, process or link */
 
-	struct thread *thread;              /* the selected one; NULL without a stopped target */
+	struct thread *thread;              /* the selected one; null without a stopped target */
 	size_t level;                       /* the selected frame */
 	struct trace_options trace_options; /* `hide_inline` holds for the event thread alone */
 	VEC(struct trace *) traces;         /* by thread number; see session_trace */
@@ -22,25 +22,26 @@ struct session {
 	struct session_remote *remote; /* remote.h: link settings */
 };
 
-/* With a NULL `store` it makes its own. The reporter must outlive it. */
+/* With a null `store` it makes its own. The reporter must outlive it. */
 struct session *session_create(struct store *store, const struct reporter *reporter);
 /* Lets go of the target, as target_destroy does. */
 void session_destroy(struct session *session);
 
-/* NULL forgets the program. */
-struct error *session_load_program(struct session *session, const char *path) MUST_USE;
-struct error *session_open_core(struct session *session, const char *path) MUST_USE;
-/* Takes over `target`, even on failure, in place of the current one; NULL leaves none. */
-struct error *session_set_target(struct session *session, struct target *target) MUST_USE;
+/* Null forgets the program. */
+[[nodiscard]] struct error *session_load_program(struct session *session, const char *path);
+[[nodiscard]] struct error *session_open_core(struct session *session, const char *path);
+/* Takes over `target`, even on failure, in place of the current one; null leaves none. */
+[[nodiscard]] struct error *session_set_target(struct session *session, struct target *target);
 /* The one place where traces are dropped: on resume, write or new modules. Keeps the selection. */
 void session_invalidate(struct session *session);
 
 /* Looks for every module's file again, after the search paths have changed. */
 void session_reload(struct session *session);
 
-/* The thread's trace, kept until the session is invalidated. Fails with "No stack." for NULL. */
-struct error *session_trace(struct session *session, struct thread *thread,
-			    struct trace **trace) MUST_USE;
-struct error *session_frame(struct session *session, struct thread *thread, size_t level,
-			    struct source_frame *frame) MUST_USE;
-struct error *session_select(struct session *session, struct thread *thread, size_t level) MUST_USE;
+/* The thread's trace, kept until the session is invalidated. Fails with "No stack." for null. */
+[[nodiscard]] struct error *session_trace(struct session *session, struct thread *thread,
+					  struct trace **trace);
+[[nodiscard]] struct error *session_frame(struct session *session, struct thread *thread,
+					  size_t level, struct source_frame *frame);
+[[nodiscard]] struct error *session_select(struct session *session, struct thread *thread,
+					   size_t level);

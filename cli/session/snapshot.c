@@ -4,7 +4,7 @@
 
 static bool holds_whole_stack(struct session *session, struct thread *thread)
 {
-	struct trace *trace = NULL;
+	struct trace *trace = nullptr;
 	const char *detail;
 	return !succeeded(session_trace(session, thread, &trace)) ||
 	       stack_end(trace_stack(trace), &detail) != END_NO_MEMORY;
@@ -17,9 +17,9 @@ struct error *session_snapshot(struct session *session, int64_t pid)
 	TRY(session_set_target(session, snapshot));
 	VEC_EACH(thread, &snapshot->threads)
 		if (!holds_whole_stack(session, *thread)) {
-			TRY(session_set_target(session, NULL));
+			TRY(session_set_target(session, nullptr));
 			return error_create(ERROR_UNSUPPORTED,
 					    "A stack reaches beyond what a snapshot copies.");
 		}
-	return NULL;
+	return nullptr;
 }

@@ -26,7 +26,7 @@ void terminal_reclaim(struct terminal *terminal)
 	sigaddset(&output, SIGTTOU);
 	sigprocmask(SIG_BLOCK, &output, &before);
 	tcsetpgrp(STDIN_FILENO, getpgrp());
-	sigprocmask(SIG_SETMASK, &before, NULL);
+	sigprocmask(SIG_SETMASK, &before, nullptr);
 	terminal->has_theirs = tcgetattr(STDIN_FILENO, &terminal->theirs) == 0;
 	tcsetattr(STDIN_FILENO, TCSADRAIN, &terminal->ours);
 }

@@ -1,7 +1,6 @@
 /* Lending our terminal to a program that we started. */
 #pragma once
 
-#include <stdbool.h>
 #include <sys/types.h>
 #include <termios.h>
 

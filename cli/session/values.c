@@ -76,7 +76,7 @@ struct scope session_selected_scope(struct session *session, struct arena *arena
 
 struct error *session_evaluate_integer(struct session *session, const char *text, int64_t *result)
 {
-	AUTO_ARENA struct arena arena = {0};
+	AUTO_ARENA struct arena arena = {};
 	struct scope scope = session_selected_scope(session, &arena);
 	struct value *value;
 	TRY(evaluate(&scope, text, &value));
@@ -85,7 +85,7 @@ struct error *session_evaluate_integer(struct session *session, const char *text
 
 struct error *session_evaluate_address(struct session *session, const char *text, uint64_t *result)
 {
-	AUTO_ARENA struct arena arena = {0};
+	AUTO_ARENA struct arena arena = {};
 	struct scope scope = session_selected_scope(session, &arena);
 	struct value *value;
 	TRY(evaluate(&scope, text, &value));
@@ -98,7 +98,7 @@ struct error *session_evaluate_address(struct session *session, const char *text
 void session_format_arguments(struct session *session, struct thread *thread, size_t level,
 			      struct text *text)
 {
-	AUTO_ARENA struct arena arena = {0};
+	AUTO_ARENA struct arena arena = {};
 	struct scope scope = session_scope(session, thread, level, &arena);
 	const struct print_settings *settings = session_print_settings(session);
 	struct format_options options = settings->format;
@@ -108,40 +108,40 @@ void session_format_arguments(struct session *session, struct thread *thread, si
 		text_add(text, scope_arguments(&scope).count ? "..." : "");
 	else
 		scope_format_arguments(
-			&scope, settings->frame_arguments == ARGUMENTS_NONE ? NULL : &options,
+			&scope, settings->frame_arguments == ARGUMENTS_NONE ? nullptr : &options,
 			text);
 }
 
 struct error *session_add_display(struct session *session, const char *format, const char *text,
 				  struct display **display)
 {
-	AUTO_ARENA struct arena arena = {0};
+	AUTO_ARENA struct arena arena = {};
 	struct scope scope = session_selected_scope(session, &arena);
 	struct session_values *values = values_of(session);
 	struct expression *expression;
-	TRY(expression_parse(&scope, text, NULL, &expression));
+	TRY(expression_parse(&scope, text, nullptr, &expression));
 	*display = NEW(struct display);
 	**display =
 		(struct display){++values->last_display, true, alloc_string(format), expression};
 	VEC_PUSH(&values->displays, *display);
-	return NULL;
+	return nullptr;
 }
 
 struct display *session_display(struct session *session, size_t index)
 {
 	struct session_values *values = session->values;
-	return values && index < values->displays.count ? values->displays.items[index] : NULL;
+	return values && index < values->displays.count ? values->displays.items[index] : nullptr;
 }
 
 void session_rebind_displays(struct session *session)
 {
-	AUTO_ARENA struct arena arena = {0};
+	AUTO_ARENA struct arena arena = {};
 	struct scope scope = session_selected_scope(session, &arena);
 	struct display *display;
 	for (size_t i = 0; (display = session_display(session, i)); i++) {
 		struct expression *stale = display->expression, *fresh;
 		if (expression_is_stale(stale, &scope) &&
-		    succeeded(expression_parse(&scope, expression_text(stale), NULL, &fresh))) {
+		    succeeded(expression_parse(&scope, expression_text(stale), nullptr, &fresh))) {
 			display->expression = fresh;
 			expression_destroy(stale);
 		}

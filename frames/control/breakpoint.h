@@ -20,7 +20,7 @@ enum breakpoint_kind {
 	CATCH_CATCH,
 };
 
-/* One address of a breakpoint. Its strings are owned, and NULL where unknown. */
+/* One address of a breakpoint. Its strings are owned, and null where unknown. */
 struct site {
 	uint64_t address;
 	enum isa isa;
@@ -45,9 +45,9 @@ struct breakpoint {
 	bool temporary;  /* deleted when it stops the program */
 	bool once;       /* disabled when it stops the program */
 	char *spec;      /* the location, watched expression or system calls, as given; or "" */
-	char *condition; /* or NULL */
-	char *commands;  /* lines for the front end to run at a stop; or NULL */
-	char *format;    /* dprintf's `"FORMAT", ARGUMENTS`; or NULL */
+	char *condition; /* or null */
+	char *commands;  /* lines for the front end to run at a stop; or null */
+	char *format;    /* dprintf's `"FORMAT", ARGUMENTS`; or null */
 	int thread;      /* the number of the only thread that it stops; or 0 */
 	uint64_t hits, ignore_count;
 	site_list sites;     /* by address; none while pending, or if it is not on code */

@@ -35,7 +35,7 @@ static struct error *restore(struct target *target, struct thread *thread, struc
 {
 	if (saved->extended.length)
 		TRY(target->live->restore_extended(target, thread, &saved->extended));
-	AUTO_VEC VEC(struct register_value) changed = {0};
+	AUTO_VEC VEC(struct register_value) changed = {};
 	VEC_EACH(value, &saved->registers) {
 		uint8_t now[REGISTER_BYTES_MAX];
 		if (!target_read_register(target, thread, value->reg, now) ||
@@ -44,20 +44,20 @@ static struct error *restore(struct target *target, struct thread *thread, struc
 	}
 	VEC_EACH(value, &changed)
 		TRY(target_write_register(target, thread, value->reg, value->bytes));
-	return NULL;
+	return nullptr;
 }
 
 /* The program's entry point is code that has run once and never will again. */
 static struct error *find_return_address(struct controller *control, uint64_t *pointer)
 {
 	struct module *program = control->space->program;
-	struct binary *binary = program ? module_binary(program) : NULL;
+	struct binary *binary = program ? module_binary(program) : nullptr;
 	if (binary)
 		*pointer = binary->entry + program->bias;
 	else if (!target_auxv(control->target, AT_ENTRY, pointer))
 		return error_failed(
 			"Cannot call functions without knowing the program's entry point.");
-	return NULL;
+	return nullptr;
 }
 
 static struct error *set_up(struct controller *control, const struct call *call, uint64_t back)
@@ -82,7 +82,7 @@ static struct error *set_up(struct controller *control, const struct call *call,
 	for (size_t i = 0; i < call->argument_count; i++)
 		TRY(target_write_register(target, call->thread, call->arguments[i].reg,
 					  call->arguments[i].bytes));
-	return NULL;
+	return nullptr;
 }
 
 static struct error *abandoned(const char *what)
@@ -111,18 +111,18 @@ static struct error *examine(struct controller *control, const struct stop *stop
 	if (stop->kind == STOP_INTERRUPT)
 		return abandoned("The program was interrupted");
 	struct code_point point;
-	TRY(thread_point(control, stop->thread, &point, NULL));
+	TRY(thread_point(control, stop->thread, &point, nullptr));
 	bool trapped = stop->kind == STOP_BREAKPOINT ||
 		       (stop->kind == STOP_SIGNAL && stop->signal == SIGTRAP);
 	*returned = trapped && point.address == back;
 	if (trapped && !*returned && traps_include(&control->inserted, point.address))
 		return abandoned("An exception went uncaught");
 	if (*returned || stop->kind != STOP_SIGNAL || stop->signal >= SIGNAL_COUNT)
-		return NULL;
+		return nullptr;
 	const struct signal_policy *policy = &control->host.settings->signals[stop->signal];
 	*signal = policy->pass ? stop->signal : 0;
 	if (!policy->stop)
-		return NULL;
+		return nullptr;
 	return abandoned(arena_printf(&control->arena, "The program received signal %s, %s",
 				      signal_name(stop->signal), signal_description(stop->signal)));
 }
@@ -132,7 +132,7 @@ static struct error *perform(struct controller *control, const struct call *call
 	struct target *target = control->target;
 	TRY(set_up(control, call, back));
 	struct code_point end = point_of_pointer(control, back);
-	AUTO_VEC trap_list traps = {0};
+	AUTO_VEC trap_list traps = {};
 	VEC_PUSH(&traps, trap_at(control, end));
 	traps_append(&traps, landmark_traps(control, LANDMARK_TERMINATE));
 	struct resume request = {call->thread, RESUME_CONTINUE, 0, RESUME_STAY};
@@ -152,7 +152,7 @@ static struct error *perform(struct controller *control, const struct call *call
 		if (!target_read_register(target, call->thread, call->results[i].reg,
 					  call->results[i].bytes))
 			return error_failed("Cannot read the function's result.");
-	return NULL;
+	return nullptr;
 }
 
 struct error *control_call(struct controller *control, const struct call *call)
@@ -164,7 +164,7 @@ struct error *control_call(struct controller *control, const struct call *call)
 		return error_failed("Cannot call functions from inside a caught system call.");
 	uint64_t back = 0;
 	TRY(find_return_address(control, &back));
-	CLEANUP(saved_free) struct saved saved = {0};
+	CLEANUP(saved_free) struct saved saved = {};
 	save(target, call->thread, &saved);
 	int signal = call->thread->signal,
 	    event_thread = target->event_thread ? target->event_thread->number : 0;

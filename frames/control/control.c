@@ -14,7 +14,7 @@ enum {
 
 void run_settings_init(struct run_settings *settings)
 {
-	*settings = (struct run_settings){0};
+	*settings = (struct run_settings){};
 	for (int signal = 1; signal < SIGNAL_COUNT; signal++)
 		settings->signals[signal] = (struct signal_policy){true, true, true};
 	/* The last two are the C library's own, for cancellation and setuid. */
@@ -60,7 +60,7 @@ void control_destroy(struct controller *control)
 
 bool control_has_process(const struct controller *control)
 {
-	return control->target != NULL;
+	return control->target != nullptr;
 }
 
 bool control_is_running(const struct controller *control)
@@ -136,12 +136,12 @@ void control_unbind(struct controller *control, bool detached)
 	step_clear(&control->step);
 	control->inserted.count = control->standing.count = control->detours.count = 0;
 	control->owed.count = control->resolutions.count = control->stranded.count = 0;
-	control->held = control->fork = (struct stop){0};
+	control->held = control->fork = (struct stop){};
 	control->running = control->moving = control->interrupting = false;
 	control->catches_syscalls = control->modules_stale = false;
 	control->passed_signals = 0;
 	control->vfork_thread = control->watch_thread = 0;
-	control->target = NULL;
+	control->target = nullptr;
 	track_threads(control);
 	notify(control, (struct run_event){EVENT_ENDED, .pid = pid, .detached = detached});
 }
@@ -149,8 +149,8 @@ void control_unbind(struct controller *control, bool detached)
 static void add_result(struct controller *control, struct halt *halt)
 {
 	struct scope scope = scope_of(control, halt->thread, 0);
-	struct type *type = NULL;
-	struct value *value = NULL;
+	struct type *type = nullptr;
+	struct value *value = nullptr;
 	size_t number = 0;
 	if (!succeeded(value_of_return(&scope, control->plan.finishing, &type, &value)) || !value ||
 	    !succeeded(history_add(&scope, value, &number)))
@@ -164,7 +164,7 @@ static void add_result(struct controller *control, struct halt *halt)
 const char *format_in_arena(struct controller *control, struct scope *scope, struct value *value,
 			    const struct format_options *options)
 {
-	AUTO_TEXT struct text text = {0};
+	AUTO_TEXT struct text text = {};
 	value_format(scope, value, options, &text);
 	return arena_string(&control->arena, text_string(&text));
 }
@@ -188,7 +188,7 @@ static void settle(struct controller *control, struct halt *halt)
 	struct target *target = control->target;
 	struct code_point point;
 	target->event_thread = halt->thread;
-	if (succeeded(thread_point(control, halt->thread, &point, NULL)))
+	if (succeeded(thread_point(control, halt->thread, &point, nullptr)))
 		mark_standing(control, halt->thread, point.address);
 	*control->host.hide_inline = inlines_to_hide(control, halt);
 	control->host.invalidate(control->host.context);
@@ -203,7 +203,7 @@ static void settle(struct controller *control, struct halt *halt)
 /* If we are killed at the prompt, a process that was running before we came runs on unharmed. */
 static void lift_traps(struct controller *control)
 {
-	trap_list none = {0};
+	trap_list none = {};
 	struct trap failed;
 	if (control->target->kind == TARGET_PTRACE && control->target->attached)
 		error_destroy(traps_install(control, &none, &failed));
@@ -258,9 +258,9 @@ struct error *complete_plan(struct controller *control, struct thread *thread)
 	bool more = plan->reason == HALT_STEPPED && plan->steps_left && !control->interrupting;
 	announce(control, &(struct halt){.reason = plan->reason, .thread = thread}, more);
 	if (!more || control->held.kind != STOP_NONE)
-		return NULL;
+		return nullptr;
 	control->running = true;
-	return start(control, &rest, NULL);
+	return start(control, &rest, nullptr);
 }
 
 static void replace_signal(struct controller *control, const struct motion *motion)
@@ -283,12 +283,12 @@ static struct error *skip_own_trap(struct controller *control, struct thread *th
 		if (owed->thread != thread->number || owed->signal != SIGTRAP || !owed->seen ||
 		    !owed->by_policy || control->host.settings->signals[SIGTRAP].pass)
 			continue;
-		TRY(thread_point(control, thread, &point, NULL));
+		TRY(thread_point(control, thread, &point, nullptr));
 		if (point.isa != ISA_X86_64 && lift_at(control, point, &instruction) &&
 		    instruction.control == CONTROL_TRAP)
 			return thread_jump(control, thread, point_after(&instruction));
 	}
-	return NULL;
+	return nullptr;
 }
 
 struct error *control_resume(struct controller *control, const struct motion *motion,
@@ -305,15 +305,15 @@ struct error *control_resume(struct controller *control, const struct motion *mo
 	TRY(start(control, motion, defaults));
 	control->running = control->just_resumed = true;
 	notify(control, (struct run_event){.kind = EVENT_RUNNING});
-	return NULL;
+	return nullptr;
 }
 
 struct error *control_interrupt(struct controller *control)
 {
 	if (!control->running)
-		return NULL;
+		return nullptr;
 	control->interrupting = true;
-	return control->moving ? control->target->live->interrupt(control->target) : NULL;
+	return control->moving ? control->target->live->interrupt(control->target) : nullptr;
 }
 
 int control_event_fd(struct controller *control)
@@ -330,13 +330,13 @@ static struct error *poll_target(struct controller *control, struct stop *stop)
 	control->just_resumed = false;
 	TRY(control->target->live->poll_stop(control->target, stop));
 	if (stop->kind == STOP_NONE)
-		return NULL;
+		return nullptr;
 	control->moving = false;
 	forget_state(control);
 	if (control->layout_stale)
 		target_invalidate_layout(control->target);
 	control->layout_stale = false;
-	return NULL;
+	return nullptr;
 }
 
 struct error *await_stop(struct controller *control, bool interruptible, struct stop *stop)
@@ -345,7 +345,7 @@ struct error *await_stop(struct controller *control, bool interruptible, struct 
 	for (;;) {
 		TRY(poll_target(control, stop));
 		if (stop->kind != STOP_NONE)
-			return NULL;
+			return nullptr;
 		if (interruptible && report_interrupted(target->reporter)) {
 			TRY(target->live->interrupt(target));
 			interruptible = false;
@@ -358,7 +358,7 @@ struct error *await_stop(struct controller *control, bool interruptible, struct 
 struct error *control_pause(struct controller *control)
 {
 	if (!control->moving)
-		return NULL;
+		return nullptr;
 	TRY(control->target->live->interrupt(control->target));
 	return await_stop(control, false, &control->held);
 }
@@ -384,7 +384,8 @@ void control_pump(struct controller *control)
 		control->held.kind = STOP_NONE;
 		if (stop.kind == STOP_NONE && !control->moving)
 			return;
-		struct error *error = stop.kind == STOP_NONE ? poll_target(control, &stop) : NULL;
+		struct error *error =
+			stop.kind == STOP_NONE ? poll_target(control, &stop) : nullptr;
 		if (!error && control->target->threads.count)
 			track_threads(control);
 		if (!error && stop.kind == STOP_NONE)

@@ -10,11 +10,11 @@
 #include "target/call.h"
 #include "target/signals.h"
 
-/* Front ends change these directly. The strings are owned, from malloc, or NULL. */
+/* Front ends change these directly. The strings are owned, from malloc, or null. */
 struct run_settings {
 	char *arguments; /* as typed: a shell expands them and does redirections */
 	char *directory;
-	char *terminal; /* for the program's standard streams; NULL shares ours */
+	char *terminal; /* for the program's standard streams; null shares ours */
 	bool randomize;
 	bool follow_child;
 	bool lock_scheduler; /* only the moving thread runs */
@@ -58,28 +58,28 @@ bool control_has_process(const struct controller *control);
 bool control_is_running(const struct controller *control);
 
 /* These are as their counterparts in the session, but `motion->thread` is required. */
-struct error *control_resume(struct controller *control, const struct motion *motion,
-			     const struct linespec_default *defaults) MUST_USE;
-struct error *control_interrupt(struct controller *control) MUST_USE;
+[[nodiscard]] struct error *control_resume(struct controller *control, const struct motion *motion,
+					   const struct linespec_default *defaults);
+[[nodiscard]] struct error *control_interrupt(struct controller *control);
 int control_event_fd(struct controller *control);
 void control_pump(struct controller *control);
 /*
  * Holds a running program still, unseen, until the next pump. Due before the table is changed or
  * the process is let go.
  */
-struct error *control_pause(struct controller *control) MUST_USE;
+[[nodiscard]] struct error *control_pause(struct controller *control);
 
 /*
  * Runs the function to its end, in its thread alone, and puts every register back. If it crashes,
  * throws or is interrupted, the registers are put back too, and the error says what happened.
  * Breakpoints do not stop it. If the process ends, that is left for the next pump.
  */
-struct error *control_call(struct controller *control, const struct call *call) MUST_USE;
+[[nodiscard]] struct error *control_call(struct controller *control, const struct call *call);
 
 struct breakpoint_request {
 	enum breakpoint_kind kind;
-	const char *spec;      /* as in struct breakpoint; NULL or "" is the selected frame's PC */
-	const char *condition; /* or NULL */
+	const char *spec;      /* as in struct breakpoint; null or "" is the selected frame's PC */
+	const char *condition; /* or null */
 	const char *format;    /* for BREAK_DPRINTF */
 	int thread;
 	uint64_t ignore_count;
@@ -90,25 +90,27 @@ struct breakpoint_request {
 
 /* Where the user is looking, which gives meaning to line numbers and local names. */
 struct viewpoint {
-	struct thread *thread; /* may be NULL */
+	struct thread *thread; /* may be null */
 	size_t level;
 	struct linespec_default line;
 };
 
-struct error *control_add_breakpoint(struct controller *control,
-				     const struct breakpoint_request *request,
-				     const struct viewpoint *view,
-				     struct breakpoint **added) MUST_USE;
-/* NULL beyond the last, or for an unknown number. */
+[[nodiscard]] struct error *control_add_breakpoint(struct controller *control,
+						   const struct breakpoint_request *request,
+						   const struct viewpoint *view,
+						   struct breakpoint **added);
+/* Null beyond the last, or for an unknown number. */
 struct breakpoint *control_breakpoint_at(struct controller *control, size_t index);
 struct breakpoint *control_breakpoint(struct controller *control, int number);
 void control_delete_breakpoint(struct controller *control, struct breakpoint *breakpoint);
-struct error *control_enable_breakpoint(struct controller *control, struct breakpoint *breakpoint,
-					size_t site, bool enable) MUST_USE;
-struct error *control_set_condition(struct controller *control, struct breakpoint *breakpoint,
-				    const char *text) MUST_USE;
-/* Deletes the breakpoints at a location, or at the viewpoint's line for NULL. */
-struct error *control_clear_breakpoints(struct controller *control, const char *location,
-					const struct viewpoint *view) MUST_USE;
+[[nodiscard]] struct error *control_enable_breakpoint(struct controller *control,
+						      struct breakpoint *breakpoint, size_t site,
+						      bool enable);
+[[nodiscard]] struct error *control_set_condition(struct controller *control,
+						  struct breakpoint *breakpoint, const char *text);
+/* Deletes the breakpoints at a location, or at the viewpoint's line for null. */
+[[nodiscard]] struct error *control_clear_breakpoints(struct controller *control,
+						      const char *location,
+						      const struct viewpoint *view);
 /* Reports a change that the caller made to its plain fields. */
 void control_breakpoint_changed(struct controller *control, const struct breakpoint *breakpoint);

@@ -70,7 +70,7 @@ enum landmark {
 struct controller {
 	struct control_host host;
 	struct space *space;
-	struct target *target; /* NULL without a process */
+	struct target *target; /* Null without a process */
 	int wake;              /* always readable */
 
 	VEC(struct breakpoint *) breakpoints;
@@ -135,10 +135,10 @@ void forget_state(struct controller *control);
 /* Reports a halt, with the hits gathered so far. */
 void report_halt(struct controller *control, struct halt halt);
 /* Ends the plan with its own reason, or goes on to its next step. */
-struct error *complete_plan(struct controller *control, struct thread *thread) MUST_USE;
+[[nodiscard]] struct error *complete_plan(struct controller *control, struct thread *thread);
 /* Waits for the moving target to stop. With `interruptible`, Ctrl-C is passed on to it. */
-struct error *await_stop(struct controller *control, bool interruptible,
-			 struct stop *stop) MUST_USE;
+[[nodiscard]] struct error *await_stop(struct controller *control, bool interruptible,
+				       struct stop *stop);
 
 const char *format_in_arena(struct controller *control, struct scope *scope, struct value *value,
 			    const struct format_options *options);
@@ -149,18 +149,18 @@ void breakpoint_destroy(struct breakpoint *breakpoint);
 
 /* machine.c */
 
-/* Where a thread is, and its stack pointer; `sp` may be NULL. */
-struct error *thread_point(struct controller *control, struct thread *thread,
-			   struct code_point *point, uint64_t *sp) MUST_USE;
+/* Where a thread is, and its stack pointer; `sp` may be null. */
+[[nodiscard]] struct error *thread_point(struct controller *control, struct thread *thread,
+					 struct code_point *point, uint64_t *sp);
 /* 0 if it cannot be read. */
 uint64_t thread_register(struct controller *control, struct thread *thread, int reg);
 /* Also makes sure that the kernel does not restart a system call from there. */
-struct error *thread_jump(struct controller *control, struct thread *thread,
-			  struct code_point to) MUST_USE;
+[[nodiscard]] struct error *thread_jump(struct controller *control, struct thread *thread,
+					struct code_point to);
 /* Whether it was stopped inside a system call that will be made again. */
 bool thread_in_syscall(struct controller *control, struct thread *thread);
-struct error *thread_trace(struct controller *control, struct thread *thread,
-			   struct trace **trace) MUST_USE;
+[[nodiscard]] struct error *thread_trace(struct controller *control, struct thread *thread,
+					 struct trace **trace);
 bool lift_at(struct controller *control, struct code_point point, struct instruction *instruction);
 /* False for what is known to be data among the code, such as a literal pool. */
 bool may_be_code(struct controller *control, uint64_t address);
@@ -176,17 +176,17 @@ bool trap_blocks(struct controller *control, struct thread *thread, uint64_t pc)
 /* Gives back the debug registers that busy sites have borrowed; true if there were any. */
 bool traps_cool(struct controller *control);
 /* Makes the target hold exactly these, which it sorts. On failure, `failed` names one. */
-struct error *traps_install(struct controller *control, trap_list *traps,
-			    struct trap *failed) MUST_USE;
+[[nodiscard]] struct error *traps_install(struct controller *control, trap_list *traps,
+					  struct trap *failed);
 /* Installs what the breakpoints, the plan and the step need now. */
-struct error *traps_sync(struct controller *control, struct trap *failed) MUST_USE;
+[[nodiscard]] struct error *traps_sync(struct controller *control, struct trap *failed);
 
 /* move.c */
 
 /* Sets the stopped program going as the plan says, after whatever has to be stepped over. */
-struct error *move_on(struct controller *control) MUST_USE;
+[[nodiscard]] struct error *move_on(struct controller *control);
 void mark_standing(struct controller *control, const struct thread *thread, uint64_t pc);
-/* NULL unless the thread is marked. */
+/* Null unless the thread is marked. */
 struct standing *standing_of(struct controller *control, const struct thread *thread);
 /* Whether the thread has just come back, unchanged, from a signal handler. */
 bool ends_detour(struct controller *control, struct thread *thread);
@@ -194,19 +194,19 @@ bool ends_detour(struct controller *control, struct thread *thread);
 /* step.c */
 
 /* Fills `control->step` for the thread's next instruction. */
-struct error *step_prepare(struct controller *control, struct thread *thread) MUST_USE;
+[[nodiscard]] struct error *step_prepare(struct controller *control, struct thread *thread);
 void step_clear(struct step *step);
 
 /* stops.c */
 
 /* Acts on a stop: reports a halt, or moves on. */
-struct error *handle_stop(struct controller *control, const struct stop *stop) MUST_USE;
+[[nodiscard]] struct error *handle_stop(struct controller *control, const struct stop *stop);
 /* Lets go of the side of a fork that is not followed. */
-struct error *settle_fork(struct controller *control, const struct stop *stop,
-			  bool follow_child) MUST_USE;
+[[nodiscard]] struct error *settle_fork(struct controller *control, const struct stop *stop,
+					bool follow_child);
 
 /* Does so for `control->fork`, if there is one, as the settings say. */
-struct error *follow_pending_fork(struct controller *control) MUST_USE;
+[[nodiscard]] struct error *follow_pending_fork(struct controller *control);
 
 /* modules.c */
 
@@ -223,14 +223,15 @@ bool needs_library_events(struct controller *control);
 
 /* sites.c */
 
-/* Appends the sites of a location in one module or, given NULL, in all. */
-struct error *sites_find(struct controller *control, const char *location, struct module *only,
-			 const struct viewpoint *view, site_list *sites) MUST_USE;
+/* Appends the sites of a location in one module or, given null, in all. */
+[[nodiscard]] struct error *sites_find(struct controller *control, const char *location,
+				       struct module *only, const struct viewpoint *view,
+				       site_list *sites);
 void sites_free(site_list *sites);
 /* Adds a breakpoint's sites in one module, or in all; true in `changed` if any is new. */
-struct error *sites_extend(struct controller *control, struct breakpoint *breakpoint,
-			   struct module *only, const struct viewpoint *view,
-			   bool *changed) MUST_USE;
+[[nodiscard]] struct error *sites_extend(struct controller *control, struct breakpoint *breakpoint,
+					 struct module *only, const struct viewpoint *view,
+					 bool *changed);
 /* Drops those in a range; true if there were any. */
 bool sites_drop(struct breakpoint *breakpoint, uint64_t start, uint64_t end);
 /* Adds the function that an ifunc resolver has chosen. */
@@ -250,8 +251,8 @@ void retire_hits(struct controller *control);
 
 /* watch.c */
 
-struct error *watch_create(struct controller *control, struct breakpoint *breakpoint,
-			   bool by_address, const struct viewpoint *view) MUST_USE;
+[[nodiscard]] struct error *watch_create(struct controller *control, struct breakpoint *breakpoint,
+					 bool by_address, const struct viewpoint *view);
 void watch_destroy(struct watch *watch);
 /* Takes the present value as the one to compare with. */
 void watch_refresh(struct controller *control, struct breakpoint *breakpoint);

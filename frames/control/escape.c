@@ -46,7 +46,7 @@ static struct error *follow_longjmp(struct controller *control, struct thread *t
 	plan->longjmp_sp = 0;
 	plan->wants_step = false;
 	land(control, thread);
-	return NULL;
+	return nullptr;
 }
 
 static uint64_t argument(struct controller *control, struct thread *thread, int index)
@@ -78,9 +78,9 @@ struct error *escape_arrive(struct controller *control, struct thread *thread, b
 	TRY(thread_point(control, thread, &point, &sp));
 	*handled = plan->longjmp_sp != 0;
 	if (plan->longjmp_sp)
-		return stepped ? follow_longjmp(control, thread, sp) : NULL;
+		return stepped ? follow_longjmp(control, thread, sp) : nullptr;
 	if (stepped || !can_escape(plan))
-		return NULL;
+		return nullptr;
 	if (traps_include(&plan->landing_pads, point.address)) {
 		plan->landing_pads.count = 0;
 		land(control, thread);
@@ -99,5 +99,5 @@ struct error *escape_arrive(struct controller *control, struct thread *thread, b
 		plan->landing_pads.count = 0;
 		VEC_PUSH(&plan->landing_pads, trap_at(control, at));
 	}
-	return NULL;
+	return nullptr;
 }

@@ -55,10 +55,10 @@ struct error *explore(struct controller *control, struct thread *thread,
 {
 	struct plan *plan = &control->plan;
 	struct code_point start;
-	TRY(thread_point(control, thread, &start, NULL));
+	TRY(thread_point(control, thread, &start, nullptr));
 	plan->detoured = plan->wants_step = false;
 	trap_list previous = plan->traps;
-	plan->traps = (trap_list){0};
+	plan->traps = (trap_list){};
 	struct search search = {.control = control, .region = region};
 	reach(&search, start);
 	bool must_step = plan->by_instruction;
@@ -76,7 +76,7 @@ struct error *explore(struct controller *control, struct thread *thread,
 	VEC_FREE(&search.points);
 	if (!must_step) {
 		VEC_FREE(&previous);
-		return NULL;
+		return nullptr;
 	}
 	/* The traps that are in already may as well stay, which spares a slow link. */
 	VEC_FREE(&plan->traps);
@@ -85,5 +85,5 @@ struct error *explore(struct controller *control, struct thread *thread,
 		plan->traps.count = 0;
 	TRY(plan_step(control, thread));
 	go_by_instruction(control, region);
-	return NULL;
+	return nullptr;
 }

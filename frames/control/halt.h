@@ -44,15 +44,15 @@ struct hit {
 	const struct breakpoint *breakpoint;
 	size_t site;           /* which of its sites */
 	bool left_scope;       /* the watchpoint's frame is gone, and it is being deleted */
-	const char *old_value; /* a watched value, formatted; NULL unless it changed */
+	const char *old_value; /* a watched value, formatted; null unless it changed */
 	const char *new_value;
-	const char *problem; /* why its condition could not be tested; or NULL */
+	const char *problem; /* why its condition could not be tested; or null */
 };
 
 /* Valid while it is being reported. */
 struct halt {
 	enum halt_reason reason;
-	struct thread *thread; /* NULL with no process */
+	struct thread *thread; /* Null with no process */
 	int64_t pid;
 	const struct hit *hits; /* by number */
 	size_t hit_count;
@@ -60,7 +60,7 @@ struct halt {
 	int64_t number;      /* the exit status; a caught system call or child process */
 	bool syscall_return; /* a caught system call is returning */
 	bool new_frame;      /* a step ended in another function or frame than it began in */
-	const char *message; /* also the path of a caught exec, or a system call's name; or NULL */
+	const char *message; /* also the path of a caught exec, or a system call's name; or null */
 	/* HALT_FINISHED, if the function has a known result: */
 	const char *result; /* formatted */
 	int result_number;  /* its N as $N in the value history */

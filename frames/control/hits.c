@@ -8,7 +8,8 @@ static bool condition_holds_in(struct controller *control, struct scope *scope, 
 			       struct expression **condition, struct hit *hit)
 {
 	bool truth = false;
-	struct error *error = *condition ? NULL : expression_parse(scope, text, NULL, condition);
+	struct error *error =
+		*condition ? nullptr : expression_parse(scope, text, nullptr, condition);
 	error = error ? error : expression_test(*condition, scope, &truth);
 	if (!error)
 		return truth;
@@ -20,7 +21,7 @@ static bool condition_holds_in(struct controller *control, struct scope *scope, 
 static void print(struct controller *control, struct scope *scope,
 		  const struct breakpoint *breakpoint, struct hit *hit)
 {
-	AUTO_TEXT struct text text = {0};
+	AUTO_TEXT struct text text = {};
 	struct error *error = evaluate_printf(scope, breakpoint->format, &text);
 	if (error)
 		hit->problem = arena_string(&control->arena, error->message);
@@ -37,7 +38,7 @@ void consider_hit(struct controller *control, struct thread *thread, struct brea
 	    (breakpoint->thread && breakpoint->thread != thread->number))
 		return;
 	hit.breakpoint = breakpoint;
-	struct scope scope = {0};
+	struct scope scope = {};
 	if (breakpoint->condition || breakpoint->format) {
 		size_t hide = hit.site < breakpoint->sites.count
 				      ? breakpoint->sites.items[hit.site].inline_depth
@@ -72,7 +73,7 @@ void check_sites(struct controller *control, struct thread *thread, uint64_t pc)
 		struct breakpoint *breakpoint = *each;
 		size_t after = count_up_to(breakpoint->sites.items, breakpoint->sites.count,
 					   sizeof(struct site), pc);
-		struct site *site = after ? &breakpoint->sites.items[after - 1] : NULL;
+		struct site *site = after ? &breakpoint->sites.items[after - 1] : nullptr;
 		if (!breakpoint->enabled || !site || site->address != pc || !site->enabled)
 			continue;
 		site->passes += site->passes < UINT_MAX;
@@ -100,16 +101,16 @@ void check_catchpoints(struct controller *control, const struct stop *stop)
 {
 	VEC_EACH(each, &control->breakpoints) {
 		/* It is parsed afresh, since each event comes at another place. */
-		struct expression *condition = NULL;
+		struct expression *condition = nullptr;
 		if ((*each)->enabled && catches(*each, stop))
-			consider_hit(control, stop->thread, *each, (struct hit){0}, &condition);
+			consider_hit(control, stop->thread, *each, (struct hit){}, &condition);
 		expression_destroy(condition);
 	}
 }
 
 void retire_hits(struct controller *control)
 {
-	AUTO_VEC VEC(int) doomed = {0};
+	AUTO_VEC VEC(int) doomed = {};
 	VEC_EACH(hit, &control->hits) {
 		struct breakpoint *breakpoint =
 			control_breakpoint(control, hit->breakpoint->number);

@@ -18,7 +18,7 @@ struct judgement {
 static bool row_at(struct space *space, uint64_t address, struct line_row *row)
 {
 	struct module *module = space_module_at(space, address);
-	struct binary *binary = module ? module_binary(module) : NULL;
+	struct binary *binary = module ? module_binary(module) : nullptr;
 	if (!binary || !lines_at(binary, address - module->bias, row))
 		return false;
 	row->address += module->bias;
@@ -106,7 +106,7 @@ static struct judgement judge(struct controller *control, uint64_t address)
 	struct line_row row;
 	if (!row_at(control->space, address, &row))
 		return (struct judgement){STOP, 0};
-	if (!row.line || is_line(scope, row.file ? row.file->path : NULL, row.line))
+	if (!row.line || is_line(scope, row.file ? row.file->path : nullptr, row.line))
 		return (struct judgement){GO_ON, 0};
 	if (row.address != address)
 		return (struct judgement){ADOPT, 0};
@@ -117,7 +117,7 @@ static struct judgement judge(struct controller *control, uint64_t address)
 static bool is_stub(struct controller *control, uint64_t address)
 {
 	struct module *module = space_module_at(control->space, address);
-	struct binary *binary = module ? module_binary(module) : NULL;
+	struct binary *binary = module ? module_binary(module) : nullptr;
 	if (!binary)
 		return false;
 	const struct section *section = binary_section_at(binary, address - module->bias);
@@ -146,7 +146,8 @@ static bool line_enters(struct controller *control, const struct instruction *ca
 		row_at(control->space, call->target, &row));
 }
 
-static bool never_enters(UNUSED struct controller *control, UNUSED const struct instruction *call)
+static bool never_enters([[maybe_unused]] struct controller *control,
+			 [[maybe_unused]] const struct instruction *call)
 {
 	return false;
 }
@@ -155,7 +156,7 @@ struct error *line_explore(struct controller *control, struct thread *thread)
 {
 	static const struct region line = {in_line, line_enters};
 	control->plan.phase = PHASE_LINE;
-	control->plan.back = (struct return_point){0};
+	control->plan.back = (struct return_point){};
 	return explore(control, thread, &line);
 }
 
@@ -173,7 +174,7 @@ static struct error *run_to_caller(struct controller *control, struct thread *th
 	if (!back.point.address)
 		TRY(caller_of(control, thread, &back));
 	plan_return(control, back);
-	return NULL;
+	return nullptr;
 }
 
 struct error *line_begin(struct controller *control, struct thread *thread,
@@ -189,13 +190,13 @@ struct error *line_begin(struct controller *control, struct thread *thread,
 			       frame->place->function ? frame->place->function : "??");
 		if (frame->kind != FRAME_SIGNAL)
 			notice(control, "which has no line number information.");
-		return NULL;
+		return nullptr;
 	}
 	struct places places = space_places(control->space, address);
 	plan->scope = scope_at(control->space, address, depth_of(places, frame->place));
 	if (plan->kind == MOVE_STEP && plan->scope.depth) {
 		plan_finish(control, HALT_STEPPED, plan->scope.depth - 1);
-		return NULL;
+		return nullptr;
 	}
 	if (plan->kind == MOVE_UNTIL && frame->module)
 		plan->behind = (struct span){
@@ -205,7 +206,7 @@ struct error *line_begin(struct controller *control, struct thread *thread,
 	struct return_point back;
 	TRY(return_point_of(frame->machine, &back));
 	plan_return(control, back);
-	return NULL;
+	return nullptr;
 }
 
 struct error *line_enter(struct controller *control, struct thread *thread)
@@ -214,7 +215,7 @@ struct error *line_enter(struct controller *control, struct thread *thread)
 	struct plan *plan = &control->plan;
 	struct code_point point;
 	struct line_row row;
-	TRY(thread_point(control, thread, &point, NULL));
+	TRY(thread_point(control, thread, &point, nullptr));
 	if (plan->kind != MOVE_STEP)
 		return run_to_caller(control, thread);
 	if (is_stub(control, point.address)) {
@@ -234,7 +235,7 @@ struct error *line_enter(struct controller *control, struct thread *thread)
 	    body <= point.address) {
 		plan_finish(control, HALT_STEPPED,
 			    inlines_starting_at(control->space, point.address));
-		return NULL;
+		return nullptr;
 	}
 	/* An early return may bypass the place where the prologue is said to end. */
 	struct return_point back = plan->back;
@@ -242,7 +243,7 @@ struct error *line_enter(struct controller *control, struct thread *thread)
 		    back.point.address ? back : (struct return_point){{body, point.isa, 0}, 0});
 	plan->phase = PHASE_PROLOGUE;
 	VEC_PUSH(&plan->traps, trap_at(control, (struct code_point){body, point.isa, 0}));
-	return NULL;
+	return nullptr;
 }
 
 /* The function has returned, usually to the middle of the line that called it. */
@@ -250,25 +251,25 @@ static struct error *arrive_in_caller(struct controller *control, struct thread 
 				      uint64_t pc, bool *settled)
 {
 	struct plan *plan = &control->plan;
-	struct trace *trace = NULL;
+	struct trace *trace = nullptr;
 	struct line_row row;
 	TRY(thread_trace(control, thread, &trace));
 	*settled = true;
-	plan->back = (struct return_point){0};
+	plan->back = (struct return_point){};
 	if (stack_frame(trace_stack(trace), 0)->trampoline) {
 		plan->scope.places.count = 0;
 		return run_to_caller(control, thread);
 	}
 	if (plan->kind == MOVE_FINISH || !row_at(control->space, pc, &row)) {
 		plan_finish(control, plan->kind == MOVE_FINISH ? HALT_FINISHED : HALT_STEPPED, 0);
-		return NULL;
+		return nullptr;
 	}
 	plan_take_frame(control, thread, 0);
-	plan->behind = (struct span){0};
+	plan->behind = (struct span){};
 	plan->scope.places = space_places(control->space, pc);
 	plan->scope.depth = inlines_starting_at(control->space, pc);
 	*settled = false;
-	return NULL;
+	return nullptr;
 }
 
 static bool continues_line(struct space *space, uint64_t address)
@@ -282,22 +283,22 @@ struct error *line_arrive(struct controller *control, struct thread *thread, enu
 {
 	struct plan *plan = &control->plan;
 	struct code_point point;
-	TRY(thread_point(control, thread, &point, NULL));
+	TRY(thread_point(control, thread, &point, nullptr));
 	if (relation == FRAME_OUTER) {
 		bool settled = false;
 		TRY(arrive_in_caller(control, thread, point.address, &settled));
 		if (settled)
-			return NULL;
+			return nullptr;
 	} else if (!in_function(&plan->scope, space_places(control->space, point.address))) {
 		/* A tail call. */
-		plan->back = (struct return_point){0};
+		plan->back = (struct return_point){};
 		return line_enter(control, thread);
 	}
 	struct judgement judgement = judge(control, point.address);
 	if (judgement.verdict == STOP) {
 		plan_finish(control, plan->kind == MOVE_FINISH ? HALT_FINISHED : HALT_STEPPED,
 			    judgement.depth);
-		return NULL;
+		return nullptr;
 	}
 	if (judgement.verdict == ADOPT ||
 	    (relation == FRAME_OUTER && continues_line(control->space, point.address))) {

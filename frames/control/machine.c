@@ -14,7 +14,7 @@ struct error *thread_point(struct controller *control, struct thread *thread,
 			   struct code_point *point, uint64_t *sp)
 {
 	const struct arch *arch = control->target->arch;
-	const struct regs *regs = NULL;
+	const struct regs *regs = nullptr;
 	TRY(target_regs(control->target, thread, &regs));
 	if (!regs_has(regs, arch->pc) || !regs_has(regs, arch->sp))
 		return error_failed("The PC and SP are not available.");
@@ -24,12 +24,12 @@ struct error *thread_point(struct controller *control, struct thread *thread,
 						      : 0};
 	if (sp)
 		*sp = regs->value[arch->sp];
-	return NULL;
+	return nullptr;
 }
 
 uint64_t thread_register(struct controller *control, struct thread *thread, int reg)
 {
-	uint8_t bytes[REGISTER_BYTES_MAX] = {0};
+	uint8_t bytes[REGISTER_BYTES_MAX] = {};
 	return target_read_register(control->target, thread, reg, bytes) ? load_le(bytes, 8) : 0;
 }
 
@@ -77,7 +77,7 @@ bool may_be_code(struct controller *control, uint64_t address)
 {
 	struct module *module = space_module_at(control->space, address);
 	struct binary *binary =
-		module && control->space->arch->id != ARCH_X86_64 ? module_binary(module) : NULL;
+		module && control->space->arch->id != ARCH_X86_64 ? module_binary(module) : nullptr;
 	return !binary || symtab_mapping_at(binary, address - module->bias) != 'd';
 }
 

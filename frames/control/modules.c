@@ -90,7 +90,7 @@ static void add_module(struct controller *control, struct module *module)
 		bool changed = false;
 		if (breakpoint->canonical)
 			error_destroy(sites_extend(control, breakpoint, module,
-						   &(struct viewpoint){0}, &changed));
+						   &(struct viewpoint){}, &changed));
 		if (changed)
 			control_breakpoint_changed(control, breakpoint);
 	}
@@ -151,7 +151,7 @@ static bool is_runtime(const struct module *module)
 {
 	static const char *const prefixes[] = {"libc.",     "libc-",     "libuClibc", "libgcc_s",
 					       "libunwind", "libstdc++", "libc++"};
-	const char *slash = module->path ? strrchr(module->path, '/') : NULL;
+	const char *slash = module->path ? strrchr(module->path, '/') : nullptr;
 	for (size_t i = 0; slash && i < COUNT_OF(prefixes); i++)
 		if (strncmp(slash + 1, prefixes[i], strlen(prefixes[i])) == 0)
 			return true;

@@ -11,7 +11,7 @@ struct standing *standing_of(struct controller *control, const struct thread *th
 	VEC_EACH(standing, &control->standing)
 		if (standing->thread == thread->number)
 			return standing;
-	return NULL;
+	return nullptr;
 }
 
 void mark_standing(struct controller *control, const struct thread *thread, uint64_t pc)
@@ -25,7 +25,7 @@ void mark_standing(struct controller *control, const struct thread *thread, uint
 bool ends_detour(struct controller *control, struct thread *thread)
 {
 	const struct arch *arch = control->target->arch;
-	const struct regs *regs = NULL;
+	const struct regs *regs = nullptr;
 	if (!control->detours.count || !succeeded(target_regs(control->target, thread, &regs)))
 		return false;
 	VEC_EACH(detour, &control->detours) {
@@ -59,7 +59,7 @@ static void prune(struct controller *control)
 		struct standing *standing = &control->standing.items[i];
 		struct thread *thread = target_thread_by_number(control->target, standing->thread);
 		struct code_point point;
-		if (!thread || !succeeded(thread_point(control, thread, &point, NULL)) ||
+		if (!thread || !succeeded(thread_point(control, thread, &point, nullptr)) ||
 		    point.address != standing->pc || thread_in_syscall(control, thread))
 			VEC_DROP(&control->standing, standing);
 	}
@@ -76,7 +76,7 @@ static struct owed_signal *urgent_signal(struct controller *control, int thread)
 	VEC_EACH(owed, &control->owed)
 		if (owed->thread == thread && !owed->can_wait)
 			return owed;
-	return NULL;
+	return nullptr;
 }
 
 /* A handler runs with every trap in and every thread going; the step is made after it. */
@@ -125,7 +125,7 @@ static struct thread *next_to_step(struct controller *control)
 	}
 	thread = target_thread_by_number(target, control->plan.thread);
 	bool wanted = thread && control->plan.wants_step && !control->plan.detoured;
-	return wanted && can_step_now(control, thread) ? thread : NULL;
+	return wanted && can_step_now(control, thread) ? thread : nullptr;
 }
 
 static int take_signal(struct controller *control, struct owed_signal *owed)
@@ -178,13 +178,13 @@ static struct error *sync_signals(struct controller *control)
 	if (control->step.thread && control->target->kind == TARGET_REMOTE)
 		passed = 0;
 	if (passed == control->passed_signals)
-		return NULL;
+		return nullptr;
 	control->passed_signals = passed;
 	struct error *error = control->target->live->pass_signals(control->target, passed);
 	if (error && error->kind != ERROR_UNSUPPORTED)
 		return error;
 	error_destroy(error);
-	return NULL;
+	return nullptr;
 }
 
 static struct error *sync_syscalls(struct controller *control)
@@ -195,7 +195,7 @@ static struct error *sync_syscalls(struct controller *control)
 	if (wanted != control->catches_syscalls)
 		TRY(control->target->live->catch_syscalls(control->target, wanted));
 	control->catches_syscalls = wanted;
-	return NULL;
+	return nullptr;
 }
 
 /* While another thread's stop was handled, the plan's thread may have made its step. */
@@ -207,7 +207,7 @@ static bool catch_up(struct controller *control)
 	if (!thread && plan->phase != PHASE_FREE)
 		plan_clear(plan);
 	if (!thread || !plan->wants_step || plan->detoured ||
-	    !succeeded(thread_point(control, thread, &point, NULL)) ||
+	    !succeeded(thread_point(control, thread, &point, nullptr)) ||
 	    point.address == plan->stepping.address || thread_in_syscall(control, thread))
 		return false;
 	control->held = (struct stop){.kind = STOP_STEP, .thread = thread};
@@ -218,7 +218,7 @@ static struct error *prepare(struct controller *control, struct thread **stepper
 {
 	struct trap failed;
 	step_clear(&control->step);
-	*stepper = control->vfork_thread ? NULL : next_to_step(control);
+	*stepper = control->vfork_thread ? nullptr : next_to_step(control);
 	if (*stepper)
 		TRY(step_prepare(control, *stepper));
 	struct error *error = traps_sync(control, &failed);
@@ -235,9 +235,9 @@ struct error *move_on(struct controller *control)
 	struct target *target = control->target;
 	TRY(follow_pending_fork(control));
 	if (!control->vfork_thread && catch_up(control))
-		return NULL;
+		return nullptr;
 	prune(control);
-	struct thread *stepper = NULL;
+	struct thread *stepper = nullptr;
 	TRY(prepare(control, &stepper));
 	TRY(sync_signals(control));
 	TRY(sync_syscalls(control));
@@ -262,5 +262,5 @@ struct error *move_on(struct controller *control)
 	forget_state(control);
 	TRY(target->live->resume(target, &request));
 	control->moving = true;
-	return NULL;
+	return nullptr;
 }

@@ -9,13 +9,13 @@ void plan_clear(struct plan *plan)
 {
 	VEC_FREE(&plan->traps);
 	VEC_FREE(&plan->landing_pads);
-	*plan = (struct plan){0};
+	*plan = (struct plan){};
 }
 
 static bool frame_cfa(struct controller *control, struct thread *thread, size_t index,
 		      uint64_t *cfa)
 {
-	struct trace *trace = NULL;
+	struct trace *trace = nullptr;
 	return succeeded(thread_trace(control, thread, &trace)) &&
 	       stack_cfa(trace_stack(trace), index, cfa);
 }
@@ -28,7 +28,7 @@ void plan_take_frame(struct controller *control, struct thread *thread, size_t i
 /* A handler's own stack may lie above the one that it interrupted. */
 static bool is_in_handler(struct controller *control, struct thread *thread)
 {
-	struct trace *trace = NULL;
+	struct trace *trace = nullptr;
 	if (!succeeded(thread_trace(control, thread, &trace)))
 		return false;
 	const struct frame *frame;
@@ -65,7 +65,7 @@ struct error *plan_step(struct controller *control, struct thread *thread)
 		plan->stepping = (struct instruction){.address = point.address, .isa = point.isa};
 	plan->wants_step = true;
 	plan->passes_calls |= plan->stepping.control == CONTROL_SYSCALL;
-	return NULL;
+	return nullptr;
 }
 
 void plan_return(struct controller *control, struct return_point back)
@@ -91,13 +91,13 @@ struct error *return_point_of(const struct frame *caller, struct return_point *b
 			"harm the program.",
 			caller->doubt ? caller->doubt : "frames may be missing before it");
 	*back = (struct return_point){{caller->pc, caller->isa, 0}, caller->sp};
-	return NULL;
+	return nullptr;
 }
 
 struct error *caller_of(struct controller *control, struct thread *thread,
 			struct return_point *back)
 {
-	struct trace *trace = NULL;
+	struct trace *trace = nullptr;
 	TRY(thread_trace(control, thread, &trace));
 	return return_point_of(stack_frame(trace_stack(trace), 1), back);
 }
@@ -120,7 +120,7 @@ static struct error *begin_instruction(struct controller *control, struct thread
 	    !thread_in_syscall(control, thread))
 		plan_return(control,
 			    (struct return_point){point_after(&plan->stepping), plan->stepping_sp});
-	return NULL;
+	return nullptr;
 }
 
 static struct error *begin_finish(struct controller *control, struct trace *trace,
@@ -136,23 +136,23 @@ static struct error *begin_finish(struct controller *control, struct trace *trac
 	plan_return(control, back);
 	if (frame->kind == FRAME_NORMAL)
 		control->plan.finishing = frame->place->die;
-	return NULL;
+	return nullptr;
 }
 
 static struct error *find_location(struct controller *control, const struct motion *motion,
 				   const struct linespec_default *defaults, site_list *sites)
 {
 	struct viewpoint view = {motion->thread, motion->level, *defaults};
-	return sites_find(control, motion->location, NULL, &view, sites);
+	return sites_find(control, motion->location, nullptr, &view, sites);
 }
 
 static struct error *begin_reach(struct controller *control, const struct motion *motion,
 				 const struct linespec_default *defaults)
 {
 	struct plan *plan = &control->plan;
-	CLEANUP(sites_free) site_list sites = {0};
+	CLEANUP(sites_free) site_list sites = {};
 	TRY(find_location(control, motion, defaults, &sites));
-	struct trace *trace = NULL;
+	struct trace *trace = nullptr;
 	struct source_frame frame, caller;
 	struct return_point back;
 	TRY(thread_trace(control, motion->thread, &trace));
@@ -166,13 +166,13 @@ static struct error *begin_reach(struct controller *control, const struct motion
 	VEC_EACH(site, &sites)
 		VEC_PUSH(&plan->traps,
 			 trap_at(control, (struct code_point){site->address, site->isa, 0}));
-	return NULL;
+	return nullptr;
 }
 
 static struct error *jump(struct controller *control, const struct motion *motion,
 			  const struct linespec_default *defaults)
 {
-	CLEANUP(sites_free) site_list sites = {0};
+	CLEANUP(sites_free) site_list sites = {};
 	TRY(find_location(control, motion, defaults, &sites));
 	if (sites.count != 1)
 		return error_failed("The location is ambiguous: it has %zu addresses.",
@@ -194,11 +194,11 @@ struct error *plan_begin(struct controller *control, const struct motion *motion
 	plan->thread = thread->number;
 	plan->steps_left = motion->count ? motion->count - 1 : 0;
 	if (motion->kind == MOVE_CONTINUE)
-		return motion->location ? jump(control, motion, defaults) : NULL;
+		return motion->location ? jump(control, motion, defaults) : nullptr;
 
 	bool from_selected = motion->kind == MOVE_FINISH || motion->location;
 	size_t level = from_selected ? motion->level : 0;
-	struct trace *trace = NULL;
+	struct trace *trace = nullptr;
 	struct source_frame frame;
 	TRY(thread_trace(control, thread, &trace));
 	if (!trace_frame(trace, level, &frame))
@@ -230,7 +230,7 @@ static struct error *arrive_by_return(struct controller *control, struct thread 
 			plan->scope.places.count ? plan_relation(control, thread) : FRAME_OUTER;
 		return line_arrive(control, thread, relation);
 	}
-	return NULL;
+	return nullptr;
 }
 
 static struct error *arrive_in_line(struct controller *control, struct thread *thread, uint64_t pc,
@@ -246,7 +246,7 @@ static struct error *arrive_in_line(struct controller *control, struct thread *t
 	enum relation relation =
 		branched && last->is_return ? FRAME_OUTER : plan_relation(control, thread);
 	if (relation == FRAME_INNER && !stepped)
-		return NULL;
+		return nullptr;
 	return line_arrive(control, thread, relation == FRAME_INNER ? FRAME_SAME : relation);
 }
 
@@ -267,20 +267,20 @@ struct error *plan_arrive(struct controller *control, struct thread *thread, boo
 {
 	struct plan *plan = &control->plan;
 	if (plan->phase == PHASE_FREE)
-		return NULL;
+		return nullptr;
 	struct code_point point;
 	uint64_t sp = 0;
 	TRY(thread_point(control, thread, &point, &sp));
 	uint64_t pc = point.address;
 	if (plan->detoured && pc == plan->stepping.address && sp == plan->stepping_sp) {
 		plan->detoured = false;
-		return NULL;
+		return nullptr;
 	}
 	stepped &= plan->wants_step && !plan->detoured;
 	bool handled = false;
 	TRY(escape_arrive(control, thread, stepped, &handled));
 	if (handled || (!stepped && !traps_include(&plan->traps, pc)))
-		return NULL;
+		return nullptr;
 
 	size_t hide = inlines_starting_at(control->space, pc);
 	switch (plan->phase) {
@@ -290,14 +290,14 @@ struct error *plan_arrive(struct controller *control, struct thread *thread, boo
 		return line_enter(control, thread);
 	case PHASE_RETURN:
 		return return_reached(&plan->back, pc, sp) ? arrive_by_return(control, thread, pc)
-							   : NULL;
+							   : nullptr;
 	case PHASE_REACH:
 		if (has_reached(control, thread, pc, sp))
 			plan_finish(control, HALT_REACHED, hide);
-		return NULL;
+		return nullptr;
 	default:
 		plan_finish(control, HALT_STEPPED, hide);
-		return NULL;
+		return nullptr;
 	}
 }
 
@@ -313,7 +313,7 @@ bool plan_slow_down(struct controller *control, struct thread *thread)
 bool plan_changed_frame(struct controller *control, struct thread *thread)
 {
 	const struct plan *plan = &control->plan;
-	struct trace *trace = NULL;
+	struct trace *trace = nullptr;
 	struct source_frame frame;
 	uint64_t cfa = 0;
 	if (!succeeded(thread_trace(control, thread, &trace)) || !trace_frame(trace, 0, &frame))

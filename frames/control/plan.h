@@ -73,10 +73,11 @@ struct plan {
 };
 
 /* Makes `control->plan`. It may be done at once: entering an inlined function moves nothing. */
-struct error *plan_begin(struct controller *control, const struct motion *motion,
-			 const struct linespec_default *defaults) MUST_USE;
+[[nodiscard]] struct error *plan_begin(struct controller *control, const struct motion *motion,
+				       const struct linespec_default *defaults);
 /* The plan's thread has made a step, or has come to a trap. */
-struct error *plan_arrive(struct controller *control, struct thread *thread, bool stepped) MUST_USE;
+[[nodiscard]] struct error *plan_arrive(struct controller *control, struct thread *thread,
+					bool stepped);
 /* Goes over to single instructions; false if that would not help. */
 bool plan_slow_down(struct controller *control, struct thread *thread);
 /* Whether a finished plan ended in another frame than it began in. */
@@ -97,26 +98,26 @@ enum relation plan_relation(struct controller *control, struct thread *thread);
 void plan_take_frame(struct controller *control, struct thread *thread, size_t index);
 void plan_finish(struct controller *control, enum halt_reason reason, size_t hide_inline);
 /* Asks for the instruction at the thread's PC to be stepped. */
-struct error *plan_step(struct controller *control, struct thread *thread) MUST_USE;
+[[nodiscard]] struct error *plan_step(struct controller *control, struct thread *thread);
 void plan_return(struct controller *control, struct return_point back);
 /* Fails rather than trust a frame that was guessed. */
-struct error *return_point_of(const struct frame *caller, struct return_point *back) MUST_USE;
+[[nodiscard]] struct error *return_point_of(const struct frame *caller, struct return_point *back);
 /* Where the thread's innermost machine frame returns to. */
-struct error *caller_of(struct controller *control, struct thread *thread,
-			struct return_point *back) MUST_USE;
+[[nodiscard]] struct error *caller_of(struct controller *control, struct thread *thread,
+				      struct return_point *back);
 
 /* line.c */
 
 /* Starts stepping out of the source frame's line, or for `finish`, out of its inlined copy. */
-struct error *line_begin(struct controller *control, struct thread *thread,
-			 const struct source_frame *frame) MUST_USE;
+[[nodiscard]] struct error *line_begin(struct controller *control, struct thread *thread,
+				       const struct source_frame *frame);
 /* The thread is in the plan's frame or an outer one, and may be done. */
-struct error *line_arrive(struct controller *control, struct thread *thread,
-			  enum relation relation) MUST_USE;
+[[nodiscard]] struct error *line_arrive(struct controller *control, struct thread *thread,
+					enum relation relation);
 /* The thread has come to the first instruction of another function. */
-struct error *line_enter(struct controller *control, struct thread *thread) MUST_USE;
+[[nodiscard]] struct error *line_enter(struct controller *control, struct thread *thread);
 /* Sets the traps again, from where the thread is. */
-struct error *line_explore(struct controller *control, struct thread *thread) MUST_USE;
+[[nodiscard]] struct error *line_explore(struct controller *control, struct thread *thread);
 /* How many inlined copies begin at an address, which stepping shows as not yet entered. */
 size_t inlines_starting_at(struct space *space, uint64_t address);
 
@@ -132,13 +133,13 @@ struct region {
 };
 
 /* Puts the plan's traps on every way out of a region from the thread's PC, or asks for a step. */
-struct error *explore(struct controller *control, struct thread *thread,
-		      const struct region *region) MUST_USE;
+[[nodiscard]] struct error *explore(struct controller *control, struct thread *thread,
+				    const struct region *region);
 
 /* escape.c */
 
 /* Adds the traps that notice longjmp and exceptions. */
 void escape_add_traps(struct controller *control, trap_list *traps);
 /* Follows those; `handled` says that the arrival was theirs. */
-struct error *escape_arrive(struct controller *control, struct thread *thread, bool stepped,
-			    bool *handled) MUST_USE;
+[[nodiscard]] struct error *escape_arrive(struct controller *control, struct thread *thread,
+					  bool stepped, bool *handled);

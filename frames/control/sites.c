@@ -8,7 +8,7 @@ enum {
 
 static char *copy(const char *string)
 {
-	return string ? alloc_string(string) : NULL;
+	return string ? alloc_string(string) : nullptr;
 }
 
 static void site_free(struct site *site)
@@ -84,7 +84,7 @@ static struct site site_of_pointer(struct controller *control, uint64_t pointer)
 /* Overloads differ only in their parameters. */
 static char *signature_of(const struct code_location *location)
 {
-	AUTO_ARENA struct arena arena = {0};
+	AUTO_ARENA struct arena arena = {};
 	const char *mangled = die_linkage_name(location->die);
 	bool is_cplusplus =
 		mangled && language_is_cplusplus(die_unit_facts(location->die).language);
@@ -140,7 +140,7 @@ static struct error *find_address(struct controller *control, const char *text, 
 				  const struct viewpoint *view, site_list *sites)
 {
 	struct scope scope = scope_of(control, view->thread, view->level);
-	struct value *value = NULL;
+	struct value *value = nullptr;
 	uint64_t pointer = 0;
 	if (!control->space->arch)
 		return error_failed("No symbol table is loaded.  Use the \"file\" command.");
@@ -148,7 +148,7 @@ static struct error *find_address(struct controller *control, const char *text, 
 	TRY(value_to_address(&scope, value, &pointer));
 	if (!only || (pointer >= only->start && pointer < only->end))
 		VEC_PUSH(sites, site_of_pointer(control, pointer));
-	return NULL;
+	return nullptr;
 }
 
 struct error *sites_find(struct controller *control, const char *location, struct module *only,
@@ -156,14 +156,14 @@ struct error *sites_find(struct controller *control, const char *location, struc
 {
 	if (*location == '*')
 		return find_address(control, location + 1, only, view, sites);
-	AUTO_VEC code_locations found = {0};
+	AUTO_VEC code_locations found = {};
 	TRY(linespec_resolve(control->space, only, location, LINESPEC_BREAK, &view->line, &found));
 	VEC_EACH(each, &found) {
 		VEC_PUSH(sites, site_of(control, each));
 		if (each->indirect)
 			add_bound_targets(control, each, sites);
 	}
-	return NULL;
+	return nullptr;
 }
 
 /* Takes over the site; false if the breakpoint had it already. */
@@ -184,11 +184,11 @@ static bool add_site(struct breakpoint *breakpoint, struct site site)
 struct error *sites_extend(struct controller *control, struct breakpoint *breakpoint,
 			   struct module *only, const struct viewpoint *view, bool *changed)
 {
-	AUTO_VEC site_list found = {0};
+	AUTO_VEC site_list found = {};
 	TRY(sites_find(control, breakpoint->canonical, only, view, &found));
 	VEC_EACH(site, &found)
 		*changed |= add_site(breakpoint, *site);
-	return NULL;
+	return nullptr;
 }
 
 bool sites_drop(struct breakpoint *breakpoint, uint64_t start, uint64_t end)

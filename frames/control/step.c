@@ -11,7 +11,7 @@ enum {
 void step_clear(struct step *step)
 {
 	VEC_FREE(&step->traps);
-	*step = (struct step){0};
+	*step = (struct step){};
 }
 
 /* Inside an IT block a trap is skipped with its instruction, so those after it get one too. */
@@ -30,7 +30,7 @@ static void end_at(struct controller *control, struct code_point point)
 static bool prepare_exclusive(struct controller *control, struct instruction instruction)
 {
 	uint64_t start = instruction.address;
-	AUTO_VEC VEC(struct code_point) branches = {0};
+	AUTO_VEC VEC(struct code_point) branches = {};
 	for (int i = 0; !instruction.stores_exclusive; i++) {
 		if (i == EXCLUSIVE_INSTRUCTIONS_MAX ||
 		    !lift_at(control, point_after(&instruction), &instruction))
@@ -62,7 +62,7 @@ static void prepare_syscall(struct controller *control, struct thread *thread,
 		return;
 	}
 	step->alone = false;
-	struct trace *trace = NULL;
+	struct trace *trace = nullptr;
 	struct return_point back;
 	if (succeeded(thread_trace(control, thread, &trace)) &&
 	    stack_frame(trace_stack(trace), 0)->trampoline &&
@@ -86,7 +86,7 @@ static bool is_kernel_helper(const struct target *target, uint64_t address)
 static struct error *prepare_software(struct controller *control, struct thread *thread,
 				      const struct instruction *instruction)
 {
-	const struct regs *regs = NULL;
+	const struct regs *regs = nullptr;
 	TRY(target_regs(control->target, thread, &regs));
 	struct code_point next[2];
 	size_t count =
@@ -106,20 +106,20 @@ static struct error *prepare_software(struct controller *control, struct thread 
 			continue;
 		end_at(control, next[i]);
 	}
-	return NULL;
+	return nullptr;
 }
 
 struct error *step_prepare(struct controller *control, struct thread *thread)
 {
 	struct code_point point;
-	TRY(thread_point(control, thread, &point, NULL));
+	TRY(thread_point(control, thread, &point, nullptr));
 	struct step *step = &control->step;
 	*step = (struct step){.thread = thread->number, .from = point.address, .alone = true};
 	step->lifts_watches = control->watch_thread == thread->number;
 	if (thread_in_syscall(control, thread)) {
 		step->alone = false;
 		end_at(control, point);
-		return NULL;
+		return nullptr;
 	}
 	/* A breakpoint that the thread has yet to report stays in. */
 	struct standing *standing = standing_of(control, thread);
@@ -130,15 +130,15 @@ struct error *step_prepare(struct controller *control, struct thread *thread)
 	if (!lift_at(control, point, &instruction)) {
 		/* With no trap to end it, the fault that it must raise does. */
 		step->by_hardware = can_step;
-		return NULL;
+		return nullptr;
 	}
 	if (instruction.loads_exclusive && prepare_exclusive(control, instruction))
-		return NULL;
+		return nullptr;
 	if (instruction.control == CONTROL_SYSCALL && !control->target->bare_metal) {
 		prepare_syscall(control, thread, &instruction);
-		return NULL;
+		return nullptr;
 	}
 	step->by_hardware = can_step && !(standing && standing->repeats);
 	step->repeats = instruction.control == CONTROL_NEXT;
-	return step->by_hardware ? NULL : prepare_software(control, thread, &instruction);
+	return step->by_hardware ? nullptr : prepare_software(control, thread, &instruction);
 }

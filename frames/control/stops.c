@@ -19,7 +19,7 @@ static struct error *conclude(struct controller *control, struct halt halt)
 {
 	/* A function called by a condition may have ended it. */
 	if (process_ended(control))
-		return NULL;
+		return nullptr;
 	if (control->hits.count) {
 		halt.reason = HALT_BREAKPOINT;
 		report_halt(control, halt);
@@ -31,7 +31,7 @@ static struct error *conclude(struct controller *control, struct halt halt)
 	} else {
 		return move_on(control);
 	}
-	return NULL;
+	return nullptr;
 }
 
 static void finish_resolutions(struct controller *control, struct thread *thread, uint64_t pc,
@@ -74,7 +74,7 @@ static struct error *arrive(struct controller *control, struct thread *thread, b
 		check_sites(control, thread, pc);
 	}
 	if (process_ended(control))
-		return NULL;
+		return nullptr;
 	if (!control->hits.count && number == control->plan.thread)
 		TRY(plan_arrive(control, thread, stepped));
 	return conclude(control, (struct halt){.thread = thread});
@@ -113,7 +113,7 @@ static struct error *handle_signal(struct controller *control, struct thread *th
 		owe_signal(control, thread, signal, policy->stop);
 	if (policy->stop) {
 		report_halt(control, (struct halt){HALT_SIGNAL, thread, .signal = signal});
-		return NULL;
+		return nullptr;
 	}
 	if (policy->print)
 		notify(control,
@@ -143,7 +143,7 @@ static struct error *handle_trap(struct controller *control, const struct stop *
 {
 	struct thread *thread = stop->thread;
 	struct code_point point;
-	TRY(thread_point(control, thread, &point, NULL));
+	TRY(thread_point(control, thread, &point, nullptr));
 	const struct step *step = &control->step;
 	bool stepping = step->thread == thread->number, moved = point.address != step->from;
 	bool at_trap = traps_include(&control->inserted, point.address);
@@ -173,7 +173,7 @@ static struct error *handle_watchpoint(struct controller *control, const struct 
 		return arrive(control, stop->thread, true);
 	/* The access has yet to happen, and any breakpoint on it has been passed. */
 	struct code_point point;
-	TRY(thread_point(control, stop->thread, &point, NULL));
+	TRY(thread_point(control, stop->thread, &point, nullptr));
 	mark_standing(control, stop->thread, point.address);
 	return move_on(control);
 }
@@ -208,7 +208,7 @@ struct error *settle_fork(struct controller *control, const struct stop *stop, b
 	}
 	if (stop->kind == STOP_VFORK && !follow_child) {
 		control->vfork_thread = stop->thread->number;
-		AUTO_VEC trap_list hardware = {0};
+		AUTO_VEC trap_list hardware = {};
 		VEC_EACH(trap, &control->inserted)
 			if (trap->kind != TRAP_SOFTWARE)
 				VEC_PUSH(&hardware, *trap);
@@ -224,11 +224,11 @@ struct error *follow_pending_fork(struct controller *control)
 	control->fork.kind = STOP_NONE;
 	bool follow_child = control->host.settings->follow_child;
 	if (fork.kind == STOP_NONE)
-		return NULL;
+		return nullptr;
 	bool was_stepping = fork.thread->number == control->plan.thread;
 	TRY(settle_fork(control, &fork, follow_child));
 	if (!follow_child)
-		return NULL;
+		return nullptr;
 	struct target *target = control->target;
 	forget_state(control);
 	if (!target->threads.count)
@@ -238,7 +238,7 @@ struct error *follow_pending_fork(struct controller *control)
 	control->plan.thread = target->threads.items[0]->number;
 	notify(control, (struct run_event){EVENT_STARTED, .pid = target->pid});
 	track_threads(control);
-	return NULL;
+	return nullptr;
 }
 
 /* When caught, the child waits until the user has had the chance to choose which side to follow. */
@@ -282,7 +282,7 @@ static struct error *handle_thread_gone(struct controller *control, struct threa
 	if (control->step.thread && !control->host.settings->lock_scheduler)
 		return conclude(control, (struct halt){.thread = thread});
 	report_halt(control, (struct halt){.reason = HALT_THREAD_EXITED, .thread = thread});
-	return NULL;
+	return nullptr;
 }
 
 struct error *handle_stop(struct controller *control, const struct stop *stop)
@@ -292,7 +292,7 @@ struct error *handle_stop(struct controller *control, const struct stop *stop)
 		report_halt(control,
 			    (struct halt){stop->kind == STOP_EXITED ? HALT_EXITED : HALT_KILLED,
 					  .signal = stop->signal, .number = stop->number});
-		return NULL;
+		return nullptr;
 	}
 	if (stop->kind == STOP_THREAD_GONE)
 		return handle_thread_gone(control, stop->thread);
@@ -317,7 +317,7 @@ struct error *handle_stop(struct controller *control, const struct stop *stop)
 		return handle_exec(control, stop);
 	case STOP_VFORK_DONE:
 		control->vfork_thread = 0;
-		FALLTHROUGH;
+		[[fallthrough]];
 	default:
 		return conclude(control, (struct halt){.thread = stop->thread});
 	}

@@ -29,7 +29,7 @@ void breakpoint_destroy(struct breakpoint *breakpoint)
 
 struct breakpoint *control_breakpoint_at(struct controller *control, size_t index)
 {
-	return index < control->breakpoints.count ? control->breakpoints.items[index] : NULL;
+	return index < control->breakpoints.count ? control->breakpoints.items[index] : nullptr;
 }
 
 struct breakpoint *control_breakpoint(struct controller *control, int number)
@@ -37,7 +37,7 @@ struct breakpoint *control_breakpoint(struct controller *control, int number)
 	VEC_EACH(breakpoint, &control->breakpoints)
 		if ((*breakpoint)->number == number)
 			return *breakpoint;
-	return NULL;
+	return nullptr;
 }
 
 void control_breakpoint_changed(struct controller *control, const struct breakpoint *breakpoint)
@@ -64,11 +64,12 @@ void control_delete_breakpoint(struct controller *control, struct breakpoint *br
 static struct error *viewed_frame(struct controller *control, const struct viewpoint *view,
 				  struct source_frame *frame)
 {
-	struct trace *trace = NULL;
+	struct trace *trace = nullptr;
 	if (!view->thread)
 		return error_failed("No default breakpoint location now selected.");
 	TRY(thread_trace(control, view->thread, &trace));
-	return trace_frame(trace, view->level, frame) ? NULL : error_failed("No frame selected.");
+	return trace_frame(trace, view->level, frame) ? nullptr
+						      : error_failed("No frame selected.");
 }
 
 /* What names locals or registers would mean something else, or nothing, at another time. */
@@ -76,16 +77,16 @@ static struct error *canonical_address(struct controller *control, const char *s
 				       const struct viewpoint *view, char **canonical)
 {
 	struct scope scope = scope_of(control, view->thread, view->level);
-	struct expression *expression = NULL;
-	TRY(expression_parse(&scope, spec + 1, NULL, &expression));
+	struct expression *expression = nullptr;
+	TRY(expression_parse(&scope, spec + 1, nullptr, &expression));
 	bool is_passing = expression_needs_frame(expression) || strchr(spec, '$');
 	expression_destroy(expression);
-	struct value *value = NULL;
+	struct value *value = nullptr;
 	uint64_t address = 0;
 	TRY(evaluate(&scope, spec + 1, &value));
 	TRY(value_to_address(&scope, value, &address));
 	*canonical = is_passing ? alloc_printf("*0x%" PRIx64, address) : alloc_string(spec);
-	return NULL;
+	return nullptr;
 }
 
 static struct error *place_on_code(struct controller *control, struct breakpoint *breakpoint,
@@ -94,7 +95,7 @@ static struct error *place_on_code(struct controller *control, struct breakpoint
 	static const char *const runtime[] = {[CATCH_THROW] = "__cxa_throw",
 					      [CATCH_RETHROW] = "__cxa_rethrow",
 					      [CATCH_CATCH] = "__cxa_begin_catch"};
-	struct source_frame frame = {0};
+	struct source_frame frame = {};
 	if (breakpoint_is_catch(breakpoint)) {
 		breakpoint->canonical = alloc_string(runtime[breakpoint->kind]);
 		allow_pending = true;
@@ -113,21 +114,21 @@ static struct error *place_on_code(struct controller *control, struct breakpoint
 			linespec_canonical(control->space, breakpoint->spec, &view->line);
 	}
 	bool changed = false;
-	struct error *error = sites_extend(control, breakpoint, NULL, view, &changed);
+	struct error *error = sites_extend(control, breakpoint, nullptr, view, &changed);
 	if (!error || !allow_pending || error->kind != ERROR_FAILED)
 		return error;
 	if (!breakpoint_is_catch(breakpoint))
 		notice(control, "%s", error->message);
 	error_destroy(error);
-	return NULL;
+	return nullptr;
 }
 
 static struct error *parse_syscalls(struct controller *control, struct breakpoint *breakpoint)
 {
 	AUTO_FREE char *words = alloc_string(breakpoint->spec);
-	char *state = NULL;
+	char *state = nullptr;
 	for (char *word = strtok_r(words, " \t", &state); word;
-	     word = strtok_r(NULL, " \t", &state)) {
+	     word = strtok_r(nullptr, " \t", &state)) {
 		if (!control->space->arch)
 			return error_failed(
 				"No program is loaded, so its system calls are not known.");
@@ -136,23 +137,23 @@ static struct error *parse_syscalls(struct controller *control, struct breakpoin
 			return error_failed("Unknown syscall name '%s'.", word);
 		VEC_PUSH(&breakpoint->syscalls, number);
 	}
-	return NULL;
+	return nullptr;
 }
 
 /* A condition must make sense at one site at least; at the others it stops with the reason. */
 static struct error *check_condition(struct controller *control, struct breakpoint *breakpoint,
 				     const char *text)
 {
-	struct scope scope = scope_of(control, NULL, 0);
-	struct expression *expression = NULL;
-	struct error *error = NULL;
+	struct scope scope = scope_of(control, nullptr, 0);
+	struct expression *expression = nullptr;
+	struct error *error = nullptr;
 	if (breakpoint->watch && control->target)
 		watch_scope(control, breakpoint->watch, control->target->event_thread, &scope);
 	for (size_t i = 0; !expression && i < (breakpoint->watch ? 1 : breakpoint->sites.count);
 	     i++) {
 		scope.address = breakpoint->watch ? 0 : breakpoint->sites.items[i].address;
 		error_destroy(error);
-		error = expression_parse(&scope, text, NULL, &expression);
+		error = expression_parse(&scope, text, nullptr, &expression);
 	}
 	expression_destroy(expression);
 	return error;
@@ -164,16 +165,16 @@ static struct error *replace_condition(struct controller *control, struct breakp
 	if (text && *text)
 		TRY(check_condition(control, breakpoint, text));
 	free(breakpoint->condition);
-	breakpoint->condition = text && *text ? alloc_string(text) : NULL;
+	breakpoint->condition = text && *text ? alloc_string(text) : nullptr;
 	VEC_EACH(site, &breakpoint->sites) {
 		expression_destroy(site->condition);
-		site->condition = NULL;
+		site->condition = nullptr;
 	}
 	if (breakpoint->watch) {
 		expression_destroy(*watch_condition(breakpoint->watch));
-		*watch_condition(breakpoint->watch) = NULL;
+		*watch_condition(breakpoint->watch) = nullptr;
 	}
-	return NULL;
+	return nullptr;
 }
 
 struct error *control_set_condition(struct controller *control, struct breakpoint *breakpoint,
@@ -181,14 +182,14 @@ struct error *control_set_condition(struct controller *control, struct breakpoin
 {
 	TRY(replace_condition(control, breakpoint, text));
 	control_breakpoint_changed(control, breakpoint);
-	return NULL;
+	return nullptr;
 }
 
 /* Debug registers are scarce, so a lack of them is reported at once. */
 static struct error *claim_hardware(struct controller *control, struct breakpoint *breakpoint)
 {
 	if (!control->target || (breakpoint->kind != BREAK_HARDWARE && !breakpoint->watch))
-		return NULL;
+		return nullptr;
 	if (breakpoint->watch)
 		watch_refresh(control, breakpoint);
 	struct trap failed;
@@ -196,7 +197,7 @@ static struct error *claim_hardware(struct controller *control, struct breakpoin
 	if (error && failed.kind != TRAP_SOFTWARE)
 		return error;
 	error_destroy(error);
-	return NULL;
+	return nullptr;
 }
 
 static struct error *fill(struct controller *control, struct breakpoint *breakpoint,
@@ -233,7 +234,7 @@ struct error *control_add_breakpoint(struct controller *control,
 		.spec = alloc_string(request->spec ? request->spec : ""),
 		.format = request->kind == BREAK_DPRINTF && request->format
 				  ? alloc_string(request->format)
-				  : NULL,
+				  : nullptr,
 		.thread = request->thread,
 		.ignore_count = request->ignore_count,
 	};
@@ -246,7 +247,7 @@ struct error *control_add_breakpoint(struct controller *control,
 	control->last_number++;
 	notify(control, (struct run_event){EVENT_BREAKPOINT_CREATED, .breakpoint = breakpoint});
 	*added = breakpoint;
-	return NULL;
+	return nullptr;
 }
 
 struct error *control_enable_breakpoint(struct controller *control, struct breakpoint *breakpoint,
@@ -256,7 +257,7 @@ struct error *control_enable_breakpoint(struct controller *control, struct break
 		return error_failed("Bad breakpoint location number '%zu'", site);
 	bool *enabled = site ? &breakpoint->sites.items[site - 1].enabled : &breakpoint->enabled;
 	*enabled = enable;
-	struct error *error = enable ? claim_hardware(control, breakpoint) : NULL;
+	struct error *error = enable ? claim_hardware(control, breakpoint) : nullptr;
 	if (error)
 		*enabled = false;
 	else
@@ -283,15 +284,16 @@ static bool is_at(struct breakpoint *breakpoint, site_list *sites, bool by_line)
 struct error *control_clear_breakpoints(struct controller *control, const char *location,
 					const struct viewpoint *view)
 {
-	CLEANUP(sites_free) site_list sites = {0};
-	struct source_frame frame = {0};
+	CLEANUP(sites_free) site_list sites = {};
+	struct source_frame frame = {};
 	if (location) {
-		TRY(sites_find(control, location, NULL, view, &sites));
+		TRY(sites_find(control, location, nullptr, view, &sites));
 	} else {
 		TRY(viewed_frame(control, view, &frame));
 		const char *path = frame.place->path;
-		VEC_PUSH(&sites, (struct site){frame.pc, .path = path ? alloc_string(path) : NULL,
-					       .line = frame.place->line});
+		VEC_PUSH(&sites,
+			 (struct site){frame.pc, .path = path ? alloc_string(path) : nullptr,
+				       .line = frame.place->line});
 	}
 	size_t before = control->breakpoints.count;
 	for (size_t i = 0; i < control->breakpoints.count;) {
@@ -304,5 +306,5 @@ struct error *control_clear_breakpoints(struct controller *control, const char *
 	}
 	if (control->breakpoints.count == before)
 		return error_failed("No breakpoint at %s.", location ? location : "this line");
-	return NULL;
+	return nullptr;
 }

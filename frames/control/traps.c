@@ -68,7 +68,7 @@ bool trap_blocks(struct controller *control, struct thread *thread, uint64_t pc)
 	/* After a hardware breakpoint, x86 sets a flag with which the next try gets past it. */
 	bool passes_hardware = control->target->arch->id == ARCH_X86_64 &&
 			       (thread_register(control, thread, X86_EFLAGS) & X86_RESUME_FLAG);
-	AUTO_VEC trap_list traps = {0};
+	AUTO_VEC trap_list traps = {};
 	add_wanted(control, &traps);
 	VEC_EACH(trap, &traps)
 		if (trap->address == pc && (trap->kind == TRAP_SOFTWARE ||
@@ -121,7 +121,7 @@ struct error *traps_install(struct controller *control, trap_list *traps, struct
 {
 	VEC_SORT(traps, compare_traps);
 	clear_stranded(control, traps);
-	AUTO_VEC VEC(struct trap_change) changes = {0};
+	AUTO_VEC VEC(struct trap_change) changes = {};
 	trap_list *inserted = &control->inserted;
 	size_t kept = 0;
 	VEC_EACH(trap, inserted) {
@@ -135,12 +135,13 @@ struct error *traps_install(struct controller *control, trap_list *traps, struct
 		if (!holds(inserted, trap) && (trap == traps->items || !trap_equal(trap - 1, trap)))
 			VEC_PUSH(&changes, (struct trap_change){.trap = *trap, .insert = true});
 	if (!changes.count)
-		return NULL;
+		return nullptr;
 
 	control->target->live->change_traps(control->target, changes.items, changes.count);
-	struct error *first = NULL;
+	struct error *first = nullptr;
 	VEC_EACH(change, &changes) {
-		/* A removal fails where the code has been unmapped, and then there is none to undo. */
+		/* A removal fails where the code has been unmapped, and then there is none to undo.
+		 */
 		if (change->insert && !change->error)
 			VEC_PUSH(inserted, change->trap);
 		if (change->insert && change->error && !first) {
@@ -167,7 +168,7 @@ static struct error *name_owner(struct controller *control, const struct trap *f
 				struct error *error)
 {
 	VEC_EACH(each, &control->breakpoints) {
-		AUTO_VEC trap_list traps = {0};
+		AUTO_VEC trap_list traps = {};
 		add_breakpoint(control, *each, &traps);
 		VEC_EACH(trap, &traps)
 			if (trap_equal(trap, failed))
@@ -183,7 +184,7 @@ static struct error *name_owner(struct controller *control, const struct trap *f
 
 struct error *traps_sync(struct controller *control, struct trap *failed)
 {
-	AUTO_VEC trap_list traps = {0};
+	AUTO_VEC trap_list traps = {};
 	add_wanted(control, &traps);
 	size_t kept = 0;
 	VEC_EACH(trap, &traps)
@@ -197,5 +198,5 @@ struct error *traps_sync(struct controller *control, struct trap *failed)
 		control->hardware_is_full = true;
 		return traps_sync(control, failed);
 	}
-	return error ? name_owner(control, failed, error) : NULL;
+	return error ? name_owner(control, failed, error) : nullptr;
 }

@@ -12,7 +12,7 @@ struct watch {
 
 	VEC(struct span) spans; /* the value's own bytes come first */
 	struct arena arena;     /* holds the next two */
-	struct value *value;    /* NULL while it cannot be read */
+	struct value *value;    /* Null while it cannot be read */
 	const char *shown;
 };
 
@@ -38,7 +38,7 @@ bool watch_scope(struct controller *control, const struct watch *watch, struct t
 	*scope = scope_of(control, thread, 0);
 	if (!watch->thread)
 		return true;
-	struct trace *trace = NULL;
+	struct trace *trace = nullptr;
 	scope->thread = target_thread_by_number(control->target, watch->thread);
 	if (!scope->thread || !succeeded(thread_trace(control, scope->thread, &trace)))
 		return false;
@@ -54,10 +54,10 @@ bool watch_scope(struct controller *control, const struct watch *watch, struct t
 static struct error *evaluate_watch(struct controller *control, struct watch *watch,
 				    struct scope *scope, bool *changed)
 {
-	struct dependencies dependencies = {0};
-	struct value *value = NULL;
+	struct dependencies dependencies = {};
+	struct value *value = nullptr;
 	struct error *error = expression_watch(watch->expression, scope, &value, &dependencies);
-	value = error ? NULL : value;
+	value = error ? nullptr : value;
 	*changed =
 		value && watch->value ? !value_same(value, watch->value) : !value != !watch->value;
 	watch->spans.count = 0;
@@ -67,7 +67,7 @@ static struct error *evaluate_watch(struct controller *control, struct watch *wa
 		struct format_options options = FORMAT_DEFAULTS;
 		options.style = STYLE_TOP;
 		arena_free(&watch->arena);
-		watch->value = value ? value_copy(&watch->arena, value) : NULL;
+		watch->value = value ? value_copy(&watch->arena, value) : nullptr;
 		watch->shown = value ? arena_string(&watch->arena, format_in_arena(control, scope,
 										   value, &options))
 				     : "<unreadable>";
@@ -79,7 +79,7 @@ static struct error *evaluate_watch(struct controller *control, struct watch *wa
 		return error_failed("Cannot watch `%s': it lives in a register, and hardware "
 				    "watches only memory.",
 				    expression_text(watch->expression));
-	return NULL;
+	return nullptr;
 }
 
 void watch_refresh(struct controller *control, struct breakpoint *breakpoint)
@@ -93,7 +93,7 @@ void watch_refresh(struct controller *control, struct breakpoint *breakpoint)
 static struct error *bind_frame(struct controller *control, struct watch *watch,
 				const struct viewpoint *view)
 {
-	struct trace *trace = NULL;
+	struct trace *trace = nullptr;
 	struct source_frame frame;
 	TRY(thread_trace(control, view->thread, &trace));
 	struct stack *stack = trace_stack(trace);
@@ -103,24 +103,24 @@ static struct error *bind_frame(struct controller *control, struct watch *watch,
 	watch->thread = view->thread->number;
 	/* Without it, the end of the frame is noticed at the next access. */
 	error_destroy(return_point_of(stack_frame(stack, frame.machine->index + 1), &watch->back));
-	return NULL;
+	return nullptr;
 }
 
 /* Replaces the expression by one that names the same bytes from anywhere. */
 static struct error *bind_address(struct scope *scope, struct watch *watch)
 {
-	struct value *value = NULL;
+	struct value *value = nullptr;
 	uint64_t address = 0;
 	TRY(expression_evaluate(watch->expression, scope, &value));
 	if (!value_address(value, &address))
 		return error_failed("Attempt to take address of value not located in memory.");
-	AUTO_TEXT struct text text = {0};
+	AUTO_TEXT struct text text = {};
 	text_add(&text, "*(typeof(");
-	type_format(value_type(value), NULL, &text);
+	type_format(value_type(value), nullptr, &text);
 	text_printf(&text, ") *) 0x%llx", (unsigned long long)address);
 	expression_destroy(watch->expression);
-	watch->expression = NULL;
-	return expression_parse(scope, text_string(&text), NULL, &watch->expression);
+	watch->expression = nullptr;
+	return expression_parse(scope, text_string(&text), nullptr, &watch->expression);
 }
 
 struct error *watch_create(struct controller *control, struct breakpoint *breakpoint,
@@ -128,7 +128,7 @@ struct error *watch_create(struct controller *control, struct breakpoint *breakp
 {
 	struct watch *watch = breakpoint->watch = NEW(struct watch);
 	struct scope scope = scope_of(control, view->thread, view->level);
-	TRY(expression_parse(&scope, breakpoint->spec, NULL, &watch->expression));
+	TRY(expression_parse(&scope, breakpoint->spec, nullptr, &watch->expression));
 	if (by_address) {
 		TRY(bind_address(&scope, watch));
 		char *spec = alloc_printf("-location %s", breakpoint->spec);
@@ -143,7 +143,7 @@ struct error *watch_create(struct controller *control, struct breakpoint *breakp
 	TRY(evaluate_watch(control, watch, &scope, &changed));
 	if (!watch->spans.count)
 		return error_failed("Cannot watch constant value `%s'.", breakpoint->spec);
-	return NULL;
+	return nullptr;
 }
 
 void watch_add_traps(struct controller *control, const struct breakpoint *breakpoint,
@@ -199,7 +199,7 @@ static void check_watch(struct controller *control, struct thread *thread,
 	}
 	hit.new_value = arena_string(&control->arena, watch->shown);
 	if (!changed || breakpoint->kind == WATCH_READ)
-		hit.old_value = NULL;
+		hit.old_value = nullptr;
 	/* x86 traps on writes as well as reads; a change gives a write away. */
 	bool only_written = changed && control->target->arch->id == ARCH_X86_64;
 	bool triggered = breakpoint->kind == WATCH_WRITE  ? changed

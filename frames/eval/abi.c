@@ -32,7 +32,8 @@ static bool is_special_method(struct type *class, struct die *method)
 	    defaulted == DW_DEFAULTED_in_class)
 		return false;
 	struct members parameters = type_members(type_of_die(class->evaluator, method));
-	struct type *source = parameters.count == 2 ? type_strip(parameters.items[1].type) : NULL;
+	struct type *source =
+		parameters.count == 2 ? type_strip(parameters.items[1].type) : nullptr;
 	const char *own = die_name(class->die);
 	return *name == '~' ||
 	       (source && source->kind == TYPE_REFERENCE && own &&
@@ -112,7 +113,7 @@ static void add_register(struct placement *placement, int reg, uint64_t size, un
 static struct placement place_x86(struct convention *used, const struct shape *shape, bool result)
 {
 	static const int8_t results[] = {X86_RAX, X86_RDX};
-	struct placement placement = {0};
+	struct placement placement = {};
 	struct convention after = *used;
 	if (shape->size > 16 || shape->misaligned || shape->x87) {
 		placement.by_reference = result;
@@ -138,7 +139,7 @@ static struct placement place_x86(struct convention *used, const struct shape *s
 /* On ARM a value may straddle the last register and the stack. */
 static struct placement place_in_words(struct convention *used, struct type *type)
 {
-	struct placement placement = {0};
+	struct placement placement = {};
 	uint64_t word = used->arch->word_size, size = type_size(type);
 	int limit = used->arch->argument_register_count;
 	if (type_alignment(type) > word)
@@ -168,7 +169,7 @@ static struct placement place_aarch64(struct convention *used, struct type *type
 /* A single fills any gap that an earlier double has left. */
 static struct placement place_in_vfp(struct convention *used, const struct shape *shape)
 {
-	struct placement placement = {0};
+	struct placement placement = {};
 	unsigned size = MIN(shape->float_size, 8), count = (unsigned)shape->size / size;
 	unsigned step = MAX(size / 4, 1), wanted = (1U << step * count) - 1, first = 0;
 	while (first + step * count <= 16 && used->singles & wanted << first)
@@ -187,7 +188,7 @@ static struct placement place(struct convention *used, struct type *type, bool r
 		return (struct placement){.by_reference = true};
 	if (used->arch->id == ARCH_X86_64 && result && shape.x87 && !shape.mixed &&
 	    (shape.size == 16 || type_strip(type)->kind == TYPE_COMPLEX)) {
-		struct placement placement = {0};
+		struct placement placement = {};
 		for (unsigned i = 0; i < shape.size / 16; i++)
 			add_register(&placement, X86_ST0 + (int)i, 16, 0);
 		return placement;
@@ -217,7 +218,7 @@ struct placement place_result(struct convention convention, struct type *type)
 struct convention convention_of(struct evaluator *evaluator, bool is_variadic)
 {
 	struct module *program = evaluator->space->program;
-	struct binary *binary = program ? module_binary(program) : NULL;
+	struct binary *binary = program ? module_binary(program) : nullptr;
 	bool hard = !binary || binary->elf_flags & EF_ARM_ABI_FLOAT_HARD;
 	return (struct convention){evaluator_arch(evaluator), .soft_float = is_variadic || !hard};
 }
@@ -234,21 +235,21 @@ bool is_altered_clone(struct binary *binary, uint64_t entry)
 		strstr(symbol.name, ".part"));
 }
 
-/* The registers that hold a function's result, as the innermost frame has them; or NULL. */
+/* The registers that hold a function's result, as the innermost frame has them; or null. */
 static struct value *result_in_registers(struct scope *scope, struct type *type,
 					 const struct placement *placement)
 {
 	struct site site;
 	if (!site_of_frame(scope, 0, &site) || placement->by_reference)
-		return NULL;
+		return nullptr;
 	struct pieces pieces = {
 		arena_copy(scope->arena, placement->pieces, sizeof(placement->pieces)),
 		placement->count};
-	return pieces.count ? site_gather(&site, type, pieces, NULL)
+	return pieces.count ? site_gather(&site, type, pieces, nullptr)
 			    : value_of_bits(scope, type, 0);
 }
 
-/* NULL for a function that returns nothing. `known` is whether it keeps to the convention. */
+/* Null for a function that returns nothing. `known` is whether it keeps to the convention. */
 static struct type *result_type(struct scope *scope, struct die_ref function, bool *known)
 {
 	struct die *die = die_load(function);
@@ -257,28 +258,28 @@ static struct type *result_type(struct scope *scope, struct die_ref function, bo
 	uint64_t entry;
 	*known = die_tag(die) == DW_TAG_subprogram && die_entry_address(die, &entry) &&
 		 !is_altered_clone(die_binary(die), entry);
-	return kind == TYPE_VOID || kind == TYPE_UNKNOWN ? NULL : type;
+	return kind == TYPE_VOID || kind == TYPE_UNKNOWN ? nullptr : type;
 }
 
 struct error *value_of_return(struct scope *scope, struct die_ref function, struct type **type,
 			      struct value **value)
 {
 	bool known;
-	*value = NULL;
+	*value = nullptr;
 	*type = result_type(scope, function, &known);
 	if (!*type || !known)
-		return NULL;
+		return nullptr;
 	struct placement placement = place_result(convention_of(scope->evaluator, false), *type);
 	*value = result_in_registers(scope, *type, &placement);
 	if (*value) {
 		*value = value_copy(scope->arena, *value);
-		return NULL;
+		return nullptr;
 	}
 	/* Only x86 hands the address of a result in memory back. */
 	const struct regs *regs;
 	struct target *target = scope->evaluator->space->target;
 	if (target->arch->id != ARCH_X86_64)
-		return NULL;
+		return nullptr;
 	TRY(target_regs(target, scope->thread, &regs));
 	*value = value_at(scope, *type, regs->value[X86_RAX]);
 	return value_fetch(scope, *value);
@@ -291,7 +292,7 @@ struct error *value_set_return(struct scope *scope, struct die_ref function, str
 	if (!function.dwarf)
 		type = value->type;
 	else if (!type)
-		return NULL;
+		return nullptr;
 	TRY(value_converted(scope, value, type, &value));
 	if (type_is_integral(type) && type_size(type) < 4)
 		type = type_builtin(scope->evaluator, BUILTIN_INT);
@@ -301,5 +302,5 @@ struct error *value_set_return(struct scope *scope, struct die_ref function, str
 	    (scope->evaluator->space->arch->id == ARCH_X86_64 &&
 	     placement.pieces[0].reg == X86_ST0))
 		return error_failed("The location at which to store the return value is unknown.");
-	return value_assign(scope, home, value, NULL);
+	return value_assign(scope, home, value, nullptr);
 }

@@ -35,14 +35,15 @@ struct arguments {
 	size_t count;
 };
 
-/* `returns`, which may be NULL, is for a function without debugging information. */
-struct error *call_function(struct scope *scope, struct value *function, struct arguments arguments,
-			    struct type *returns, struct value **result) MUST_USE;
+/* `returns`, which may be null, is for a function without debugging information. */
+[[nodiscard]] struct error *call_function(struct scope *scope, struct value *function,
+					  struct arguments arguments, struct type *returns,
+					  struct value **result);
 /* Copies a value that is not in the target's memory to a block from its `malloc`. */
-struct error *value_in_target(struct scope *scope, struct value *value,
-			      struct value **result) MUST_USE;
+[[nodiscard]] struct error *value_in_target(struct scope *scope, struct value *value,
+					    struct value **result);
 /* Of the functions that share this one's name, the one that suits the arguments best. */
 struct die *choose_overload(struct scope *scope, struct die *function, struct arguments arguments);
-/* With NULL `arguments` it only finds the method, as a function. */
-struct error *call_method(struct scope *scope, struct value *object, const char *name,
-			  const struct arguments *arguments, struct value **result) MUST_USE;
+/* With null `arguments` it only finds the method, as a function. */
+[[nodiscard]] struct error *call_method(struct scope *scope, struct value *object, const char *name,
+					const struct arguments *arguments, struct value **result);

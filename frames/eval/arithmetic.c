@@ -51,7 +51,7 @@ static int rank_of_real(const struct type *type)
 struct type *common_type(const struct value *left, const struct value *right)
 {
 	if (!is_number(left->type) || !is_number(right->type))
-		return NULL;
+		return nullptr;
 	struct type *one = promoted_type(left), *other = promoted_type(right);
 	if (one->kind != TYPE_INTEGER || other->kind != TYPE_INTEGER)
 		return rank_of_real(one) >= rank_of_real(other) ? one : other;
@@ -81,7 +81,7 @@ static struct error *integer_operand(struct scope *scope, struct value *value, s
 	unsigned spare = 64 - (unsigned)type->size * 8;
 	*bits = type->is_signed ? (uint64_t)sign_extend((uint64_t)number, 64 - spare)
 				: (uint64_t)number << spare >> spare;
-	return NULL;
+	return nullptr;
 }
 
 struct complex_number {
@@ -92,12 +92,12 @@ static struct error *real_operand(struct scope *scope, struct value *value, stru
 				  struct complex_number *number)
 {
 	struct type *part = type->kind == TYPE_COMPLEX ? type->target : type;
-	*number = (struct complex_number){0};
+	*number = (struct complex_number){};
 	TRY(value_cast(scope, value, type, &value));
 	for (uint64_t i = 0; i < type->size / part->size; i++)
 		TRY(value_to_real(scope, value_part(scope, value, part, i * part->size * 8, 0),
 				  &number->part[i]));
-	return NULL;
+	return nullptr;
 }
 
 static struct value *real_result(struct scope *scope, struct type *type, real first, real second)
@@ -131,7 +131,7 @@ static struct error *apply_to_reals(struct scope *scope, enum operation operatio
 				      (b * c - a * d) / norm);
 	else
 		return error_failed("Integer-only operation on floating point number.");
-	return NULL;
+	return nullptr;
 }
 
 static uint64_t divide(enum operation operation, bool is_signed, uint64_t a, uint64_t b)
@@ -159,7 +159,7 @@ static struct error *shift(struct scope *scope, enum operation operation, struct
 				operation == OP_SHIFT_LEFT ? bits << count
 				: type->is_signed          ? (uint64_t)((int64_t)bits >> count)
 							   : bits >> count);
-	return NULL;
+	return nullptr;
 }
 
 static struct error *apply_to_integers(struct scope *scope, enum operation operation,
@@ -182,7 +182,7 @@ static struct error *apply_to_integers(struct scope *scope, enum operation opera
 				: operation == OP_BIT_AND  ? a & b
 				: operation == OP_BIT_XOR  ? a ^ b
 							   : a | b);
-	return NULL;
+	return nullptr;
 }
 
 static struct error *apply_to_pointer(struct scope *scope, enum operation operation,
@@ -202,7 +202,7 @@ static struct error *apply_to_pointer(struct scope *scope, enum operation operat
 		uint64_t offset = (uint64_t)number * size;
 		*result = value_of_bits(scope, pointer->type,
 					operation == OP_ADD ? address + offset : address - offset);
-		return NULL;
+		return nullptr;
 	}
 	if (operation != OP_SUBTRACT || !is_pointer(other) ||
 	    type_size(type_strip(other->type)->target) != size)
@@ -211,7 +211,7 @@ static struct error *apply_to_pointer(struct scope *scope, enum operation operat
 	struct type *type = type_builtin(scope->evaluator, BUILTIN_LONG);
 	int64_t distance = sign_extend(address - (uint64_t)number, (unsigned)type->size * 8);
 	*result = value_of_bits(scope, type, divide(OP_DIVIDE, true, (uint64_t)distance, size));
-	return NULL;
+	return nullptr;
 }
 
 struct error *apply_arithmetic(struct scope *scope, enum operation operation, struct value *left,
@@ -243,14 +243,14 @@ struct error *apply_unary(struct scope *scope, enum operation operation, struct 
 	if (type->kind == TYPE_INTEGER) {
 		TRY(integer_operand(scope, operand, type, &bits));
 		*result = value_of_bits(scope, type, operation == OP_NEGATE ? -bits : ~bits);
-		return NULL;
+		return nullptr;
 	}
 	if (operation == OP_COMPLEMENT)
 		return error_failed("Argument to complement operation not an integer, boolean.");
 	struct complex_number number;
 	TRY(real_operand(scope, operand, type, &number));
 	*result = real_result(scope, type, -number.part[0], -number.part[1]);
-	return NULL;
+	return nullptr;
 }
 
 enum order {
@@ -263,12 +263,12 @@ enum order {
 static struct error *order_strings(struct scope *scope, struct value *left, struct value *right,
 				   int *order)
 {
-	AUTO_TEXT struct text one = {0}, other = {0};
+	AUTO_TEXT struct text one = {}, other = {};
 	TRY(value_to_string(scope, left, UINT64_MAX, &one));
 	TRY(value_to_string(scope, right, UINT64_MAX, &other));
 	int sign = memcmp(text_string(&one), text_string(&other), MIN(one.length, other.length));
 	*order = sign ? COMPARE(sign, 0) : COMPARE(one.length, other.length);
-	return NULL;
+	return nullptr;
 }
 
 static bool points_to_code(const struct value *value)
@@ -289,7 +289,7 @@ static struct error *order_pointers(struct scope *scope, struct value *left, str
 	*order = points_to_code(left) || points_to_code(right)
 			 ? COMPARE(arch_code_address(arch, a), arch_code_address(arch, b))
 			 : COMPARE(a, b);
-	return NULL;
+	return nullptr;
 }
 
 static struct error *order_numbers(struct scope *scope, struct type *type, struct value *left,
@@ -300,7 +300,7 @@ static struct error *order_numbers(struct scope *scope, struct type *type, struc
 		TRY(integer_operand(scope, left, type, &a));
 		TRY(integer_operand(scope, right, type, &b));
 		*order = type->is_signed ? COMPARE((int64_t)a, (int64_t)b) : COMPARE(a, b);
-		return NULL;
+		return nullptr;
 	}
 	struct complex_number x, y;
 	TRY(real_operand(scope, left, type, &x));
@@ -308,7 +308,7 @@ static struct error *order_numbers(struct scope *scope, struct type *type, struc
 	*order = COMPARE(x.part[0], y.part[0]);
 	if (x.part[1] != y.part[1] || (!*order && x.part[0] != y.part[0]))
 		*order = ORDER_NONE;
-	return NULL;
+	return nullptr;
 }
 
 static bool is_literal_array(const struct value *value)
@@ -343,7 +343,7 @@ static struct error *order_values(struct scope *scope, struct value *left, struc
 	TRY(value_bytes(scope, right, &b));
 	*order = memcmp(a, b, MIN(type_size(left->type), type_size(right->type))) ? ORDER_NONE
 										  : ORDER_SAME;
-	return NULL;
+	return nullptr;
 }
 
 struct error *apply_comparison(struct scope *scope, enum operation operation, struct value *left,
@@ -360,5 +360,5 @@ struct error *apply_comparison(struct scope *scope, enum operation operation, st
 			   (operation == OP_LESS || operation == OP_AT_MOST)) ||
 			  (order == ORDER_GREATER &&
 			   (operation == OP_GREATER || operation == OP_AT_LEAST));
-	return NULL;
+	return nullptr;
 }

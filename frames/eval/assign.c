@@ -28,14 +28,14 @@ static struct error *store_in_register(struct scope *scope, const struct scatter
 				       uint64_t bit_offset, struct bits bits)
 {
 	struct site site;
-	uint8_t bytes[REGISTER_BYTES_MAX] = {0};
+	uint8_t bytes[REGISTER_BYTES_MAX] = {};
 	site_of_frame(scope, where->level, &site);
 	if (bit_offset + bits.count > site_read_register(&site, reg, bytes) * 8)
 		return error_failed("Attempt to assign to a register that was not saved.");
 	copy_bits(bytes, bit_offset, bits.data, bits.offset, bits.count);
 	TRY(site_write_register(&site, reg, bytes));
 	scope_changed(scope);
-	return NULL;
+	return nullptr;
 }
 
 /* With no `data`, it only checks that every piece can be stored to. */
@@ -63,7 +63,7 @@ static struct error *store_in_pieces(struct scope *scope, const struct value *ta
 		bits.count -= part.count;
 		skip = 0;
 	}
-	return bits.count ? error_failed("Left operand of assignment is not an lvalue.") : NULL;
+	return bits.count ? error_failed("Left operand of assignment is not an lvalue.") : nullptr;
 }
 
 static struct error *store_in_convenience(struct scope *scope, const struct value *target,
@@ -91,7 +91,7 @@ static struct error *check_assignable(const struct value *target)
 	if (target->doubt && target->storage != STORED_IN_CONVENIENCE)
 		return error_failed("Not assigning through an UNRELIABLE frame: %s.",
 				    target->doubt);
-	return NULL;
+	return nullptr;
 }
 
 bool value_is_assignable(const struct value *value)
@@ -99,7 +99,7 @@ bool value_is_assignable(const struct value *value)
 	struct bits bits = {.count = value->bit_size ? value->bit_size
 						     : type_strip(value->type)->size * 8};
 	return succeeded(check_assignable(value)) &&
-	       (!value->scattered || succeeded(store_in_pieces(NULL, value, bits)));
+	       (!value->scattered || succeeded(store_in_pieces(nullptr, value, bits)));
 }
 
 static struct error *fill_array(struct scope *scope, struct value *source, struct type *type,
@@ -127,7 +127,7 @@ static struct error *fill_array(struct scope *scope, struct value *source, struc
 		TRY(value_bytes(scope, element, &held));
 		memcpy(bytes + i * size, held, size);
 	}
-	return NULL;
+	return nullptr;
 }
 
 /* A braced list initializes the fields in order. */
@@ -154,7 +154,7 @@ static struct error *fill_record(struct scope *scope, struct value *list, struct
 		TRY(value_bytes(scope, field, &held));
 		copy_bits(bytes, member->bit_offset, held, 0, bits);
 	}
-	return index < count ? error_failed("Too many array elements") : NULL;
+	return index < count ? error_failed("Too many array elements") : nullptr;
 }
 
 struct error *value_converted(struct scope *scope, struct value *source, struct type *type,
@@ -178,7 +178,7 @@ struct error *value_converted(struct scope *scope, struct value *source, struct 
 	    value_address(source, &address))
 		*result =
 			value_of_bits(scope, type, code_pointer(scope->evaluator->space, address));
-	return NULL;
+	return nullptr;
 }
 
 struct error *value_assign(struct scope *scope, struct value *target, struct value *source,
@@ -214,7 +214,7 @@ struct error *value_assign(struct scope *scope, struct value *target, struct val
 		*result = value_retyped(scope, target, target->type);
 		(*result)->fetched = true;
 		(*result)->bytes = stored->bytes;
-		(*result)->missing = NULL;
+		(*result)->missing = nullptr;
 	}
-	return NULL;
+	return nullptr;
 }

@@ -7,22 +7,22 @@
 static struct error *string_length(struct scope *scope, struct value **arguments,
 				   struct value **result)
 {
-	AUTO_TEXT struct text string = {0};
+	AUTO_TEXT struct text string = {};
 	TRY(value_to_string(scope, arguments[0], UINT64_MAX, &string));
 	*result = value_of_integer(scope, (int64_t)string.length);
-	return NULL;
+	return nullptr;
 }
 
 static struct error *strings_equal(struct scope *scope, struct value **arguments,
 				   struct value **result)
 {
-	AUTO_TEXT struct text one = {0}, other = {0};
+	AUTO_TEXT struct text one = {}, other = {};
 	TRY(value_to_string(scope, arguments[1], UINT64_MAX, &other));
 	TRY(value_to_string(scope, arguments[0], other.length + 1, &one));
 	*result = value_of_integer(
 		scope, one.length == other.length &&
 			       memcmp(text_string(&one), text_string(&other), one.length) == 0);
-	return NULL;
+	return nullptr;
 }
 
 static struct error *memory_equal(struct scope *scope, struct value **arguments,
@@ -45,13 +45,13 @@ static struct error *memory_equal(struct scope *scope, struct value **arguments,
 		TRY(value_bytes(scope, block, &bytes[i]));
 	}
 	*result = value_of_integer(scope, memcmp(bytes[0], bytes[1], (size_t)size) == 0);
-	return NULL;
+	return nullptr;
 }
 
 static struct error *is_void(struct scope *scope, struct value **arguments, struct value **result)
 {
 	*result = value_of_integer(scope, type_strip(arguments[0]->type)->kind == TYPE_VOID);
-	return NULL;
+	return nullptr;
 }
 
 static struct error *nth_element(struct scope *scope, struct value **arguments,
@@ -64,7 +64,7 @@ static struct error *nth_element(struct scope *scope, struct value **arguments,
 	if (!container_open(scope, *result, &container))
 		return error_failed("The first argument of $_element is not a container.");
 	*result = container_element(&container, (uint64_t)index);
-	return NULL;
+	return nullptr;
 }
 
 static const struct {
@@ -78,13 +78,13 @@ static const struct {
 
 const char *convenience_function_name(size_t index)
 {
-	return index < COUNT_OF(functions) ? functions[index].name : NULL;
+	return index < COUNT_OF(functions) ? functions[index].name : nullptr;
 }
 
 struct error *call_convenience_function(struct scope *scope, const char *name,
 					struct arguments arguments, struct value **result)
 {
-	*result = NULL;
+	*result = nullptr;
 	for (size_t i = 0; i < COUNT_OF(functions); i++) {
 		if (strcmp(name, functions[i].name) != 0)
 			continue;
@@ -93,7 +93,7 @@ struct error *call_convenience_function(struct scope *scope, const char *name,
 					    functions[i].argument_count);
 		return functions[i].call(scope, arguments.items, result);
 	}
-	return NULL;
+	return nullptr;
 }
 
 static struct error *find_in_map(struct scope *scope, struct container *map, struct value *key,
@@ -111,7 +111,7 @@ static struct error *find_in_map(struct scope *scope, struct container *map, str
 			TRY(apply_comparison(scope, OP_EQUAL, own, key, &same));
 		*result = value_member_named(scope, pair, "second");
 		if (same)
-			return NULL;
+			return nullptr;
 	}
 	return error_failed("The map has no such key.");
 }
@@ -126,7 +126,7 @@ static struct error *subscript(struct scope *scope, struct container *container,
 	if (container->kind == CONTAINER_POINTER)
 		return value_pointee(scope, container->only, index, result);
 	*result = container_element(container, (uint64_t)index);
-	return NULL;
+	return nullptr;
 }
 
 struct error *call_library_method(struct scope *scope, struct value *object, const char *name,
@@ -134,13 +134,13 @@ struct error *call_library_method(struct scope *scope, struct value *object, con
 {
 	struct evaluator *evaluator = scope->evaluator;
 	struct container container;
-	*result = NULL;
+	*result = nullptr;
 	if (!container_open(scope, object, &container))
-		return NULL;
+		return nullptr;
 	if (arguments.count == 1 && (strcmp(name, "operator[]") == 0 || strcmp(name, "at") == 0))
 		return subscript(scope, &container, arguments.items[0], result);
 	if (arguments.count)
-		return NULL;
+		return nullptr;
 	bool holds_one =
 		container.kind == CONTAINER_POINTER || container.kind == CONTAINER_OPTIONAL;
 	if (strcmp(name, "size") == 0 || strcmp(name, "length") == 0)
@@ -155,5 +155,5 @@ struct error *call_library_method(struct scope *scope, struct value *object, con
 	else if (container.kind == CONTAINER_STRING &&
 		 (strcmp(name, "c_str") == 0 || strcmp(name, "data") == 0))
 		*result = value_of_bits(scope, type_pointer_to(container.element), container.start);
-	return NULL;
+	return nullptr;
 }

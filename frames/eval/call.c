@@ -26,7 +26,7 @@ static struct module *function_at(struct space *space, uint64_t address, struct 
 	bool found = module && module_binary(module) &&
 		     symtab_at(module_binary(module), address - module->bias, symbol) &&
 		     symbol->address == address - module->bias;
-	return found ? module : NULL;
+	return found ? module : nullptr;
 }
 
 uint64_t code_pointer(struct space *space, uint64_t address)
@@ -78,7 +78,7 @@ static struct error *pass(struct outgoing *call, struct value *value)
 	while (done < size && call->stack.length % alignment)
 		text_add_char(&call->stack, 0);
 	text_append(&call->stack, bytes + done, size - done);
-	return NULL;
+	return nullptr;
 }
 
 /* Passes the address of memory for a result that no registers hold. */
@@ -87,14 +87,14 @@ static struct error *pass_result_address(struct outgoing *call, uint64_t address
 	if (call->convention.arch->id != ARCH_AARCH64)
 		return pass(call, value_of_address(call->scope, address));
 	store_le(register_slot(call, A64_X0 + 8), 8, address);
-	return NULL;
+	return nullptr;
 }
 
 static struct error *run(struct outgoing *call, uint64_t function, const struct placement *result,
 			 uint8_t *bytes)
 {
 	struct evaluator *evaluator = call->scope->evaluator;
-	struct register_value results[COUNT_OF(result->pieces)] = {0};
+	struct register_value results[COUNT_OF(result->pieces)] = {};
 	for (size_t i = 0; i < result->count; i++)
 		results[i].reg = result->pieces[i].reg;
 	if (call->convention.arch->id == ARCH_X86_64) /* a variadic function asks */
@@ -122,7 +122,7 @@ static struct error *check_callable(struct scope *scope)
 	if (scope->read_only)
 		return error_failed("That would call a function of the program.");
 	if (target && target->live && scope->thread && scope->evaluator->hooks.call)
-		return NULL;
+		return nullptr;
 	return error_failed("You can't do that without a process to debug.");
 }
 
@@ -131,7 +131,7 @@ static struct error *lay_out_and_run(struct outgoing *call, uint64_t function,
 				     struct value **result)
 {
 	struct scope *scope = call->scope;
-	struct placement placement = {0};
+	struct placement placement = {};
 	uint8_t *bytes;
 	*result = value_create(scope, returns, &bytes);
 	TRY(value_fetch(scope, *result));
@@ -146,7 +146,7 @@ static struct error *lay_out_and_run(struct outgoing *call, uint64_t function,
 	if (placement.by_reference &&
 	    space_read(scope->evaluator->space, address, bytes, size) != size)
 		return memory_error(address);
-	return NULL;
+	return nullptr;
 }
 
 /* The arguments have their final types. */
@@ -180,13 +180,13 @@ struct error *value_in_target(struct scope *scope, struct value *value, struct v
 	struct space *space = scope->evaluator->space;
 	*result = value;
 	if (value->storage == STORED_IN_MEMORY || scope->types_only)
-		return NULL;
+		return nullptr;
 	if (!succeeded(check_callable(scope)))
 		return error_failed(
 			"evaluation of this expression requires the target program to be "
 			"active");
 	struct symbol malloc;
-	struct module *module = lookup_symbol(space, NULL, "malloc", &malloc);
+	struct module *module = lookup_symbol(space, nullptr, "malloc", &malloc);
 	if (!module)
 		return error_failed("evaluation of this expression requires the program to have a "
 				    "function \"malloc\".");
@@ -200,7 +200,7 @@ struct error *value_in_target(struct scope *scope, struct value *value, struct v
 	return target_write(space->target, address, bytes, size);
 }
 
-/* `parameter` is NULL where the function does not say. */
+/* `parameter` is null where the function does not say. */
 static struct error *convert_argument(struct scope *scope, struct type *function,
 				      const struct member *parameter, struct value **argument)
 {
@@ -230,14 +230,14 @@ static struct error *find_callee(struct scope *scope, uint64_t *address, struct 
 	struct module *module =
 		function_at(space, arch_code_address(space->arch, *address), &symbol);
 	if (!module || scope->types_only)
-		return NULL;
+		return nullptr;
 	if (symbol.kind != SYMBOL_INDIRECT_FUNCTION)
 		return is_altered_clone(module_binary(module), symbol.address)
 			       ? error_failed(
 					 "Cannot call %s: the compiler has changed how it takes "
 					 "its arguments.",
 					 symbol.name)
-			       : NULL;
+			       : nullptr;
 	uint64_t capabilities = 0;
 	TRY(check_callable(scope));
 	target_auxv(space->target, AT_HWCAP, &capabilities);
@@ -272,7 +272,7 @@ struct error *call_function(struct scope *scope, struct value *function, struct 
 				    name ? name : "??");
 	if (scope->types_only) {
 		*result = value_at(scope, returns, 0);
-		return NULL;
+		return nullptr;
 	}
 	struct members parameters = type_members(type);
 	if (arguments.count < parameters.count)
@@ -281,7 +281,7 @@ struct error *call_function(struct scope *scope, struct value *function, struct 
 		return error_failed("Too many arguments in function call.");
 	for (size_t i = 0; i < arguments.count; i++)
 		TRY(convert_argument(scope, type,
-				     i < parameters.count ? &parameters.items[i] : NULL,
+				     i < parameters.count ? &parameters.items[i] : nullptr,
 				     &arguments.items[i]));
 	return call_address(scope, address, type->is_variadic && type->is_prototyped, arguments,
 			    returns, result);

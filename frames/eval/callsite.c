@@ -57,7 +57,7 @@ struct die *call_site_in(struct die *scope, uint64_t return_address)
 		if (die_tag(scope) == DW_TAG_subprogram)
 			break;
 	}
-	return NULL;
+	return nullptr;
 }
 
 /* Where a call leads, as far as its own binary can tell. */
@@ -138,8 +138,8 @@ static bool lists_its_tail_calls(struct die *function)
 }
 
 /* Whether all are known, then each one. As a fact, it spares a cached backtrace the DWARF. */
-static void make_tail_calls_fact(struct binary *binary, uint64_t entry, const void *context UNUSED,
-				 struct text *fact)
+static void make_tail_calls_fact(struct binary *binary, uint64_t entry,
+				 const void *context [[maybe_unused]], struct text *fact)
 {
 	struct die *function = dwarf_function_at(binary, entry);
 	text_add_char(fact, false);
@@ -155,7 +155,7 @@ static bool collect_tail_calls(struct space *space, uint64_t entry, tail_calls *
 		return false;
 	struct cursor fact =
 		cursor_over(binary_fact(module_binary(module), FACT_TAIL_CALLS,
-					entry - module->bias, make_tail_calls_fact, NULL));
+					entry - module->bias, make_tail_calls_fact, nullptr));
 	bool known = cursor_u8(&fact);
 	while (known && cursor_left(&fact)) {
 		struct tail_call call = {.after = cursor_u64(&fact) + module->bias};
@@ -205,7 +205,7 @@ static bool is_on_path(const struct search *search, uint64_t call)
 
 static void search_from(struct search *search, uint64_t entry)
 {
-	AUTO_VEC tail_calls calls = {0};
+	AUTO_VEC tail_calls calls = {};
 	search->unsure |= search->visited++ >= FUNCTIONS_MAX || search->length == TAIL_CALLS_MAX ||
 			  !collect_tail_calls(search->space, entry, &calls);
 	VEC_EACH(call, &calls) {

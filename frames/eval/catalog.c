@@ -23,24 +23,24 @@ static void declare(struct evaluator *evaluator, struct die *die, const char *na
 	struct type *type = type_of_die(evaluator, die);
 	if (is_typedef || kind == NAME_VARIABLE)
 		type = type_declared(evaluator, die);
-	type_format(type, named ? name : NULL, text);
+	type_format(type, named ? name : nullptr, text);
 	text_add(text, die_tag(die) == DW_TAG_base_type ? "" : ";");
 }
 
 static bool add_entry(void *context, const char *name, enum name_kind kind, struct die_ref ref)
 {
 	struct search *search = context;
-	if (regexec(&search->pattern, name, 0, NULL, 0) != 0)
+	if (regexec(&search->pattern, name, 0, nullptr, 0) != 0)
 		return true;
 	struct arena *arena = search->scope->arena;
 	struct die *die = die_load(ref);
 	const struct source_file *file = die_file(die, DW_AT_decl_file);
 	uint64_t line = 0, entry;
-	AUTO_TEXT struct text declaration = {0};
+	AUTO_TEXT struct text declaration = {};
 	die_number(die, DW_AT_decl_line, &line);
 	declare(search->scope->evaluator, die, name, kind, &declaration);
 	VEC_PUSH(search->entries,
-		 (struct catalog_entry){arena_string(arena, name), file ? file->name : NULL,
+		 (struct catalog_entry){arena_string(arena, name), file ? file->name : nullptr,
 					(unsigned)line,
 					.declaration = arena_string(arena, declaration.data)});
 	if (kind == NAME_FUNCTION && die_entry_address(die, &entry))
@@ -72,7 +72,7 @@ static void add_symbols(struct search *search, struct module *module, bool funct
 			.address = symbol->address + module->bias};
 		size_t before = count_up_to(search->described.items, search->described.count,
 					    sizeof(uint64_t), symbol->address);
-		if (regexec(&search->pattern, entry.name, 0, NULL, 0) != 0 ||
+		if (regexec(&search->pattern, entry.name, 0, nullptr, 0) != 0 ||
 		    (before && search->described.items[before - 1] == symbol->address) ||
 		    (described && bsearch(&entry, entries->items + first, described, sizeof(entry),
 					  compare_names)))
@@ -101,7 +101,7 @@ struct error *pattern_compile(const char *text, regex_t *pattern)
 	char reason[128];
 	int fault = regcomp(pattern, text, REG_NOSUB);
 	if (!fault)
-		return NULL;
+		return nullptr;
 	regerror(fault, pattern, reason, sizeof(reason));
 	return error_failed("Invalid regexp (%s): %s", reason, text);
 }
@@ -128,7 +128,7 @@ struct error *catalog_search(struct scope *scope, unsigned kinds, const char *pa
 		if (!kept || compare_entries(&entries->items[kept - 1], entry))
 			entries->items[kept++] = *entry;
 	entries->count = kept;
-	return finished ? NULL : error_create(ERROR_INTERRUPTED, "Quit");
+	return finished ? nullptr : error_create(ERROR_INTERRUPTED, "Quit");
 }
 
 static void describe_pieces(const struct arch *arch, struct pieces pieces, struct text *text)
@@ -159,7 +159,7 @@ struct error *catalog_describe(struct scope *scope, const char *name, struct tex
 		text_add(text, meaning.kind == MEANING_TYPE
 				       ? "a typedef"
 				       : "a field of the local class variable `this'");
-		return NULL;
+		return nullptr;
 	}
 	TRY(meaning_value(scope, &meaning, &value));
 	if (value->problem)
@@ -179,5 +179,5 @@ struct error *catalog_describe(struct scope *scope, const char *name, struct tex
 				    ? "a thread-local variable, in this thread"
 				    : "static storage",
 			    value->address);
-	return NULL;
+	return nullptr;
 }

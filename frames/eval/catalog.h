@@ -8,9 +8,9 @@
 
 struct catalog_entry {
 	const char *name;
-	const char *file;        /* NULL for a base type or a bare symbol */
+	const char *file;        /* Null for a base type or a bare symbol */
 	unsigned line;           /* 0 if it is not known */
-	const char *declaration; /* "static int count;"; NULL for a bare symbol */
+	const char *declaration; /* "static int count;"; null for a bare symbol */
 	uint64_t address;        /* of a bare symbol */
 };
 
@@ -18,12 +18,13 @@ struct catalog_entry {
 typedef VEC(struct catalog_entry) catalog;
 
 /* A basic regular expression, for regexec and then regfree. */
-struct error *pattern_compile(const char *text, regex_t *pattern) MUST_USE;
+[[nodiscard]] struct error *pattern_compile(const char *text, regex_t *pattern);
 /*
  * Appends every module's functions, variables or types, as `kinds` says, whose names match a basic
  * regular expression. The strings are in the scope's arena.
  */
-struct error *catalog_search(struct scope *scope, unsigned kinds, const char *pattern,
-			     catalog *entries) MUST_USE;
+[[nodiscard]] struct error *catalog_search(struct scope *scope, unsigned kinds, const char *pattern,
+					   catalog *entries);
 /* Says where a name's object is, to follow `Symbol "name" is `. */
-struct error *catalog_describe(struct scope *scope, const char *name, struct text *text) MUST_USE;
+[[nodiscard]] struct error *catalog_describe(struct scope *scope, const char *name,
+					     struct text *text);

@@ -41,7 +41,7 @@ static void open_record(struct scope *scope, struct parent *parent, bool raw)
 
 static struct parent open_parent(struct scope *scope, struct value *value, bool raw)
 {
-	struct parent parent = {0};
+	struct parent parent = {};
 	if (!succeeded(value_unreferenced(scope, value, &parent.object)))
 		return parent;
 	struct type *type = type_strip(parent.object->type);
@@ -120,7 +120,7 @@ static struct child container_child(struct scope *scope, struct parent *parent, 
 		child.name = kind == CONTAINER_POINTER ? "get()" : "[contained value]";
 	} else if (kind == CONTAINER_MAP && (key = value_member_named(scope, element, "first")) &&
 		   (mapped = value_member_named(scope, element, "second"))) {
-		AUTO_TEXT struct text name = {0};
+		AUTO_TEXT struct text name = {};
 		format_plainly(scope, key, &FORMAT_DEFAULTS, &name);
 		child.name = arena_printf(scope->arena, "[%s]", text_string(&name));
 		child.path = arena_printf(scope->arena, "%s.second", child.path);
@@ -156,7 +156,7 @@ struct child *value_child_range(struct scope *scope, struct value *value, bool r
 	for (size_t i = 0; i < *count; i++) {
 		children[i] = child_at(scope, &parent, path ? path : "", first + i);
 		if (!path)
-			children[i].path = NULL;
+			children[i].path = nullptr;
 	}
 	return children;
 }

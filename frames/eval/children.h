@@ -12,7 +12,7 @@ enum children_kind {
 
 struct child {
 	const char *name; /* "next", "3", "[\"key\"]", "*p" */
-	const char *path; /* an expression for it; NULL if the parent's was not given */
+	const char *path; /* an expression for it; null if the parent's was not given */
 	struct value *value;
 	bool is_base;
 };
@@ -22,7 +22,7 @@ enum children_kind value_children(struct scope *scope, struct value *value, bool
 				  uint64_t *count);
 /*
  * Gives up to `*count` children from `first` on, in the scope's arena, and sets `*count` to how
- * many there were. `path` is an expression for the parent, or NULL.
+ * many there were. `path` is an expression for the parent, or null.
  */
 struct child *value_child_range(struct scope *scope, struct value *value, bool raw,
 				const char *path, uint64_t first, size_t *count);

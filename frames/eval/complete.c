@@ -86,8 +86,8 @@ static void offer_members_of(struct completion *completion, struct scope *scope,
 	offer_members(completion, type);
 }
 
-static bool offer_global(void *context, const char *name, UNUSED enum name_kind kind,
-			 UNUSED struct die_ref die)
+static bool offer_global(void *context, const char *name, [[maybe_unused]] enum name_kind kind,
+			 [[maybe_unused]] struct die_ref die)
 {
 	offer_if_fitting(context, name);
 	return true;
@@ -96,7 +96,7 @@ static bool offer_global(void *context, const char *name, UNUSED enum name_kind 
 static void offer_names(struct completion *completion, struct scope *scope, unsigned kinds)
 {
 	struct viewpoint viewpoint = viewpoint_of(scope);
-	AUTO_VEC die_list locals = {0};
+	AUTO_VEC die_list locals = {};
 	for (struct die *block = viewpoint.block; block && kinds != NAME_TAG;
 	     block = die_parent(block)) {
 		block_entries(block, DW_TAG_variable, &locals);
@@ -114,7 +114,7 @@ static void offer_names(struct completion *completion, struct scope *scope, unsi
 			return;
 		size_t count = 0;
 		const struct symbol *symbols =
-			binary && kinds != NAME_TAG ? symtab_all(binary, &count) : NULL;
+			binary && kinds != NAME_TAG ? symtab_all(binary, &count) : nullptr;
 		for (size_t i = 0; i < count; i++)
 			if (strncmp(symbols[i].name, "_Z", 2) != 0 &&
 			    !strpbrk(symbols[i].name, "@."))

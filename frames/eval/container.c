@@ -20,7 +20,7 @@ static uint64_t word_size(const struct container *container)
 	return evaluator_arch(container->scope->evaluator)->word_size;
 }
 
-/* The member at the end of a path such as "_M_impl._M_start"; or NULL. */
+/* The member at the end of a path such as "_M_impl._M_start"; or null. */
 static struct value *member_at(struct scope *scope, struct value *value, const char *path)
 {
 	while (value && *path) {
@@ -57,12 +57,12 @@ static struct value *contiguous_element(struct container *container, uint64_t in
 			container->start + index * type_size(container->element));
 }
 
-/* What follows "std::" and the ABI's namespace in a type's name; or NULL. */
+/* What follows "std::" and the ABI's namespace in a type's name; or null. */
 static const char *library_name(struct type *type)
 {
 	type = type_strip(type);
 	if (type->kind != TYPE_STRUCT || !type->name || strncmp(type->name, "std::", 5) != 0)
-		return NULL;
+		return nullptr;
 	/* A class that is nested in a container is not one. */
 	const char *at = strchr(type->name, '<');
 	for (int depth = 0; at && *at; at++) {
@@ -71,7 +71,7 @@ static const char *library_name(struct type *type)
 			break;
 	}
 	if (!at || !*at || at[1])
-		return NULL;
+		return nullptr;
 	return type->name + (strncmp(type->name + 5, "__cxx11::", 9) == 0 ? 14 : 5);
 }
 
@@ -86,7 +86,7 @@ static struct type *character_of(struct type *string)
 		if (strncmp(argument, type->name, length) == 0 && argument[length] == ',')
 			return type;
 	}
-	return NULL;
+	return nullptr;
 }
 
 bool is_library_string(struct type *type)
@@ -104,12 +104,14 @@ static bool open_string(struct container *container, struct value *value)
 	container->element = character_of(value->type);
 	container->element_at = contiguous_element;
 	if (!container->element ||
-	    !number_at(container, word_of(container, value, NULL, is_view), "", &container->start))
+	    !number_at(container, word_of(container, value, nullptr, is_view), "",
+		       &container->start))
 		return false;
 	if (!is_view && !strstr(type_strip(value->type)->name, "std::__cxx11::basic_string<"))
 		return read_link(container, container->start - 3 * word_size(container), 0,
 				 &container->count);
-	if (!number_at(container, word_of(container, value, NULL, !is_view), "", &container->count))
+	if (!number_at(container, word_of(container, value, nullptr, !is_view), "",
+		       &container->count))
 		return false;
 	if (is_view)
 		return true;
@@ -124,7 +126,7 @@ static bool open_string(struct container *container, struct value *value)
 		return container->count <= short_count;
 	}
 	return container->count <= short_count ||
-	       (number_at(container, word_of(container, value, NULL, 2), "", &capacity) &&
+	       (number_at(container, word_of(container, value, nullptr, 2), "", &capacity) &&
 		container->count <= capacity);
 }
 
@@ -165,7 +167,7 @@ static struct value *deque_element(struct container *container, uint64_t index)
 	uint64_t block, position = container->first_index + index, length = block_length(container);
 	if (!read_link(container, container->start + position / length * word_size(container), 0,
 		       &block))
-		return NULL;
+		return nullptr;
 	return value_at(container->scope, container->element,
 			block + position % length * type_size(container->element));
 }
@@ -237,7 +239,7 @@ static struct value *node_element(struct container *container, uint64_t index)
 	for (; container->node_index < index; container->node_index++) {
 		if (index > NODES_MAX || !container->advance(container)) {
 			container->node = 0;
-			return NULL;
+			return nullptr;
 		}
 	}
 	uint64_t alignment = type_alignment(container->element);
@@ -281,7 +283,7 @@ static bool open_table(struct container *container, struct value *value)
 			  "_M_before_begin._M_nxt", "_M_element_count", 1);
 }
 
-static struct value *only_element(struct container *container, UNUSED uint64_t index)
+static struct value *only_element(struct container *container, [[maybe_unused]] uint64_t index)
 {
 	return container->only;
 }
@@ -290,13 +292,13 @@ static bool holds_one(struct container *container, struct value *value, struct v
 		      const char *state)
 {
 	const char *name = library_name(value->type);
-	AUTO_TEXT struct text summary = {0};
+	AUTO_TEXT struct text summary = {};
 	text_printf(&summary, "std::%.*s<", (int)strcspn(name, "<"), name);
-	type_format(container->element, NULL, &summary);
+	type_format(container->element, nullptr, &summary);
 	container->summary = arena_printf(container->scope->arena, "%s>%s", summary.data, state);
 	container->only = only;
 	container->element_at = only_element;
-	container->count = only != NULL;
+	container->count = only != nullptr;
 	return only;
 }
 
@@ -335,7 +337,7 @@ static bool open_optional(struct container *container, struct value *value)
 	if (!number_at(container, value, "_M_payload._M_engaged", &engaged) || engaged > 1)
 		return false;
 	struct value *held = member_at(container->scope, value, "_M_payload._M_payload._M_value");
-	return holds_one(container, value, engaged ? held : NULL,
+	return holds_one(container, value, engaged ? held : nullptr,
 			 engaged ? "" : " [no contained value]") == engaged;
 }
 
@@ -368,7 +370,7 @@ static const struct library_class *class_of(struct type *type)
 	for (size_t i = 0; name && i < COUNT_OF(classes); i++)
 		if (strncmp(name, classes[i].name, length) == 0 && !classes[i].name[length])
 			return &classes[i];
-	return NULL;
+	return nullptr;
 }
 
 bool is_library_class(struct type *type)
@@ -382,7 +384,7 @@ bool container_open(struct scope *scope, struct value *value, struct container *
 	if (is_library_string(value->type))
 		return open_string(container, value);
 	const struct library_class *class = class_of(value->type);
-	container->element = class ? type_template_argument(value->type, 0) : NULL;
+	container->element = class ? type_template_argument(value->type, 0) : nullptr;
 	if (!container->element || !class->open(container, value))
 		return false;
 	container->kind = class->kind;

@@ -14,7 +14,7 @@ enum container_kind {
 
 struct container {
 	enum container_kind kind;
-	const char *summary; /* "std::map with 2 elements"; NULL for a string */
+	const char *summary; /* "std::map with 2 elements"; null for a string */
 	struct type *element;
 	uint64_t count;
 	uint64_t start; /* where the elements of a string or a vector lie */
@@ -35,5 +35,5 @@ bool container_open(struct scope *scope, struct value *value, struct container *
 bool is_library_string(struct type *type);
 /* Whether it is any class that container_open knows. */
 bool is_library_class(struct type *type);
-/* Never NULL: one that cannot be reached holds the reason. Cheapest in rising order. */
+/* Never null: one that cannot be reached holds the reason. Cheapest in rising order. */
 struct value *container_element(struct container *container, uint64_t index);

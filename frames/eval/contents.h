@@ -29,7 +29,7 @@ struct scattered {
 	struct pieces pieces;
 	struct thread *thread;
 	size_t level;
-	struct die *owner; /* of the location; NULL for a register */
+	struct die *owner; /* of the location; null for a register */
 };
 
 struct value {
@@ -43,8 +43,8 @@ struct value {
 	bool frozen; /* part of the history */
 
 	bool fetched;
-	const uint8_t *bytes;   /* NULL if it lacks them all; a bit-field's are widened */
-	const uint8_t *missing; /* a set bit for each that it lacks; NULL for none */
+	const uint8_t *bytes;   /* Null if it lacks them all; a bit-field's are widened */
+	const uint8_t *missing; /* a set bit for each that it lacks; null for none */
 	enum lack lack;
 	const char *problem; /* why it could not be located */
 	const char *doubt;
@@ -70,7 +70,8 @@ struct value *value_part(struct scope *scope, const struct value *whole, struct 
 struct value *value_element(struct scope *scope, const struct value *array, uint64_t index);
 
 /* Fetches it, and fails unless every bit is known. */
-struct error *value_bytes(struct scope *scope, struct value *value, const uint8_t **bytes) MUST_USE;
+[[nodiscard]] struct error *value_bytes(struct scope *scope, struct value *value,
+					const uint8_t **bytes);
 /* Of a fetched value: why some bit in these bytes is missing. */
 enum lack value_lack(const struct value *value, uint64_t offset, uint64_t size);
 bool value_lacks_all(const struct value *value);
@@ -78,7 +79,7 @@ bool value_lacks_all(const struct value *value);
 const char *lack_name(enum lack lack);
 /* The low 64 bits of an integer or pointer of this type, with its sign extended. */
 uint64_t bits_of(struct type *type, const uint8_t *bytes);
-struct error *value_to_real(struct scope *scope, struct value *value, real *result) MUST_USE;
+[[nodiscard]] struct error *value_to_real(struct scope *scope, struct value *value, real *result);
 
 void copy_bits(uint8_t *to, uint64_t to_offset, const uint8_t *from, uint64_t from_offset,
 	       uint64_t count);
@@ -87,4 +88,4 @@ size_t scope_read(struct scope *scope, uint64_t address, void *buffer, size_t si
 bool scope_read_word(struct scope *scope, uint64_t address, uint64_t *word);
 /* Whether the program had memory at an unreadable address, and its dump lacks it. */
 bool scope_memory_is_lost(struct scope *scope, uint64_t address);
-struct error *memory_error(uint64_t address) MUST_USE;
+[[nodiscard]] struct error *memory_error(uint64_t address);

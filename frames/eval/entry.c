@@ -28,7 +28,7 @@ int site_entry_register(struct site *site, struct die *parameter)
 	struct bytes location;
 	unsigned byte_offset = 0;
 	if (!site->code ||
-	    !die_location(parameter, DW_AT_location, site->code->entry, &location, NULL))
+	    !die_location(parameter, DW_AT_location, site->code->entry, &location, nullptr))
 		return NO_REGISTER;
 	int reg = register_named_by(evaluator_arch(site->scope->evaluator), location, &byte_offset);
 	return byte_offset ? NO_REGISTER : reg;
@@ -137,16 +137,16 @@ static uint64_t question_key(size_t level, int reg, bool pointee)
 	return (uint64_t)level << LEVEL_SHIFT | (unsigned)reg << 1 | pointee;
 }
 
-/* NULL if it has to wait for `scope->postponed`. */
+/* Null if it has to wait for `scope->postponed`. */
 static const struct answer *answer_question(struct site *site, uint64_t key)
 {
 	struct scope *scope = site->scope;
-	struct answer answer = {0};
+	struct answer answer = {};
 	scope->entry_depth++;
-	answer.size = (uint8_t)ask_caller(site, (uint16_t)key >> 1, NULL, key & 1, answer.bytes);
+	answer.size = (uint8_t)ask_caller(site, (uint16_t)key >> 1, nullptr, key & 1, answer.bytes);
 	scope->entry_depth--;
 	if (scope->postponed)
-		return NULL;
+		return nullptr;
 	return memcpy(map_add(trace_notes(site->trace), key, sizeof(answer)), &answer,
 		      sizeof(answer));
 }
@@ -155,7 +155,7 @@ static const struct answer *answer_in_order(struct site *site, uint64_t key)
 {
 	struct scope *scope = site->scope;
 	const struct answer *answer = answer_question(site, key);
-	AUTO_VEC VEC(uint64_t) waiting = {0};
+	AUTO_VEC VEC(uint64_t) waiting = {};
 	if (!answer)
 		VEC_PUSH(&waiting, key);
 	while (waiting.count) {
@@ -166,7 +166,7 @@ static const struct answer *answer_in_order(struct site *site, uint64_t key)
 		scope->postponed = scope->questions = 0;
 		site_of_frame(scope, key >> LEVEL_SHIFT, &outer);
 		answer = answer_question(&outer, key);
-		waiting.count -= answer != NULL;
+		waiting.count -= answer != nullptr;
 	}
 	return answer;
 }

@@ -14,7 +14,7 @@ static struct error *evaluate_dry(struct scope *scope, const struct node *node,
 {
 	struct scope dry = *scope;
 	dry.types_only = true;
-	dry.dependencies = NULL;
+	dry.dependencies = nullptr;
 	return evaluate_operand(&dry, node, value);
 }
 
@@ -23,7 +23,7 @@ struct error *node_type(struct scope *scope, const struct node *node, struct typ
 	struct value *value;
 	TRY(evaluate_dry(scope, node, &value));
 	*type = value->type;
-	return NULL;
+	return nullptr;
 }
 
 static struct error *evaluate_truth(struct scope *scope, const struct node *node, bool *truth)
@@ -62,7 +62,7 @@ static struct error *evaluate_items(struct scope *scope, const struct node *firs
 	*items = (struct arguments){arena_alloc(scope->arena, count * sizeof(struct value *)), 0};
 	for (const struct node *node = first; node; node = node->next)
 		TRY(node_evaluate(scope, node, &items->items[items->count++]));
-	return NULL;
+	return nullptr;
 }
 
 static struct error *evaluate_list(struct scope *scope, const struct node *node,
@@ -88,7 +88,7 @@ static struct error *evaluate_list(struct scope *scope, const struct node *node,
 		TRY(value_bytes(scope, items.items[i], &item));
 		memcpy(bytes + i * size, item, size);
 	}
-	return NULL;
+	return nullptr;
 }
 
 static struct error *dereference(struct scope *scope, struct value *pointer, int64_t index,
@@ -108,7 +108,7 @@ static struct error *dereference(struct scope *scope, struct value *pointer, int
 				 : value_at(scope, type->target,
 					    pointer->address +
 						    (uint64_t)index * type_size(type->target));
-		return NULL;
+		return nullptr;
 	}
 	TRY(value_decayed(scope, pointer, &pointer));
 	if (type->kind == TYPE_INTEGER)
@@ -129,7 +129,7 @@ static struct error *invoke_method(struct scope *scope, struct value *object, co
 				   struct arguments arguments, struct value **value)
 {
 	TRY(call_library_method(scope, object, name, arguments, value));
-	return *value ? NULL : call_method(scope, object, name, &arguments, value);
+	return *value ? nullptr : call_method(scope, object, name, &arguments, value);
 }
 
 static struct error *subscript(struct scope *scope, struct value *left, struct value *right,
@@ -144,8 +144,8 @@ static struct error *subscript(struct scope *scope, struct value *left, struct v
 	struct value *array = swapped ? right : left, *position = swapped ? left : right;
 	enum type_kind kind = type_strip(array->type)->kind;
 	if (kind != TYPE_ARRAY && kind != TYPE_POINTER) {
-		AUTO_TEXT struct text name = {0};
-		type_format(left->type, NULL, &name);
+		AUTO_TEXT struct text name = {};
+		type_format(left->type, nullptr, &name);
 		return error_failed("cannot subscript something of type `%s'", name.data);
 	}
 	int64_t index = 0;
@@ -165,7 +165,7 @@ static struct error *repeat(struct scope *scope, struct value *first, struct val
 	if (count < 1)
 		return error_failed("Invalid number %" PRId64 " of repetitions.", count);
 	*value = value_at(scope, type_array_of(first->type, (uint64_t)count), address);
-	return NULL;
+	return nullptr;
 }
 
 /* The record that a member is taken from: `.` and `->` both look through pointers. */
@@ -189,7 +189,7 @@ static struct error *evaluate_object(struct scope *scope, const struct node *mem
 	if (member->type && !(*object = value_base(scope, *object, member->type)))
 		return error_failed("The class before `::%s' is not a base of the object.",
 				    member->name);
-	return NULL;
+	return nullptr;
 }
 
 static struct error *evaluate_member(struct scope *scope, const struct node *node,
@@ -200,7 +200,7 @@ static struct error *evaluate_member(struct scope *scope, const struct node *nod
 	*value = value_member_named(scope, object, node->name);
 	if (!*value && !type_has_member(object->type, node->name))
 		*value = value_member_named(scope, value_dynamic(scope, object), node->name);
-	return *value ? NULL : call_method(scope, object, node->name, NULL, value);
+	return *value ? nullptr : call_method(scope, object, node->name, nullptr, value);
 }
 
 /* `returns` is the type that the call is cast to, if it is. */
@@ -208,13 +208,13 @@ static struct error *evaluate_call(struct scope *scope, const struct node *node,
 				   struct type *returns, struct value **value)
 {
 	const struct node *callee = node->left;
-	struct value *function = NULL, *object;
+	struct value *function = nullptr, *object;
 	struct arguments arguments;
 	TRY(evaluate_items(scope, node->right, &arguments));
 	if (callee->operation == OP_CONVENIENCE) {
 		TRY(call_convenience_function(scope, callee->name, arguments, value));
 		if (*value)
-			return NULL;
+			return nullptr;
 	} else if (callee->operation == OP_MEMBER) {
 		TRY(evaluate_object(scope, callee, &object));
 		function = value_member_named(scope, object, callee->name);
@@ -247,15 +247,15 @@ static struct error *dynamic_cast(struct scope *scope, struct value *operand, st
 		TRY(dereference(scope, operand, 0, &object));
 	}
 	TRY(value_unreferenced(scope, object, &object));
-	struct value *whole = present ? value_dynamic(scope, object) : NULL;
+	struct value *whole = present ? value_dynamic(scope, object) : nullptr;
 	bool is_known = whole != object;
-	object = whole ? value_base(scope, whole, to->target) : NULL;
+	object = whole ? value_base(scope, whole, to->target) : nullptr;
 	if (!object && !is_known && !scope->types_only)
 		return error_failed("The object has no virtual table that tells its class.");
 	if (!object && to->kind == TYPE_REFERENCE && !scope->types_only)
 		return error_failed("dynamic_cast failed");
 	*value = value_of_bits(scope, type, object ? object->address : 0);
-	return NULL;
+	return nullptr;
 }
 
 static struct error *evaluate_cast(struct scope *scope, const struct node *node,
@@ -299,7 +299,7 @@ static struct error *evaluate_measure(struct scope *scope, const struct node *no
 					    narrow ? BUILTIN_UNSIGNED_INT : BUILTIN_UNSIGNED_LONG),
 			       node->operation == OP_SIZEOF ? type_size(type)
 							    : type_alignment(type));
-	return NULL;
+	return nullptr;
 }
 
 static struct error *evaluate_assignment(struct scope *scope, const struct node *node,
@@ -315,7 +315,7 @@ static struct error *evaluate_assignment(struct scope *scope, const struct node 
 		TRY(apply_arithmetic(scope, node->combines, target, source, &source));
 	if (scope->types_only) {
 		*value = convenience ? source : target;
-		return NULL;
+		return nullptr;
 	}
 	if (convenience) {
 		source = value_retyped(scope, source, source->type);
@@ -328,7 +328,7 @@ static struct error *evaluate_assignment(struct scope *scope, const struct node 
 	}
 	if (node->operation == OP_POSTFIX)
 		*value = value_holding(scope, target->type, target->bytes);
-	return NULL;
+	return nullptr;
 }
 
 static struct error *evaluate_conditional(struct scope *scope, const struct node *node,
@@ -340,11 +340,11 @@ static struct error *evaluate_conditional(struct scope *scope, const struct node
 	TRY(node_evaluate(scope, truth ? node->right : node->otherwise, value));
 	/* The branch that is not taken has its say in the type. */
 	if (!succeeded(evaluate_dry(scope, truth ? node->otherwise : node->right, &other)))
-		return NULL;
+		return nullptr;
 	struct type *common = common_type(*value, other);
 	bool alike =
 		type_same((*value)->type, other->type) && !(*value)->bit_size && !other->bit_size;
-	return common && !alike ? value_cast(scope, *value, common, value) : NULL;
+	return common && !alike ? value_cast(scope, *value, common, value) : nullptr;
 }
 
 static struct error *evaluate_logical(struct scope *scope, const struct node *node,
@@ -357,7 +357,7 @@ static struct error *evaluate_logical(struct scope *scope, const struct node *no
 	else if (truth == (node->operation == OP_AND))
 		TRY(evaluate_truth(scope, node->right, &truth));
 	*value = value_of_bits(scope, node->type, truth);
-	return NULL;
+	return nullptr;
 }
 
 static struct error *evaluate_operator(struct scope *scope, const struct node *node,
@@ -378,7 +378,7 @@ static struct error *evaluate_operator(struct scope *scope, const struct node *n
 	TRY(node_evaluate(scope, node->right, &right));
 	*value = right;
 	if (operation == OP_COMMA)
-		return NULL;
+		return nullptr;
 	if (operation == OP_INDEX || operation == OP_REPEAT)
 		return (operation == OP_INDEX ? subscript : repeat)(scope, left, right, value);
 	if (operation < OP_EQUAL)
@@ -386,7 +386,7 @@ static struct error *evaluate_operator(struct scope *scope, const struct node *n
 	bool truth = false;
 	TRY(apply_comparison(scope, operation, left, right, &truth));
 	*value = value_of_bits(scope, node->type, truth);
-	return NULL;
+	return nullptr;
 }
 
 static struct error *dispatch(struct scope *scope, const struct node *node, struct value **value)
@@ -396,23 +396,23 @@ static struct error *dispatch(struct scope *scope, const struct node *node, stru
 		*value =
 			value_holding(scope, node->type,
 				      arena_copy(scope->arena, node->bytes, type_size(node->type)));
-		return NULL;
+		return nullptr;
 	case OP_NAME:
 		return meaning_value(scope, &node->meaning, value);
 	case OP_TYPE:
 		*value = value_at(scope, node->type, 0);
-		return NULL;
+		return nullptr;
 	case OP_REGISTER:
 		return register_view_value(scope, node->view, value);
 	case OP_HISTORY:
 		return value_of_history(scope, node->number, value);
 	case OP_CONVENIENCE:
 		*value = convenience_value(scope, node->name);
-		return NULL;
+		return nullptr;
 	case OP_LIST:
 		return evaluate_list(scope, node, value);
 	case OP_CALL:
-		return evaluate_call(scope, node, NULL, value);
+		return evaluate_call(scope, node, nullptr, value);
 	case OP_MEMBER:
 		return evaluate_member(scope, node, value);
 	case OP_CAST:
@@ -443,7 +443,7 @@ static struct error *evaluate_operand(struct scope *scope, const struct node *no
 	TRY(dispatch(scope, node, value));
 	if ((*value)->doubt)
 		scope->doubt = (*value)->doubt;
-	return NULL;
+	return nullptr;
 }
 
 struct error *node_evaluate(struct scope *scope, const struct node *node, struct value **value)
@@ -452,5 +452,5 @@ struct error *node_evaluate(struct scope *scope, const struct node *node, struct
 	if (node->meaning.kind == MEANING_SYMBOL && (*value)->type->kind == TYPE_UNKNOWN)
 		return error_failed("'%s' has unknown type; cast it to its declared type",
 				    node->name);
-	return NULL;
+	return nullptr;
 }

@@ -58,7 +58,7 @@ void **evaluator_memo(struct evaluator *evaluator, enum memo_kind kind, const vo
 struct module *module_in_search_order(const struct space *space, size_t index)
 {
 	if (index >= space->modules.count)
-		return NULL;
+		return nullptr;
 	if (!space->program)
 		return space->modules.items[index];
 	if (index == 0)
@@ -82,7 +82,7 @@ struct trace *scope_trace(struct scope *scope)
 	const struct evaluator_hooks *hooks = &scope->evaluator->hooks;
 	if (!scope->trace && scope->thread && hooks->trace &&
 	    !succeeded(hooks->trace(hooks->context, scope->thread, &scope->trace)))
-		scope->trace = NULL;
+		scope->trace = nullptr;
 	return scope->trace;
 }
 
@@ -92,14 +92,14 @@ void scope_changed(struct scope *scope)
 	if (hooks->changed)
 		hooks->changed(hooks->context);
 	if (hooks->trace)
-		scope->trace = NULL;
+		scope->trace = nullptr;
 }
 
 const char *scope_doubt(struct scope *scope)
 {
 	struct trace *trace = scope_trace(scope);
 	struct source_frame frame;
-	return trace && trace_frame(trace, scope->level, &frame) ? frame.machine->doubt : NULL;
+	return trace && trace_frame(trace, scope->level, &frame) ? frame.machine->doubt : nullptr;
 }
 
 /* A copy that says nothing of the stop it was made at. */
@@ -112,7 +112,7 @@ static struct error *keep(struct scope *scope, struct value *value, struct arena
 		(*kept)->fetched = true;
 		(*kept)->lack = LACK_UNAVAILABLE;
 	}
-	return NULL;
+	return nullptr;
 }
 
 struct error *history_add(struct scope *scope, struct value *value, size_t *number)
@@ -123,7 +123,7 @@ struct error *history_add(struct scope *scope, struct value *value, size_t *numb
 	kept->frozen = true;
 	VEC_PUSH(&evaluator->history, kept);
 	*number = evaluator->history.count;
-	return NULL;
+	return nullptr;
 }
 
 size_t history_count(const struct evaluator *evaluator)
@@ -138,7 +138,7 @@ struct error *value_of_history(struct scope *scope, int64_t number, struct value
 	int64_t index = number > 0 ? number : count + number;
 	if (number == 0 && count == 0) {
 		*value = value_of_bits(scope, type_builtin(evaluator, BUILTIN_VOID), 0);
-		return NULL;
+		return nullptr;
 	}
 	if (index > count)
 		return error_failed("History has not yet reached $%" PRId64 ".", number);
@@ -146,7 +146,7 @@ struct error *value_of_history(struct scope *scope, int64_t number, struct value
 		return error_failed("History does not go back to $$%" PRId64 ".", -number);
 	struct value *kept = evaluator->history.items[index - 1];
 	*value = value_retyped(scope, kept, kept->type);
-	return NULL;
+	return nullptr;
 }
 
 struct convenience *convenience_named(struct evaluator *evaluator, const char *name)
@@ -162,20 +162,20 @@ struct convenience *convenience_named(struct evaluator *evaluator, const char *n
 
 struct error *convenience_set(struct scope *scope, const char *name, struct value *value)
 {
-	struct arena arena = {0};
-	struct value *kept = NULL;
+	struct arena arena = {};
+	struct value *kept = nullptr;
 	if (value)
 		TRY(keep(scope, value, &arena, &kept));
 	struct convenience *convenience = convenience_named(scope->evaluator, name);
 	arena_free(&convenience->arena);
 	convenience->arena = arena;
 	convenience->value = kept;
-	return NULL;
+	return nullptr;
 }
 
 void convenience_set_integer(struct evaluator *evaluator, const char *name, int64_t number)
 {
-	AUTO_ARENA struct arena arena = {0};
+	AUTO_ARENA struct arena arena = {};
 	struct scope scope = {.evaluator = evaluator, .arena = &arena};
 	succeeded(convenience_set(&scope, name, value_of_integer(&scope, number)));
 }
@@ -185,5 +185,5 @@ const char *convenience_name(const struct evaluator *evaluator, size_t index)
 	for (size_t i = evaluator->conveniences.count; i--;)
 		if (evaluator->conveniences.items[i]->value && index-- == 0)
 			return evaluator->conveniences.items[i]->name;
-	return NULL;
+	return nullptr;
 }

@@ -5,7 +5,7 @@
 
 struct convenience {
 	const char *name;
-	struct value *value; /* NULL while it is void */
+	struct value *value; /* Null while it is void */
 	struct arena arena;  /* holds the value */
 };
 
@@ -35,21 +35,22 @@ enum memo_kind {
 	MEMO_SELF_TAIL_CALL,
 };
 
-/* A place to remember something about `subject` and `number`. It starts as NULL, and stays put. */
+/* A place to remember something about `subject` and `number`. It starts as null, and stays put. */
 void **evaluator_memo(struct evaluator *evaluator, enum memo_kind kind, const void *subject,
 		      uint64_t number);
 
-/* Where a binary is loaded now; or NULL. */
+/* Where a binary is loaded now; or null. */
 struct module *evaluator_module(struct evaluator *evaluator, struct binary *binary);
-/* The modules in the order that names are looked up: the program first. NULL beyond the last. */
+/* The modules in the order that names are looked up: the program first. Null beyond the last. */
 struct module *module_in_search_order(const struct space *space, size_t index);
 
 /* Made, void, on first use. */
 struct convenience *convenience_named(struct evaluator *evaluator, const char *name);
 /* `$number`; for a `number` of 0 or less, counting back from the last. */
-struct error *value_of_history(struct scope *scope, int64_t number, struct value **value) MUST_USE;
+[[nodiscard]] struct error *value_of_history(struct scope *scope, int64_t number,
+					     struct value **value);
 
-/* NULL if the scope has no thread, or its stack cannot be read. */
+/* Null if the scope has no thread, or its stack cannot be read. */
 struct trace *scope_trace(struct scope *scope);
 /* Due after a write to the target. */
 void scope_changed(struct scope *scope);

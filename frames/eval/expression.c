@@ -49,7 +49,7 @@ static bool any_node(const struct node *node, node_test *test, struct evaluator 
 	return false;
 }
 
-static bool has_effect(const struct node *node, UNUSED struct evaluator *evaluator)
+static bool has_effect(const struct node *node, [[maybe_unused]] struct evaluator *evaluator)
 {
 	if (node->operation != OP_CALL)
 		return node->operation == OP_ASSIGN || node->operation == OP_POSTFIX;
@@ -62,7 +62,7 @@ static bool has_effect(const struct node *node, UNUSED struct evaluator *evaluat
 
 bool expression_has_effects(const struct expression *expression)
 {
-	return any_node(expression->root, has_effect, NULL);
+	return any_node(expression->root, has_effect, nullptr);
 }
 
 static bool is_unloaded(const struct node *node, struct evaluator *evaluator)
@@ -80,10 +80,10 @@ bool expression_is_stale(const struct expression *expression, struct scope *scop
 struct error *expression_evaluate(const struct expression *expression, struct scope *scope,
 				  struct value **value)
 {
-	scope->doubt = NULL;
+	scope->doubt = nullptr;
 	TRY(node_evaluate(scope, expression->root, value));
 	(*value)->doubt = scope->doubt;
-	return (*value)->problem ? value_fetch(scope, *value) : NULL;
+	return (*value)->problem ? value_fetch(scope, *value) : nullptr;
 }
 
 struct error *expression_test(const struct expression *expression, struct scope *scope, bool *truth)
@@ -96,7 +96,7 @@ struct error *expression_test(const struct expression *expression, struct scope 
 struct error *expression_watch(const struct expression *expression, struct scope *scope,
 			       struct value **value, struct dependencies *dependencies)
 {
-	*dependencies = (struct dependencies){0};
+	*dependencies = (struct dependencies){};
 	scope->dependencies = dependencies;
 	struct error *error = expression_evaluate(expression, scope, value);
 	if (!error && type_strip((*value)->type)->kind == TYPE_REFERENCE)
@@ -108,14 +108,14 @@ struct error *expression_watch(const struct expression *expression, struct scope
 		dependencies->result_in_memory =
 			dependencies->count && dependencies->spans[0].start == (*value)->address;
 	}
-	scope->dependencies = NULL;
+	scope->dependencies = nullptr;
 	return error;
 }
 
 struct error *evaluate(struct scope *scope, const char *text, struct value **value)
 {
 	struct expression *expression;
-	TRY(expression_parse(scope, text, NULL, &expression));
+	TRY(expression_parse(scope, text, nullptr, &expression));
 	struct error *error = expression_evaluate(expression, scope, value);
 	expression_destroy(expression);
 	return error;

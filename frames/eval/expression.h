@@ -11,9 +11,9 @@ struct expression;
  * where; without one, all of `text` must be the expression. It outlives the scope, and stays
  * right when modules move.
  */
-struct error *expression_parse(struct scope *scope, const char *text, const char **rest,
-			       struct expression **expression) MUST_USE;
-/* Accepts NULL. */
+[[nodiscard]] struct error *expression_parse(struct scope *scope, const char *text,
+					     const char **rest, struct expression **expression);
+/* Accepts null. */
 void expression_destroy(struct expression *expression);
 const char *expression_text(const struct expression *expression);
 /* Whether it names a local or a register, and so means something only in its frame. */
@@ -27,11 +27,11 @@ bool expression_has_effects(const struct expression *expression);
 bool expression_is_stale(const struct expression *expression, struct scope *scope);
 
 /* A local is taken from the innermost frame of its function, from the scope's level outward. */
-struct error *expression_evaluate(const struct expression *expression, struct scope *scope,
-				  struct value **value) MUST_USE;
+[[nodiscard]] struct error *expression_evaluate(const struct expression *expression,
+						struct scope *scope, struct value **value);
 /* For conditions. */
-struct error *expression_test(const struct expression *expression, struct scope *scope,
-			      bool *truth) MUST_USE;
+[[nodiscard]] struct error *expression_test(const struct expression *expression,
+					    struct scope *scope, bool *truth);
 
 /* What an expression's value depends on. It lives in the scope's arena. */
 struct dependencies {
@@ -42,17 +42,18 @@ struct dependencies {
 };
 
 /* Evaluates and fetches. `dependencies` is filled even on failure, as far as evaluation got. */
-struct error *expression_watch(const struct expression *expression, struct scope *scope,
-			       struct value **value, struct dependencies *dependencies) MUST_USE;
+[[nodiscard]] struct error *expression_watch(const struct expression *expression,
+					     struct scope *scope, struct value **value,
+					     struct dependencies *dependencies);
 
 /* Parses and evaluates. */
-struct error *evaluate(struct scope *scope, const char *text, struct value **value) MUST_USE;
+[[nodiscard]] struct error *evaluate(struct scope *scope, const char *text, struct value **value);
 /* The type of an expression, without side effects, or the type that `text` names. */
-struct error *evaluate_type(struct scope *scope, const char *text, struct type **type,
-			    bool *names_type) MUST_USE;
+[[nodiscard]] struct error *evaluate_type(struct scope *scope, const char *text, struct type **type,
+					  bool *names_type);
 /* Takes the arguments of `printf`: a quoted format, then expressions after commas. */
-struct error *evaluate_printf(struct scope *scope, const char *arguments,
-			      struct text *output) MUST_USE;
+[[nodiscard]] struct error *evaluate_printf(struct scope *scope, const char *arguments,
+					    struct text *output);
 
 /* Offers the names, members or `$` variables that could replace `text` from `*start` on. */
 void expression_complete(struct scope *scope, const char *text, size_t *start,

@@ -90,7 +90,7 @@ static uint64_t run_length(const struct value *array, uint64_t index, uint64_t c
 {
 	uint64_t run = 1;
 	const uint8_t *first = array->bytes + index * size;
-	const uint8_t *missing = array->missing ? array->missing + index * size : NULL;
+	const uint8_t *missing = array->missing ? array->missing + index * size : nullptr;
 	while (index + run < count && memcmp(first, first + run * size, size) == 0 &&
 	       (!missing || memcmp(missing, missing + run * size, size) == 0))
 		run++;
@@ -214,7 +214,7 @@ static bool format_members(struct formatter *formatter, struct value *record, bo
 		separate(formatter, first && !any, pretty);
 		if (pretty && !first && !any && type->name) {
 			text_add(formatter->text, "members of ");
-			type_format(type, NULL, formatter->text);
+			type_format(type, nullptr, formatter->text);
 			text_add_char(formatter->text, ':');
 			new_line(formatter);
 		}
@@ -241,7 +241,7 @@ static void format_record(struct formatter *formatter, struct value *record)
 /* Gives false if the rest cannot be reached. */
 static bool format_item(struct formatter *formatter, struct container *container, uint64_t index)
 {
-	struct value *element = container_element(container, index), *key = NULL;
+	struct value *element = container_element(container, index), *key = nullptr;
 	struct text *text = formatter->text;
 	if (container->kind == CONTAINER_MAP && !element->problem)
 		key = value_member_named(formatter->scope, element, "first");
@@ -438,7 +438,7 @@ void format_plainly(struct scope *scope, struct value *value, const struct forma
 	if (shows_type && succeeded(value_fetch(scope, value)) &&
 	    (!value_lacks_all(value) || implicit_piece(value))) {
 		text_add_char(text, '(');
-		type_format(value->type, NULL, text);
+		type_format(value->type, nullptr, text);
 		text_add(text, ") ");
 	}
 	format_value(&formatter, value);

@@ -128,7 +128,7 @@ static void format_naturally(struct formatter *formatter, struct value *value, s
 			text_add(text, bits ? "true" : "false");
 			break;
 		}
-		FALLTHROUGH;
+		[[fallthrough]];
 	case TYPE_INTEGER:
 		integer_format_bytes(bytes, type->is_signed, 10, text);
 		if (type_is_textual(value->type)) {
@@ -155,7 +155,7 @@ static void format_naturally(struct formatter *formatter, struct value *value, s
 		break;
 	case TYPE_FUNCTION:
 		text_add_char(text, '{');
-		type_format(value->type, NULL, text);
+		type_format(value->type, nullptr, text);
 		text_add(text, "} ");
 		add_address(formatter, value->address);
 		break;

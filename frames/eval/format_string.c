@@ -44,7 +44,7 @@ static void add_character(const uint8_t *at, struct character character, size_t 
 	}
 	size_t start = text->length;
 	if (character.valid) {
-		AUTO_TEXT struct text encoded = {0};
+		AUTO_TEXT struct text encoded = {};
 		utf8_encode(character.code, &encoded);
 		text_add_escaped(text, encoded.data, encoded.length, quote);
 		if (character.code < 0x80 || text->data[start] != '\\')
@@ -139,7 +139,7 @@ void format_string_at(struct formatter *formatter, struct type *type, uint64_t a
 	uint64_t limit = VALUE_SIZE_MAX / width;
 	if (formatter->options.elements)
 		limit = MIN(limit, formatter->options.elements);
-	AUTO_TEXT struct text string = {0};
+	AUTO_TEXT struct text string = {};
 	bool readable = read_string(formatter->scope, address, width, MIN(count, limit + 1),
 				    count == UINT64_MAX, &string);
 	size_t size = MIN(string.length, limit * width);
@@ -170,7 +170,7 @@ struct error *value_to_string(struct scope *scope, struct value *value, uint64_t
 		TRY(value_bytes(scope, value, &bytes));
 		text_append(string, bytes,
 			    strnlen((const char *)bytes, MIN(type_size(value->type), limit)));
-		return NULL;
+		return nullptr;
 	}
 	if (counted) {
 		address = container.start;
@@ -183,5 +183,5 @@ struct error *value_to_string(struct scope *scope, struct value *value, uint64_t
 		return memory_error(address + string->length - start);
 	return string->length - start > VALUE_SIZE_MAX
 		       ? error_failed("The string is longer than %d bytes.", VALUE_SIZE_MAX)
-		       : NULL;
+		       : nullptr;
 }

@@ -31,6 +31,6 @@ void format_string_at(struct formatter *formatter, struct type *type, uint64_t a
 		      uint64_t count);
 
 /* The bytes of a char array, a pointer's string or a library string, up to VALUE_SIZE_MAX. */
-struct error *value_to_string(struct scope *scope, struct value *value, uint64_t limit,
-			      struct text *string) MUST_USE;
+[[nodiscard]] struct error *value_to_string(struct scope *scope, struct value *value,
+					    uint64_t limit, struct text *string);
 void utf8_encode(uint32_t code, struct text *text);

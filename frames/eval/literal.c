@@ -29,13 +29,13 @@ struct error *syntax_error(struct parser *parser)
 
 struct error *parser_expect(struct parser *parser, const char *symbol)
 {
-	return parser_accept(parser, symbol) ? NULL : syntax_error(parser);
+	return parser_accept(parser, symbol) ? nullptr : syntax_error(parser);
 }
 
 const char *parse_identifier(struct parser *parser)
 {
 	if (!is_name_character(parser_peek(parser)) || isdigit((unsigned char)*parser->at))
-		return NULL;
+		return nullptr;
 	const char *start = parser->at;
 	while (is_name_character(*parser->at))
 		parser->at++;
@@ -57,7 +57,7 @@ static struct type *integer_type(struct evaluator *evaluator, uint64_t number, i
 	int longs = (int)strlen(suffix) - is_unsigned;
 	if (strspn(suffix, "uUlL") != strlen(suffix) || longs > 2 ||
 	    (int)strspn(suffix + strcspn(suffix, "lL"), "lL") != longs)
-		return NULL;
+		return nullptr;
 	for (int which = BUILTIN_INT + 2 * longs; which < BUILTIN_UNSIGNED_LONG_LONG; which++) {
 		struct type *type = type_builtin(evaluator, (enum builtin)which);
 		bool allowed = type->is_signed ? !is_unsigned : is_unsigned || base != 10;
@@ -73,13 +73,13 @@ static struct value *real_literal(struct scope *scope, const char *word)
 	real number = strtod(word, &suffix);
 	enum builtin which = BUILTIN_DOUBLE;
 	if (strcasecmp(suffix, "f") == 0) {
-		number = strtof(word, NULL);
+		number = strtof(word, nullptr);
 		which = BUILTIN_FLOAT;
 	} else if (strcasecmp(suffix, "l") == 0) {
-		number = strtold(word, NULL);
+		number = strtold(word, nullptr);
 		which = BUILTIN_LONG_DOUBLE;
 	} else if (*suffix) {
-		return NULL;
+		return nullptr;
 	}
 	return value_of_real(scope, type_builtin(scope->evaluator, which), number);
 }
@@ -90,14 +90,14 @@ static struct error *parse_number(struct parser *parser, struct node **node)
 	const char *start = parser->at, *at = start;
 	bool hex = strncasecmp(start, "0x", 2) == 0, binary = strncasecmp(start, "0b", 2) == 0;
 	const char *exponents = hex ? "pP" : "eE";
-	AUTO_TEXT struct text word = {0};
+	AUTO_TEXT struct text word = {};
 	for (; is_name_character(*at) || *at == '.' ||
 	       (*at == '\'' && isxdigit((unsigned char)at[1])) ||
 	       ((*at == '+' || *at == '-') && strchr(exponents, at[-1]));
 	     at++)
 		text_append(&word, at, *at != '\'');
 	parser->at = at;
-	struct value *value = NULL;
+	struct value *value = nullptr;
 	if (strchr(word.data, '.') || strpbrk(word.data, exponents)) {
 		value = real_literal(scope, word.data);
 	} else {
@@ -108,12 +108,12 @@ static struct error *parse_number(struct parser *parser, struct node **node)
 		if (errno == ERANGE)
 			return error_failed("Numeric constant too large.");
 		struct type *type = integer_type(scope->evaluator, number, base, suffix);
-		value = type && suffix > digits ? value_of_bits(scope, type, number) : NULL;
+		value = type && suffix > digits ? value_of_bits(scope, type, number) : nullptr;
 	}
 	if (!value)
 		return error_failed("Invalid number \"%s\".", word.data);
 	*node = constant(parser, value);
-	return NULL;
+	return nullptr;
 }
 
 uint32_t read_escape(const char **at, bool *is_unicode)
@@ -124,15 +124,15 @@ uint32_t read_escape(const char **at, bool *is_unicode)
 	*is_unicode = first == 'u' || first == 'U';
 	*at += first && !octal;
 	if (!octal && !*is_unicode && first != 'x') {
-		const char *letter = first ? strchr(letters, first) : NULL;
+		const char *letter = first ? strchr(letters, first) : nullptr;
 		return (uint8_t)(letter ? codes[letter - letters] : first);
 	}
-	char digits[9] = {0};
+	char digits[9] = {};
 	size_t count = strspn(*at, octal ? "01234567" : "0123456789abcdefABCDEF");
 	count = MIN(count, octal ? 3U : first == 'u' ? 4U : 8U);
 	memcpy(digits, *at, count);
 	*at += count;
-	return (uint32_t)strtoul(digits, NULL, octal ? 8 : 16);
+	return (uint32_t)strtoul(digits, nullptr, octal ? 8 : 16);
 }
 
 static void add_unit(struct text *units, size_t width, uint32_t unit)
@@ -175,17 +175,17 @@ static bool read_quoted(const char **text, size_t width, struct text *units)
 static struct error *parse_quoted(struct parser *parser, struct node **node)
 {
 	static const char prefixes[] = "LuU";
-	const char *prefix = strchr(prefixes, *parser->at), *at = parser->at + (prefix != NULL);
+	const char *prefix = strchr(prefixes, *parser->at), *at = parser->at + (prefix != nullptr);
 	struct type *type =
 		type_builtin(parser->scope->evaluator,
 			     prefix ? BUILTIN_WCHAR + (prefix - prefixes) : BUILTIN_CHAR);
-	AUTO_TEXT struct text units = {0};
+	AUTO_TEXT struct text units = {};
 	if (*at == '\'') {
 		if (!read_quoted(&at, type->size, &units))
 			return error_failed("Unmatched single quote.");
 		/* Anything longer is a quoted name. */
 		if (units.length != type->size || strncmp(at, "::", 2) == 0)
-			return NULL;
+			return nullptr;
 	} else {
 		for (; *at == '"'; at += strspn(at, " \t"))
 			if (!read_quoted(&at, type->size, &units))
@@ -195,15 +195,15 @@ static struct error *parse_quoted(struct parser *parser, struct node **node)
 	}
 	parser->at = at;
 	*node = constant(parser, value_holding(parser->scope, type, (const uint8_t *)units.data));
-	return NULL;
+	return nullptr;
 }
 
 struct error *parse_literal(struct parser *parser, struct node **node)
 {
 	char first = parser_peek(parser);
-	*node = NULL;
+	*node = nullptr;
 	if (isdigit((unsigned char)parser->at[first == '.']))
 		return parse_number(parser, node);
 	char quote = parser->at[first && strchr("LuU", first)];
-	return quote == '"' || quote == '\'' ? parse_quoted(parser, node) : NULL;
+	return quote == '"' || quote == '\'' ? parse_quoted(parser, node) : nullptr;
 }

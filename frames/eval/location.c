@@ -60,7 +60,7 @@ static bool thread_local_address(void *context, uint64_t offset, uint64_t *addre
 
 static bool entry_value(void *context, int reg, bool pointee, void *buffer)
 {
-	return site_entry_value(((struct question *)context)->site, reg, NULL, pointee, buffer);
+	return site_entry_value(((struct question *)context)->site, reg, nullptr, pointee, buffer);
 }
 
 static bool parameter_value(void *context, uint64_t unit_offset, void *buffer)
@@ -131,8 +131,8 @@ static bool procedure(void *context, uint64_t offset, bool within_unit, struct b
 	struct question *question = context;
 	struct die *die = (within_unit ? die_in_unit : die_in_section)(question->owner, offset);
 	struct code *at = question->site->code;
-	*code = (struct bytes){0};
-	return die && (die_location(die, DW_AT_location, at ? at->address : 0, code, NULL) ||
+	*code = (struct bytes){};
+	return die && (die_location(die, DW_AT_location, at ? at->address : 0, code, nullptr) ||
 		       !die_has(die, DW_AT_location));
 }
 
@@ -191,7 +191,7 @@ struct error *locate_member(struct scope *scope, struct die *member, uint64_t *a
 {
 	struct site site = {.scope = scope};
 	struct question question = {.site = &site};
-	struct bytes code = {0};
+	struct bytes code = {};
 	struct operand result;
 	bool available = false;
 	die_location(member, DW_AT_data_member_location, 0, &code, &question.owner);
@@ -202,7 +202,7 @@ struct error *locate_member(struct scope *scope, struct die *member, uint64_t *a
 	if (error || !available)
 		return error ? error : error_failed("The virtual base cannot be found.");
 	*address = operand_integer(&result);
-	return NULL;
+	return nullptr;
 }
 
 /* Copies up to `count` bits of a piece, and gives how many leading ones are known. */
@@ -289,7 +289,7 @@ struct value *site_gather(struct site *site, struct type *type, struct pieces pi
 	}
 	if (!value->lack && offset < size * 8)
 		value->lack = LACK_OPTIMIZED_OUT;
-	value->missing = value->lack ? missing : NULL;
+	value->missing = value->lack ? missing : nullptr;
 	value->storage = STORED_IN_PIECES;
 	struct scattered where = {pieces, scope->thread, site->frame.level, owner};
 	value->scattered = arena_copy(scope->arena, &where, sizeof(where));
@@ -306,7 +306,7 @@ const struct piece *implicit_piece(const struct value *pointer)
 			return piece;
 		offset += piece->bit_size;
 	}
-	return NULL;
+	return nullptr;
 }
 
 struct value *implicit_pointee(struct scope *scope, struct value *pointer, uint64_t offset)
@@ -314,7 +314,7 @@ struct value *implicit_pointee(struct scope *scope, struct value *pointer, uint6
 	const struct piece *piece = implicit_piece(pointer);
 	struct site site;
 	if (!piece)
-		return NULL;
+		return nullptr;
 	struct die *die = die_in_section(pointer->scattered->owner, piece->pointer.section_offset);
 	if (!site_of_frame(scope, pointer->scattered->level, &site))
 		site.module =
@@ -393,7 +393,7 @@ struct binding site_bind(const struct site *site, struct die *variable)
 			location.kind != ATTRIBUTE_BLOCK;
 	if (!die_location(variable, DW_AT_location, site->code ? site->code->address : 0,
 			  &binding.location, &binding.owner))
-		binding.owner = NULL;
+		binding.owner = nullptr;
 	return binding;
 }
 
@@ -420,7 +420,7 @@ static struct value *located_value(struct site *site, const struct binding *bind
 	struct pieces pieces;
 	struct error *error = expression_locate(&machine, binding->location, scope->arena, &pieces);
 	if (error || question.error) {
-		error_destroy(question.error ? error : NULL);
+		error_destroy(question.error ? error : nullptr);
 		return value_failing(scope, type, question.error ? question.error : error);
 	}
 	const struct piece *first = pieces.items;

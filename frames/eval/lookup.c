@@ -33,15 +33,16 @@ struct viewpoint viewpoint_of(struct scope *scope)
 	}
 	/* The current file is otherwise that of `main`. */
 	struct module *program = scope->evaluator->space->program;
-	struct binary *binary = program ? module_binary(program) : NULL;
+	struct binary *binary = program ? module_binary(program) : nullptr;
 	struct symbol main;
 	bool found = binary && symtab_named(binary, "main", &main);
-	return viewpoint_at(scope->evaluator, found ? dwarf_unit_at(binary, main.address) : NULL);
+	return viewpoint_at(scope->evaluator,
+			    found ? dwarf_unit_at(binary, main.address) : nullptr);
 }
 
 struct die *lookup_unit(struct evaluator *evaluator, const char *file)
 {
-	struct die *unit = NULL;
+	struct die *unit = nullptr;
 	struct module *module;
 	for (size_t i = 0; !unit && (module = module_in_search_order(evaluator->space, i)); i++)
 		if (module_binary(module))
@@ -80,7 +81,7 @@ static struct meaning meaning_of(struct die *die)
 {
 	enum name_kind kind = kind_of_tag(die_tag(die));
 	if (!kind)
-		return (struct meaning){0};
+		return (struct meaning){};
 	if (die_tag(die) == DW_TAG_template_type_parameter)
 		die = die_reference(die, DW_AT_type);
 	return (struct meaning){kind == NAME_VARIABLE     ? MEANING_VARIABLE
@@ -95,21 +96,22 @@ static struct die *find_in_binary(struct binary *binary, const char *name, unsig
 				  struct die *near)
 {
 	if (!binary)
-		return NULL;
+		return nullptr;
 	struct die *die = names_find_one(binary, name, kinds,
-					 near && die_binary(near) == binary ? near : NULL);
+					 near && die_binary(near) == binary ? near : nullptr);
 	if (die || !strchr(name, '<'))
 		return die;
-	AUTO_TEXT struct text respelt = {0};
+	AUTO_TEXT struct text respelt = {};
 	type_respell(name, true, &respelt);
-	return strcmp(name, respelt.data) != 0 ? names_find_one(binary, respelt.data, kinds, NULL)
-					       : NULL;
+	return strcmp(name, respelt.data) != 0
+		       ? names_find_one(binary, respelt.data, kinds, nullptr)
+		       : nullptr;
 }
 
 struct meaning lookup_global(struct evaluator *evaluator, const char *name, unsigned kinds,
 			     struct die *near)
 {
-	struct die *die = near ? names_find_in_unit(near, name, kinds) : NULL;
+	struct die *die = near ? names_find_in_unit(near, name, kinds) : nullptr;
 	struct symbol symbol;
 	/* A library's own names come before the program's, and its symbols tell cheaply. */
 	if (!die && near && (kinds == NAME_TAG || symtab_named(die_binary(near), name, &symbol)))
@@ -118,7 +120,7 @@ struct meaning lookup_global(struct evaluator *evaluator, const char *name, unsi
 	for (size_t i = 0; !die && (module = module_in_search_order(evaluator->space, i)); i++)
 		die = find_in_binary(module_binary(module), name, kinds, near);
 	/* A variable or function hides a class of the same name. */
-	struct die *hider = NULL;
+	struct die *hider = nullptr;
 	if (kind_of_tag(die_tag(die)) == NAME_TAG && kinds & NAME_VARIABLE)
 		hider = find_in_binary(die_binary(die), name, NAMES_OF_VALUES, near);
 	return meaning_of(hider ? hider : die);
@@ -134,30 +136,30 @@ struct module *lookup_symbol(struct space *space, struct module *first, const ch
 		if (module_binary(module) && symtab_named(module_binary(module), name, symbol) &&
 		    (symbol->global || !first))
 			return module;
-	return NULL;
+	return nullptr;
 }
 
 struct die *lookup_definition(struct evaluator *evaluator, struct die *declaration)
 {
 	const char *name = die_qualified_name(declaration);
 	enum name_kind kind = kind_of_tag(die_tag(declaration));
-	struct die *die = name ? lookup_global(evaluator, name, kind, declaration).die : NULL;
+	struct die *die = name ? lookup_global(evaluator, name, kind, declaration).die : nullptr;
 	struct symbol symbol;
 	if (die || kind != NAME_VARIABLE || !die_linkage_name(declaration))
 		return die;
-	return lookup_symbol(evaluator->space, NULL, die_linkage_name(declaration), &symbol)
+	return lookup_symbol(evaluator->space, nullptr, die_linkage_name(declaration), &symbol)
 		       ? declaration
-		       : NULL;
+		       : nullptr;
 }
 
 const char *symbol_name_at(struct space *space, struct arena *arena, uint64_t address,
 			   uint64_t *offset)
 {
 	struct module *module = space_module_at(space, address);
-	struct binary *binary = module ? module_binary(module) : NULL;
+	struct binary *binary = module ? module_binary(module) : nullptr;
 	struct symbol symbol;
 	if (!binary || !symtab_at(binary, address - module->bias, &symbol))
-		return NULL;
+		return nullptr;
 	*offset = address - module->bias - symbol.address;
 	if (symbol.thumb)
 		*offset &= ~UINT64_C(1);
@@ -176,13 +178,13 @@ static bool is_named(struct die *die, const char *name)
 
 static struct die *variable_in_block(struct die *block, const char *name)
 {
-	AUTO_VEC die_list entries = {0};
+	AUTO_VEC die_list entries = {};
 	block_entries(block, DW_TAG_variable, &entries);
 	block_entries(block, DW_TAG_formal_parameter, &entries);
 	VEC_EACH(entry, &entries)
 		if (is_named(*entry, name) && !die_flag(*entry, DW_AT_declaration))
 			return *entry;
-	return NULL;
+	return nullptr;
 }
 
 /* A type or an enumerator that a block or a class declares. */
@@ -201,13 +203,13 @@ static struct die *declared_in(struct die *block, const char *name, unsigned kin
 					return enumerator;
 		}
 	}
-	return NULL;
+	return nullptr;
 }
 
 static struct meaning find_in_block(struct die *function, struct die *block, const char *name,
 				    unsigned kinds)
 {
-	struct die *variable = kinds & NAME_VARIABLE ? variable_in_block(block, name) : NULL;
+	struct die *variable = kinds & NAME_VARIABLE ? variable_in_block(block, name) : nullptr;
 	struct meaning meaning = meaning_of(variable ? variable : declared_in(block, name, kinds));
 	if (variable &&
 	    (die_tag(variable) == DW_TAG_formal_parameter || variable_needs_frame(variable))) {
@@ -220,7 +222,7 @@ static struct meaning find_in_block(struct die *function, struct die *block, con
 static struct meaning find_local(const struct viewpoint *viewpoint, const char *name,
 				 unsigned kinds)
 {
-	struct meaning meaning = {0};
+	struct meaning meaning = {};
 	for (struct die *block = viewpoint->block; block && !meaning.kind;
 	     block = die_parent(block)) {
 		meaning = find_in_block(viewpoint->function, block, name, kinds);
@@ -246,9 +248,9 @@ struct type *viewpoint_class(const struct viewpoint *viewpoint)
 {
 	struct die *this = find_local(viewpoint, "this", NAME_VARIABLE).die;
 	if (!this || !viewpoint->is_cplusplus)
-		return NULL;
+		return nullptr;
 	struct type *pointer = type_strip(type_declared(viewpoint->evaluator, this));
-	return pointer->kind == TYPE_POINTER ? type_resolve(pointer->target) : NULL;
+	return pointer->kind == TYPE_POINTER ? type_resolve(pointer->target) : nullptr;
 }
 
 /* What a class or its bases declare, other than fields. */
@@ -275,12 +277,12 @@ static struct die *find_within(const struct viewpoint *viewpoint, struct die *co
 			       const char *name, unsigned kinds)
 {
 	unsigned budget = 256;
-	struct die *die = NULL;
+	struct die *die = nullptr;
 	if (kind_of_tag(die_tag(context)) == NAME_TAG)
 		die = find_in_class(type_of_die(viewpoint->evaluator, context), name, kinds,
 				    &budget);
 	else if (die_tag(context) != DW_TAG_namespace)
-		return NULL;
+		return nullptr;
 	if ((die && !die_flag(die, DW_AT_declaration)) || !die_qualified_name(context))
 		return die;
 	AUTO_FREE char *qualified = alloc_printf("%s::%s", die_qualified_name(context), name);
@@ -293,7 +295,7 @@ static struct die *find_imported(const struct viewpoint *viewpoint, struct die *
 				 const char *name, unsigned kinds)
 {
 	DIE_EACH(child, block) {
-		struct die *die = NULL, *imported = die_reference(child, DW_AT_import);
+		struct die *die = nullptr, *imported = die_reference(child, DW_AT_import);
 		if (die_tag(child) == DW_TAG_imported_module)
 			die = find_within(viewpoint, imported, name, kinds);
 		else if (die_tag(child) == DW_TAG_imported_declaration && is_named(imported, name))
@@ -301,7 +303,7 @@ static struct die *find_imported(const struct viewpoint *viewpoint, struct die *
 		if (die)
 			return die;
 	}
-	return NULL;
+	return nullptr;
 }
 
 /* What only the entry of a function or a class knows of. */
@@ -311,9 +313,9 @@ static struct meaning find_qualified(const struct viewpoint *viewpoint, const ch
 	const char *last = name_last_component(name);
 	const char *separator = memrchr(name, ':', last - name);
 	if (!separator || separator < name + 2 || strlen(name) > QUALIFIED_NAME_MAX)
-		return (struct meaning){0};
+		return (struct meaning){};
 	AUTO_FREE char *outer = alloc_substring(name, separator - 1 - name);
-	struct meaning meaning = {0};
+	struct meaning meaning = {};
 	if (is_named(viewpoint->function, outer))
 		meaning = find_local(viewpoint, last, kinds);
 	if (meaning.kind)
@@ -322,7 +324,7 @@ static struct meaning find_qualified(const struct viewpoint *viewpoint, const ch
 	if (meaning.kind == MEANING_FUNCTION)
 		return find_below(meaning.die, meaning.die, last, kinds, 0);
 	if (meaning.kind != MEANING_TYPE)
-		return (struct meaning){0};
+		return (struct meaning){};
 	struct type *class = type_resolve(type_of_die(viewpoint->evaluator, meaning.die));
 	return meaning_of(find_within(viewpoint, class->die, last, kinds));
 }
@@ -330,13 +332,13 @@ static struct meaning find_qualified(const struct viewpoint *viewpoint, const ch
 static struct meaning find_in_cplusplus(const struct viewpoint *viewpoint, const char *name,
 					unsigned kinds)
 {
-	struct type *class = kinds & NAME_VARIABLE ? viewpoint_class(viewpoint) : NULL;
+	struct type *class = kinds & NAME_VARIABLE ? viewpoint_class(viewpoint) : nullptr;
 	if (class && type_has_member(class, name)) {
 		struct meaning meaning = find_local(viewpoint, "this", NAME_VARIABLE);
 		meaning.kind = MEANING_FIELD;
 		return meaning;
 	}
-	struct die *context = die_context(viewpoint->function), *die = NULL;
+	struct die *context = die_context(viewpoint->function), *die = nullptr;
 	for (int i = 0; context && !die && i < TYPE_DEPTH_MAX; context = die_context(context), i++)
 		die = find_within(viewpoint, context, name, kinds);
 	return meaning_of(die);
@@ -346,14 +348,14 @@ static struct meaning find_undescribed(const struct viewpoint *viewpoint, const 
 {
 	struct meaning meaning = {.kind = MEANING_SYMBOL};
 	struct module *module =
-		lookup_symbol(viewpoint->evaluator->space, NULL, name, &meaning.symbol);
+		lookup_symbol(viewpoint->evaluator->space, nullptr, name, &meaning.symbol);
 	if (!module)
-		return (struct meaning){0};
+		return (struct meaning){};
 	meaning.binary = module_binary(module);
 	/* It may be another name for something that is described, or be declared somewhere. */
 	struct die *function = meaning.symbol.kind == SYMBOL_FUNCTION
 				       ? dwarf_function_at(meaning.binary, meaning.symbol.address)
-				       : NULL;
+				       : nullptr;
 	uint64_t entry;
 	if (die_entry_address(function, &entry) && entry == meaning.symbol.address)
 		return meaning_of(function);

@@ -32,17 +32,17 @@ struct meaning {
 /* Where names are looked up from. */
 struct viewpoint {
 	struct evaluator *evaluator;
-	struct die *block, *function; /* NULL outside functions */
-	struct die *near;             /* an entry of the current source file; may be NULL */
+	struct die *block, *function; /* Null outside functions */
+	struct die *near;             /* an entry of the current source file; may be null */
 	bool is_cplusplus;
 };
 
 struct viewpoint viewpoint_of(struct scope *scope);
 /* As from the top of a function, or from a unit's root. */
 struct viewpoint viewpoint_at(struct evaluator *evaluator, struct die *die);
-/* The root of the unit compiled from `file`, in any module; or NULL. */
+/* The root of the unit compiled from `file`, in any module; or null. */
 struct die *lookup_unit(struct evaluator *evaluator, const char *file);
-/* The class whose method the viewpoint is in; or NULL. */
+/* The class whose method the viewpoint is in; or null. */
 struct type *viewpoint_class(const struct viewpoint *viewpoint);
 
 /* `name` may be qualified, and `kinds` are NAME_ flags. */
@@ -50,12 +50,12 @@ struct meaning lookup_name(const struct viewpoint *viewpoint, const char *name, 
 /* Among what the modules' debugging information defines outside functions. */
 struct meaning lookup_global(struct evaluator *evaluator, const char *name, unsigned kinds,
 			     struct die *near);
-/* The entry that defines a declared type or variable; or NULL. */
+/* The entry that defines a declared type or variable; or null. */
 struct die *lookup_definition(struct evaluator *evaluator, struct die *declaration);
-/* An ELF symbol by its mangled name, in `first`, which may be NULL, and then in each module. */
+/* An ELF symbol by its mangled name, in `first`, which may be null, and then in each module. */
 struct module *lookup_symbol(struct space *space, struct module *first, const char *name,
 			     struct symbol *symbol);
-/* The demangled symbol that covers an address, and how far into it that is; or NULL. */
+/* The demangled symbol that covers an address, and how far into it that is; or null. */
 const char *symbol_name_at(struct space *space, struct arena *arena, uint64_t address,
 			   uint64_t *offset);
 
@@ -63,5 +63,5 @@ bool is_thread_local(struct die *variable);
 /* Whether a variable of a function is an automatic one. */
 bool variable_needs_frame(struct die *variable);
 /* Of anything but a type or a namespace. */
-struct error *meaning_value(struct scope *scope, const struct meaning *meaning,
-			    struct value **value) MUST_USE;
+[[nodiscard]] struct error *meaning_value(struct scope *scope, const struct meaning *meaning,
+					  struct value **value);

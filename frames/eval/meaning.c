@@ -60,7 +60,7 @@ static struct error *loaded_module(struct scope *scope, struct binary *binary,
 				   struct module **module)
 {
 	*module = evaluator_module(scope->evaluator, binary);
-	return *module ? NULL : error_failed("%s is no longer loaded.", binary->path);
+	return *module ? nullptr : error_failed("%s is no longer loaded.", binary->path);
 }
 
 static struct error *symbol_value(struct scope *scope, struct module *module,
@@ -77,13 +77,13 @@ static struct error *symbol_value(struct scope *scope, struct module *module,
 		type = type_builtin(scope->evaluator,
 				    is_data ? BUILTIN_UNKNOWN_DATA : BUILTIN_UNKNOWN_FUNCTION);
 	*value = value_at(scope, type, address);
-	return NULL;
+	return nullptr;
 }
 
 /* The program's copy of a library's variable, if it has one, is the one in use. */
 static bool copied_to_program(struct space *space, struct die *variable, uint64_t *address)
 {
-	struct binary *program = space->program ? module_binary(space->program) : NULL;
+	struct binary *program = space->program ? module_binary(space->program) : nullptr;
 	struct symbol symbol;
 	if (!program || program == die_binary(variable) || !die_flag(variable, DW_AT_external) ||
 	    !symbol_name_of(variable) || !symtab_named(program, symbol_name_of(variable), &symbol))
@@ -113,7 +113,7 @@ static struct error *global_value(struct scope *scope, struct die *die, struct v
 	struct binding binding = site_bind(&site, die);
 	uint64_t address;
 	struct symbol symbol;
-	struct module *module = NULL;
+	struct module *module = nullptr;
 	if (die_tag(die) == DW_TAG_subprogram)
 		binding.type = type_of_die(scope->evaluator, die);
 	if (die_flag(die, DW_AT_declaration) && symbol_name_of(die) &&
@@ -130,7 +130,7 @@ static struct error *global_value(struct scope *scope, struct die *die, struct v
 		*value = value_at(scope, binding.type, address);
 	else
 		*value = site_value(&site, &binding);
-	return NULL;
+	return nullptr;
 }
 
 static struct error *local_value(struct scope *scope, const struct meaning *meaning,
@@ -143,11 +143,11 @@ static struct error *local_value(struct scope *scope, const struct meaning *mean
 		struct binding binding = site_bind(&site, meaning->die);
 		*value = meaning->on_entry ? parameter_on_entry(&site, meaning->die)
 					   : site_value(&site, &binding);
-		return NULL;
+		return nullptr;
 	}
 	if (scope->types_only) {
 		*value = value_at(scope, type_declared(scope->evaluator, meaning->die), 0);
-		return NULL;
+		return nullptr;
 	}
 	if (!scope->thread)
 		return error_failed("No frame selected.");
@@ -161,14 +161,14 @@ struct error *meaning_value(struct scope *scope, const struct meaning *meaning,
 	if (meaning->kind == MEANING_SYMBOL) {
 		struct module *module;
 		TRY(loaded_module(scope, meaning->binary, &module));
-		return symbol_value(scope, module, &meaning->symbol, NULL, value);
+		return symbol_value(scope, module, &meaning->symbol, nullptr, value);
 	}
 	if (meaning->kind == MEANING_ENUMERATOR) {
 		uint64_t number = 0;
 		die_number(meaning->die, DW_AT_const_value, &number);
 		*value = value_of_bits(
 			scope, type_of_die(scope->evaluator, die_parent(meaning->die)), number);
-		return NULL;
+		return nullptr;
 	}
 	return meaning->function ? local_value(scope, meaning, value)
 				 : global_value(scope, meaning->die, value);

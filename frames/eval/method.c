@@ -74,9 +74,9 @@ static struct die *find_method(struct scope *scope, struct value **object, const
 			       const struct arguments *arguments, unsigned depth)
 {
 	struct type *class = type_resolve((*object)->type);
-	struct die *best = NULL;
+	struct die *best = nullptr;
 	DIE_EACH(child, class->die) {
-		const char *own = die_tag(child) == DW_TAG_subprogram ? die_name(child) : NULL;
+		const char *own = die_tag(child) == DW_TAG_subprogram ? die_name(child) : nullptr;
 		if (own && strcmp(own, name) == 0 &&
 		    (!best || (arguments && call_cost(scope, child, *arguments) <
 						    call_cost(scope, best, *arguments))))
@@ -104,14 +104,14 @@ static struct error *method_address(struct scope *scope, struct value *object, s
 		uint64_t index = cursor_u8(&code) == DW_OP_constu ? cursor_uleb(&code) : UINT32_MAX;
 		if (scope_read_word(scope, *address, address) &&
 		    scope_read_word(scope, *address + index * space->arch->word_size, address))
-			return NULL;
+			return nullptr;
 		return error_failed("The object's virtual table cannot be read.");
 	}
 	const char *name = die_linkage_name(method);
 	struct module *module = evaluator_module(scope->evaluator, die_binary(method));
 	if (name && (module = lookup_symbol(space, module, name, &symbol))) {
 		*address = symbol.address + module->bias;
-		return NULL;
+		return nullptr;
 	}
 	return error_failed("Cannot evaluate function -- may be inlined");
 }
@@ -130,12 +130,12 @@ struct error *call_method(struct scope *scope, struct value *object, const char 
 	struct type *type = type_of_die(scope->evaluator, method);
 	*result = value_at(scope, type, address);
 	if (!arguments)
-		return NULL;
+		return nullptr;
 	struct arguments all = {arena_alloc(scope->arena, (arguments->count + 1) * sizeof(object)),
 				0};
 	if (type_members(type).count && type->members.items[0].is_artificial)
 		TRY(value_pointer_to(scope, object, &all.items[all.count++]));
 	for (size_t i = 0; i < arguments->count; i++)
 		all.items[all.count++] = arguments->items[i];
-	return call_function(scope, *result, all, NULL, result);
+	return call_function(scope, *result, all, nullptr, result);
 }

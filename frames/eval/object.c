@@ -11,7 +11,7 @@ struct error *value_unreferenced(struct scope *scope, struct value *value, struc
 {
 	*result = value;
 	if (type_strip(value->type)->kind != TYPE_REFERENCE)
-		return NULL;
+		return nullptr;
 	return value_pointee(scope, value, 0, result);
 }
 
@@ -23,11 +23,11 @@ struct error *value_decayed(struct scope *scope, struct value *value, struct val
 	if (type->kind == TYPE_UNKNOWN && value->storage == STORED_IN_MEMORY)
 		return error_failed("The value has unknown type; cast it to its declared type");
 	if (type->kind != TYPE_FUNCTION && (type->kind != TYPE_ARRAY || type->is_vector))
-		return NULL;
+		return nullptr;
 	TRY(value_pointer_to(scope, value, result));
 	if (type->kind == TYPE_ARRAY)
 		(*result)->type = type_pointer_to(type->target);
-	return NULL;
+	return nullptr;
 }
 
 struct error *value_pointer_to(struct scope *scope, struct value *value, struct value **result)
@@ -38,7 +38,7 @@ struct error *value_pointer_to(struct scope *scope, struct value *value, struct 
 		return value_fetch(scope, value);
 	if (value_address(value, &address) || scope->types_only) {
 		*result = value_of_bits(scope, type_pointer_to(value->type), address);
-		return NULL;
+		return nullptr;
 	}
 	if (value_lacks_all(value) && value->lack == LACK_OPTIMIZED_OUT)
 		return error_failed("value has been optimized out");
@@ -58,7 +58,7 @@ struct error *value_pointee(struct scope *scope, struct value *pointer, int64_t 
 	}
 	object->doubt = pointer->doubt;
 	*result = object;
-	return NULL;
+	return nullptr;
 }
 
 static struct value *static_member(struct scope *scope, const struct member *member)
@@ -98,7 +98,7 @@ struct value *value_member(struct scope *scope, struct value *record, const stru
 
 /* A way down through bases and anonymous members. */
 struct search {
-	const char *name;  /* of the member that is wanted; or NULL */
+	const char *name;  /* of the member that is wanted; or null */
 	struct type *base; /* the class that is wanted otherwise */
 	bool methods;
 	const struct member *path[TYPE_DEPTH_MAX];
@@ -109,7 +109,7 @@ struct search {
 static bool has_method(struct type *record, const char *name)
 {
 	DIE_EACH(child, record->die) {
-		const char *own = die_tag(child) == DW_TAG_subprogram ? die_name(child) : NULL;
+		const char *own = die_tag(child) == DW_TAG_subprogram ? die_name(child) : nullptr;
 		if (own && strcmp(own, name) == 0)
 			return true;
 	}
@@ -144,7 +144,7 @@ static bool search_record(struct search *search, struct type *record)
 static struct value *follow(struct scope *scope, struct value *record, struct search *search)
 {
 	if (!search_record(search, record->type))
-		return NULL;
+		return nullptr;
 	for (size_t i = 0; i < search->length; i++)
 		record = value_member(scope, record, search->path[i]);
 	return record;
@@ -210,7 +210,7 @@ static struct error *adjust_pointer(struct scope *scope, struct type *from, stru
 {
 	if (!*address || !type_is_record(from) || !type_is_record(to) ||
 	    !type_strip(from)->is_cplusplus)
-		return NULL;
+		return nullptr;
 	struct value *object = value_at(scope, from, *address);
 	struct value *part = value_base(scope, object, to);
 	uint64_t offset;
@@ -222,7 +222,7 @@ static struct error *adjust_pointer(struct scope *scope, struct type *from, stru
 		return value_fetch(scope, part);
 	if (part)
 		*address = part->address;
-	return NULL;
+	return nullptr;
 }
 
 static struct error *cast_to_integer(struct scope *scope, struct value *value, struct type *type,
@@ -234,7 +234,7 @@ static struct error *cast_to_integer(struct scope *scope, struct value *value, s
 		bool truth = false;
 		TRY(value_to_truth(scope, value, &truth));
 		*result = value_of_bits(scope, type, truth);
-		return NULL;
+		return nullptr;
 	}
 	TRY(value_to_integer(scope, value, &number));
 	uint64_t bits = (uint64_t)number;
@@ -242,7 +242,7 @@ static struct error *cast_to_integer(struct scope *scope, struct value *value, s
 		TRY(adjust_pointer(scope, from->target, to->target, &bits));
 	if (to->size <= 8) {
 		*result = value_of_bits(scope, type, bits);
-		return NULL;
+		return nullptr;
 	}
 	uint8_t *bytes;
 	*result = value_create(scope, type, &bytes);
@@ -251,7 +251,7 @@ static struct error *cast_to_integer(struct scope *scope, struct value *value, s
 	store_le(bytes, 8, bits);
 	if (from->kind == TYPE_INTEGER && from->size == to->size && value->bytes)
 		memcpy(bytes, value->bytes, to->size);
-	return NULL;
+	return nullptr;
 }
 
 static struct error *cast_to_real(struct scope *scope, struct value *value, struct type *type,
@@ -268,7 +268,7 @@ static struct error *cast_to_real(struct scope *scope, struct value *value, stru
 		TRY(value_to_real(scope, value, &number));
 		real_encode(to->target->real_format, number, bytes + to->target->size);
 	}
-	return NULL;
+	return nullptr;
 }
 
 /* Another view of the same object. */
@@ -276,7 +276,7 @@ static struct error *cast_object(struct scope *scope, struct value *value, struc
 				 struct value **result)
 {
 	struct type *from = type_strip(value->type), *to = type_strip(type);
-	struct value *base = type_is_record(to) ? value_base(scope, value, to) : NULL;
+	struct value *base = type_is_record(to) ? value_base(scope, value, to) : nullptr;
 	uint64_t address;
 	if (base && type_size(base->type) == type_size(type)) {
 		*result = value_retyped(scope, base, type);
@@ -293,7 +293,7 @@ static struct error *cast_object(struct scope *scope, struct value *value, struc
 	} else {
 		return error_failed("Invalid cast.");
 	}
-	return NULL;
+	return nullptr;
 }
 
 struct error *value_cast(struct scope *scope, struct value *value, struct type *type,
@@ -303,19 +303,19 @@ struct error *value_cast(struct scope *scope, struct value *value, struct type *
 	struct type *from = type_strip(value->type), *to = type_strip(type);
 	if (to->kind == TYPE_VOID) {
 		*result = value_of_bits(scope, type, 0);
-		return NULL;
+		return nullptr;
 	}
 	if (to->kind == TYPE_REFERENCE) {
 		TRY(value_pointer_to(scope, value, &value));
 		TRY(value_cast(scope, value, type_pointer_to(to->target), &value));
 		*result = value_retyped(scope, value, type);
-		return NULL;
+		return nullptr;
 	}
 	bool same_format = from->kind == TYPE_FLOAT && to->kind == TYPE_FLOAT &&
 			   from->real_format == to->real_format && from->size == to->size;
 	if (same_format) {
 		*result = value_retyped(scope, value, type);
-		return NULL;
+		return nullptr;
 	}
 	if (!type_is_scalar(to) || from->kind == TYPE_UNKNOWN || from->is_vector)
 		return cast_object(scope, value, type, result);

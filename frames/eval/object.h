@@ -4,34 +4,34 @@
 #include "frames/eval/contents.h"
 
 /* What a reference refers to; any other value is itself. */
-struct error *value_unreferenced(struct scope *scope, struct value *value,
-				 struct value **result) MUST_USE;
+[[nodiscard]] struct error *value_unreferenced(struct scope *scope, struct value *value,
+					       struct value **result);
 /* The same, but an array or a function in memory becomes a pointer. */
-struct error *value_decayed(struct scope *scope, struct value *value,
-			    struct value **result) MUST_USE;
+[[nodiscard]] struct error *value_decayed(struct scope *scope, struct value *value,
+					  struct value **result);
 /* `&value`. */
-struct error *value_pointer_to(struct scope *scope, struct value *value,
-			       struct value **result) MUST_USE;
+[[nodiscard]] struct error *value_pointer_to(struct scope *scope, struct value *value,
+					     struct value **result);
 /* `pointer[index]`, for a pointer or a reference. */
-struct error *value_pointee(struct scope *scope, struct value *pointer, int64_t index,
-			    struct value **result) MUST_USE;
+[[nodiscard]] struct error *value_pointee(struct scope *scope, struct value *pointer, int64_t index,
+					  struct value **result);
 
 /* One of the record's own members or direct bases. */
 struct value *value_member(struct scope *scope, struct value *record, const struct member *member);
-/* A data member, through anonymous members and bases; NULL if there is none. */
+/* A data member, through anonymous members and bases; null if there is none. */
 struct value *value_member_named(struct scope *scope, struct value *record, const char *name);
 /* Whether value_member_named would find it, or it names a method. */
 bool type_has_member(struct type *record, const char *name);
-/* The part of a record that is of the class `base`, or the record itself; NULL if there is none. */
+/* The part of a record that is of the class `base`, or the record itself; null if there is none. */
 struct value *value_base(struct scope *scope, struct value *record, struct type *base);
 /* The whole object that a polymorphic one is part of, by its virtual table; else itself. */
 struct value *value_dynamic(struct scope *scope, struct value *record);
 
 /* `(type)value`. */
-struct error *value_cast(struct scope *scope, struct value *value, struct type *type,
-			 struct value **result) MUST_USE;
+[[nodiscard]] struct error *value_cast(struct scope *scope, struct value *value, struct type *type,
+				       struct value **result);
 /* As assignment converts: braced lists fill arrays and records, and strings go to the target. */
-struct error *value_converted(struct scope *scope, struct value *source, struct type *type,
-			      struct value **result) MUST_USE;
+[[nodiscard]] struct error *value_converted(struct scope *scope, struct value *source,
+					    struct type *type, struct value **result);
 /* The pointer that a library's smart pointer holds; any other value is itself. */
 struct value *value_smart_pointer(struct scope *scope, struct value *value);

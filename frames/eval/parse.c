@@ -98,13 +98,13 @@ static struct node *step_node(struct parser *parser, enum operation operation, c
 /* Expressions between commas, up to and with `closer`. */
 static struct error *parse_items(struct parser *parser, const char *closer, struct node **first)
 {
-	*first = NULL;
+	*first = nullptr;
 	for (struct node **last = first; !parser_accept(parser, closer); last = &(*last)->next) {
 		if (*first)
 			TRY(parser_expect(parser, ","));
 		TRY(parse_binary(parser, BINDS_ASSIGNMENT, last));
 	}
-	return NULL;
+	return nullptr;
 }
 
 static struct node *parse_dollar(struct parser *parser)
@@ -115,7 +115,7 @@ static struct node *parse_dollar(struct parser *parser)
 	struct node node = {OP_CONVENIENCE, .name = name};
 	if (strspn(digits, "0123456789") == strlen(digits)) {
 		node.operation = OP_HISTORY;
-		node.number = *digits ? strtoll(digits, NULL, 10) : backward;
+		node.number = *digits ? strtoll(digits, nullptr, 10) : backward;
 		node.number = backward ? -node.number : node.number;
 	} else if (register_view_named(evaluator_arch(parser->scope->evaluator), name,
 				       &node.view)) {
@@ -134,15 +134,15 @@ static struct node *assumed_constant(struct parser *parser, const char *name)
 	if (strcmp(name, "nullptr") == 0 || strcmp(name, "NULL") == 0)
 		return small_constant(parser,
 				      type_pointer_to(type_builtin(evaluator, BUILTIN_VOID)), 0);
-	return NULL;
+	return nullptr;
 }
 
 static struct error *parse_variable(struct parser *parser, struct node **node)
 {
 	const char *start = parser->at, *word = parse_identifier(parser);
-	*node = word ? assumed_constant(parser, word) : NULL;
+	*node = word ? assumed_constant(parser, word) : nullptr;
 	if (*node)
-		return NULL;
+		return nullptr;
 	parser->at = start;
 	struct node name = {.operation = OP_NAME};
 	TRY(parse_name(parser, NAMES_OF_VALUES, &name.name, &name.meaning));
@@ -150,7 +150,7 @@ static struct error *parse_variable(struct parser *parser, struct node **node)
 		return syntax_error(parser);
 	if (!name.meaning.kind && !parser->scope->evaluator->space->modules.count)
 		return error_failed("No symbol table is loaded.  Use the \"file\" command.");
-	struct type *type = NULL;
+	struct type *type = nullptr;
 	const char *end = parser->at;
 	if (!name.meaning.kind) {
 		parser->at = start;
@@ -172,7 +172,7 @@ static struct error *parse_variable(struct parser *parser, struct node **node)
 	if (name.meaning.kind == MEANING_FIELD)
 		*node = parser_node(parser,
 				    (struct node){OP_MEMBER, .left = *node, .name = name.name});
-	return NULL;
+	return nullptr;
 }
 
 static struct error *parse_cplusplus_cast(struct parser *parser, enum operation operation,
@@ -192,10 +192,10 @@ static struct error *parse_primary(struct parser *parser, struct node **node)
 {
 	TRY(parse_literal(parser, node));
 	if (*node)
-		return NULL;
+		return nullptr;
 	if (*parser->at == '$') {
 		*node = parse_dollar(parser);
-		return NULL;
+		return nullptr;
 	}
 	if (parser_accept(parser, "static_cast") || parser_accept(parser, "const_cast"))
 		return parse_cplusplus_cast(parser, OP_CAST, node);
@@ -208,7 +208,7 @@ static struct error *parse_primary(struct parser *parser, struct node **node)
 		if (!*node)
 			return syntax_error(parser);
 		*node = parser_node(parser, (struct node){OP_LIST, .right = *node});
-		return NULL;
+		return nullptr;
 	}
 	if (!parser_accept(parser, "("))
 		return parse_variable(parser, node);
@@ -222,8 +222,8 @@ static struct error *parse_member(struct parser *parser, struct node **node)
 	const char *name = parse_identifier(parser);
 	if (!name)
 		return syntax_error(parser);
-	struct type *base = NULL;
-	AUTO_TEXT struct text class = {0};
+	struct type *base = nullptr;
+	AUTO_TEXT struct text class = {};
 	while (parser_accept(parser, "::")) {
 		text_printf(&class, "%s%s", class.length ? "::" : "", name);
 		name = parse_identifier(parser);
@@ -239,7 +239,7 @@ static struct error *parse_member(struct parser *parser, struct node **node)
 	}
 	*node = parser_node(parser,
 			    (struct node){OP_MEMBER, .left = *node, .type = base, .name = name});
-	return NULL;
+	return nullptr;
 }
 
 static struct error *parse_postfix(struct parser *parser, struct node **node)
@@ -260,23 +260,23 @@ static struct error *parse_postfix(struct parser *parser, struct node **node)
 		} else if (parser_accept(parser, "++") || parser_accept(parser, "--")) {
 			*node = step_node(parser, OP_POSTFIX, parser->at[-1], *node);
 		} else {
-			return NULL;
+			return nullptr;
 		}
 	}
 }
 
-/* A type between brackets; NULL, with nothing taken, if something else is next. */
+/* A type between brackets; null, with nothing taken, if something else is next. */
 static struct error *parse_bracketed_type(struct parser *parser, const char *opener,
 					  const char *closer, struct type **type)
 {
 	const char *start = parser->at;
-	*type = NULL;
+	*type = nullptr;
 	if (parser_accept(parser, opener))
 		TRY(parse_type(parser, type));
 	if (*type)
 		return parser_expect(parser, closer);
 	parser->at = start;
-	return NULL;
+	return nullptr;
 }
 
 static struct error *parse_measure(struct parser *parser, enum operation operation,
@@ -285,29 +285,29 @@ static struct error *parse_measure(struct parser *parser, enum operation operati
 	struct type *type;
 	TRY(parse_bracketed_type(parser, "(", ")", &type));
 	if (type)
-		*node = unary_node(parser, OP_TYPE, NULL, type);
+		*node = unary_node(parser, OP_TYPE, nullptr, type);
 	else
 		TRY(parse_unary(parser, node));
-	*node = unary_node(parser, operation, *node, NULL);
-	return NULL;
+	*node = unary_node(parser, operation, *node, nullptr);
+	return nullptr;
 }
 
 static struct error *parse_prefixed(struct parser *parser, struct node **node)
 {
 	static const char prefixes[] = "*&-+~!"; /* in the order of their operations */
 	char first = parser_peek(parser);
-	const char *prefix = first ? strchr(prefixes, first) : NULL;
+	const char *prefix = first ? strchr(prefixes, first) : nullptr;
 	if (parser_accept(parser, "++") || parser_accept(parser, "--")) {
 		TRY(parse_unary(parser, node));
 		*node = step_node(parser, OP_ASSIGN, first, *node);
-		return NULL;
+		return nullptr;
 	}
 	if (prefix) {
 		parser->at++;
 		TRY(parse_unary(parser, node));
 		*node = unary_node(parser, (enum operation)(OP_DEREFERENCE + (prefix - prefixes)),
-				   *node, first == '!' ? truth_type(parser) : NULL);
-		return NULL;
+				   *node, first == '!' ? truth_type(parser) : nullptr);
+		return nullptr;
 	}
 	if (parser_accept(parser, "sizeof"))
 		return parse_measure(parser, OP_SIZEOF, node);
@@ -322,10 +322,10 @@ static struct error *parse_prefixed(struct parser *parser, struct node **node)
 	if (first == '{')
 		*node = unary_node(parser, OP_DEREFERENCE,
 				   unary_node(parser, OP_REINTERPRET, *node, type_pointer_to(type)),
-				   NULL);
+				   nullptr);
 	else
 		*node = unary_node(parser, OP_CAST, *node, type);
-	return NULL;
+	return nullptr;
 }
 
 static struct error *too_deep(void)
@@ -339,7 +339,7 @@ static struct error *parse_unary(struct parser *parser, struct node **node)
 		return too_deep();
 	TRY(parse_prefixed(parser, node));
 	parser->depth--;
-	return (*node)->height > 4 * NESTING_MAX ? too_deep() : NULL;
+	return (*node)->height > 4 * NESTING_MAX ? too_deep() : nullptr;
 }
 
 /* The operator that is next, with `+=` and its like as assignments; false if there is none. */
@@ -386,7 +386,7 @@ static struct error *parse_binary(struct parser *parser, enum precedence least, 
 		*node = parser_node(parser, model);
 	}
 	parser->depth--;
-	return (*node)->height > 4 * NESTING_MAX ? too_deep() : NULL;
+	return (*node)->height > 4 * NESTING_MAX ? too_deep() : nullptr;
 }
 
 struct error *parse_sequence(struct parser *parser, struct node **node)
@@ -396,20 +396,20 @@ struct error *parse_sequence(struct parser *parser, struct node **node)
 		TRY(parse_binary(parser, BINDS_ASSIGNMENT, &right));
 		*node = parser_node(parser, (struct node){OP_COMMA, .left = *node, .right = right});
 	}
-	return (*node)->height > 4 * NESTING_MAX ? too_deep() : NULL;
+	return (*node)->height > 4 * NESTING_MAX ? too_deep() : nullptr;
 }
 
 static struct error *parse_whole(struct parser *parser, const char **rest, bool may_be_type)
 {
 	struct expression *expression = parser->expression;
-	struct type *type = NULL;
+	struct type *type = nullptr;
 	const char *start = parser->at + strspn(parser->at, " \t");
 	if (!parser_peek(parser))
 		return error_failed("Argument required (expression to compute).");
 	if (may_be_type)
 		TRY(parse_type(parser, &type));
 	if (type)
-		expression->root = unary_node(parser, OP_TYPE, NULL, type);
+		expression->root = unary_node(parser, OP_TYPE, nullptr, type);
 	else if (rest)
 		TRY(parse_binary(parser, BINDS_ASSIGNMENT, &expression->root));
 	else
@@ -424,7 +424,7 @@ static struct error *parse_whole(struct parser *parser, const char **rest, bool 
 	while (isspace((unsigned char)end[-1]))
 		end--;
 	expression->text = arena_substring(&expression->arena, start, end - start);
-	return NULL;
+	return nullptr;
 }
 
 static struct error *parse(struct scope *scope, const char *text, const char **rest,
@@ -432,7 +432,7 @@ static struct error *parse(struct scope *scope, const char *text, const char **r
 {
 	struct parser parser = {scope, NEW(struct expression), .at = text};
 	struct error *error = parse_whole(&parser, rest, may_be_type);
-	*expression = error ? NULL : parser.expression;
+	*expression = error ? nullptr : parser.expression;
 	if (error)
 		expression_destroy(parser.expression);
 	return error;
@@ -448,7 +448,7 @@ struct error *evaluate_type(struct scope *scope, const char *text, struct type *
 			    bool *names_type)
 {
 	struct expression *expression;
-	TRY(parse(scope, text, NULL, true, &expression));
+	TRY(parse(scope, text, nullptr, true, &expression));
 	struct error *error = node_type(scope, expression->root, type);
 	*names_type = expression->root->operation == OP_TYPE;
 	expression_destroy(expression);

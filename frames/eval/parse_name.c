@@ -40,7 +40,7 @@ static void add_template_arguments(struct parser *parser, const struct viewpoint
 static bool add_component(struct parser *parser, const struct viewpoint *viewpoint,
 			  struct text *name)
 {
-	const char *end = parser_peek(parser) == '\'' ? strchr(parser->at + 1, '\'') : NULL;
+	const char *end = parser_peek(parser) == '\'' ? strchr(parser->at + 1, '\'') : nullptr;
 	if (end && end > parser->at + 1) {
 		text_append(name, parser->at + 1, end - parser->at - 1);
 		parser->at = end + 1;
@@ -50,7 +50,7 @@ static bool add_component(struct parser *parser, const struct viewpoint *viewpoi
 		text_add(name, "(anonymous namespace)");
 		return true;
 	}
-	const char *word = *parser->at == '$' ? NULL : parse_identifier(parser);
+	const char *word = *parser->at == '$' ? nullptr : parse_identifier(parser);
 	if (word) {
 		text_add(name, word);
 		add_template_arguments(parser, viewpoint, name);
@@ -67,15 +67,15 @@ static struct error *parse_file(struct parser *parser, struct viewpoint *viewpoi
 		end++;
 	const char *after = end + (quoted && *end);
 	if (strncmp(after, "::", 2) != 0 || !memchr(start, '.', end - start))
-		return NULL;
+		return nullptr;
 	AUTO_FREE char *file = alloc_substring(start, end - start);
 	struct die *unit = lookup_unit(viewpoint->evaluator, file);
 	if (!unit) /* unquoted, it may be `object.Base::member` */
-		return quoted ? error_failed("No source file named %s.", file) : NULL;
+		return quoted ? error_failed("No source file named %s.", file) : nullptr;
 	*viewpoint = viewpoint_at(viewpoint->evaluator, unit);
 	parser->at = after + 2;
 	*found = true;
-	return NULL;
+	return nullptr;
 }
 
 /* What `FILE::name` and `FILE::function::name` start with must be that file's own. */
@@ -88,16 +88,16 @@ static bool is_in_file(const struct viewpoint *file, const char *name, struct me
 struct error *parse_name(struct parser *parser, unsigned kinds, const char **name,
 			 struct meaning *meaning)
 {
-	*name = NULL;
-	*meaning = (struct meaning){0};
+	*name = nullptr;
+	*meaning = (struct meaning){};
 	char first = parser_peek(parser);
 	if (first != ':' && first != '\'' &&
 	    (!is_name_character(first) || first == '$' || (first >= '0' && first <= '9')))
-		return NULL;
+		return nullptr;
 	struct viewpoint viewpoint = *parser_viewpoint(parser);
 	bool in_file = false;
 	TRY(parse_file(parser, &viewpoint, &in_file));
-	AUTO_TEXT struct text text = {0};
+	AUTO_TEXT struct text text = {};
 	unsigned components = 0;
 	text_add(&text, parser_accept(parser, "::") ? "::" : "");
 	do {
@@ -113,7 +113,7 @@ struct error *parse_name(struct parser *parser, unsigned kinds, const char **nam
 		*meaning = lookup_name(&viewpoint, *name, tags);
 	if (in_file && !is_in_file(&viewpoint, *name, *meaning))
 		return error_failed("No symbol \"%s\" in specified context.", *name);
-	return NULL;
+	return nullptr;
 }
 
 static const char *accept_any(struct parser *parser, const char *const *words, size_t count)
@@ -121,7 +121,7 @@ static const char *accept_any(struct parser *parser, const char *const *words, s
 	for (size_t i = 0; i < count; i++)
 		if (parser_accept(parser, words[i]))
 			return words[i];
-	return NULL;
+	return nullptr;
 }
 
 static const char *accept_qualifier(struct parser *parser)
@@ -137,7 +137,7 @@ static struct type *add_qualifiers(struct parser *parser, struct type *type)
 	return type;
 }
 
-/* A type that is spelt with keywords, in any order; NULL if none is next. */
+/* A type that is spelt with keywords, in any order; null if none is next. */
 static struct type *parse_keywords(struct parser *parser)
 {
 	static const struct {
@@ -171,7 +171,7 @@ static struct type *parse_keywords(struct parser *parser)
 		which += longs > 0;
 	else if (which >= BUILTIN_SHORT && which <= BUILTIN_INT128)
 		which += (which == BUILTIN_INT ? 2 * MIN(longs, 2) : 0) + is_unsigned;
-	return count ? type_builtin(parser->scope->evaluator, (enum builtin)which) : NULL;
+	return count ? type_builtin(parser->scope->evaluator, (enum builtin)which) : nullptr;
 }
 
 /* Types that every program may be taken to have, though its debugging information lacks them. */
@@ -200,7 +200,7 @@ static struct type *assumed_type(struct evaluator *evaluator, const char *name)
 	for (size_t i = 0; i < COUNT_OF(assumed); i++)
 		if (strcmp(name, assumed[i].name) == 0)
 			return type_builtin(evaluator, assumed[i].which);
-	return NULL;
+	return nullptr;
 }
 
 static struct error *parse_typeof(struct parser *parser, struct type **type)
@@ -224,12 +224,12 @@ static struct error *parse_specifier(struct parser *parser, struct type **type)
 		return parse_typeof(parser, type);
 	*type = parse_keywords(parser);
 	if (*type || (parser_peek(parser) == '\'' && !is_name_character(parser->at[1])))
-		return NULL;
+		return nullptr;
 	const char *start = parser->at, *tag = accept_any(parser, tags, COUNT_OF(tags)), *name;
 	/* In C, `class` is a name like any other. */
 	if (tag == tags[3] && !is_name_character(parser_peek(parser))) {
 		parser->at = start;
-		tag = NULL;
+		tag = nullptr;
 	}
 	struct meaning meaning;
 	TRY(parse_name(parser, tag ? NAME_TAG : NAMES_OF_VALUES | NAME_TYPE | NAME_TAG, &name,
@@ -244,16 +244,16 @@ static struct error *parse_specifier(struct parser *parser, struct type **type)
 	if (tag && (!*type || (*type)->kind != kind))
 		return name ? error_failed("No %s type named %s.", tag, name)
 			    : syntax_error(parser);
-	return NULL;
+	return nullptr;
 }
 
 static struct error *parse_parameters(struct parser *parser, struct type **type)
 {
 	struct evaluator *evaluator = parser->scope->evaluator;
-	struct type model = {TYPE_FUNCTION, NULL, 1, *type, .has_members = true};
-	AUTO_VEC VEC(struct member) parameters = {0};
+	struct type model = {TYPE_FUNCTION, nullptr, 1, *type, .has_members = true};
+	AUTO_VEC VEC(struct member) parameters = {};
 	while (!parser_accept(parser, ")")) {
-		struct member parameter = {0};
+		struct member parameter = {};
 		if (model.is_prototyped)
 			TRY(parser_expect(parser, ","));
 		model.is_prototyped = true;
@@ -271,7 +271,7 @@ static struct error *parse_parameters(struct parser *parser, struct type **type)
 						    parameters.count * sizeof(struct member)),
 					 parameters.count};
 	*type = type_create(evaluator, model);
-	return NULL;
+	return nullptr;
 }
 
 /* Brackets and parameter lists, of which the last applies first. */
@@ -280,7 +280,7 @@ static struct error *parse_suffixes(struct parser *parser, struct type **type, u
 	if (parser_accept(parser, "("))
 		return parse_parameters(parser, type);
 	if (depth > TYPE_DEPTH_MAX || !parser_accept(parser, "["))
-		return NULL;
+		return nullptr;
 	int64_t count = -1;
 	if (parser_peek(parser) != ']') {
 		struct node *node;
@@ -297,7 +297,7 @@ static struct error *parse_suffixes(struct parser *parser, struct type **type, u
 			   : type_create(parser->scope->evaluator,
 					 (struct type){TYPE_ARRAY, .target = *type,
 						       .is_incomplete = true});
-	return NULL;
+	return nullptr;
 }
 
 static struct error *parse_declarator(struct parser *parser, struct type **type, unsigned depth)
@@ -327,12 +327,12 @@ static struct error *parse_declarator(struct parser *parser, struct type **type,
 	TRY(parse_declarator(parser, type, depth + 1));
 	TRY(parser_expect(parser, ")"));
 	parser->at = end;
-	return NULL;
+	return nullptr;
 }
 
 struct error *parse_type(struct parser *parser, struct type **type)
 {
-	const char *start = parser->at, *qualifiers[3] = {0};
+	const char *start = parser->at, *qualifiers[3] = {};
 	if (parser->depth++ >= NESTING_MAX)
 		return error_failed("The expression is nested too deeply.");
 	for (size_t i = 0; i < COUNT_OF(qualifiers); i++)
@@ -345,5 +345,5 @@ struct error *parse_type(struct parser *parser, struct type **type)
 	else
 		parser->at = start;
 	parser->depth--;
-	return NULL;
+	return nullptr;
 }

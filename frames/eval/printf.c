@@ -33,7 +33,7 @@ static struct error *read_format(const char **arguments, struct text *format)
 			text_add_char(format, (char)code);
 	}
 	*arguments = at + 1;
-	return NULL;
+	return nullptr;
 }
 
 static void take_span(const char **at, const char *accepted, char *buffer, size_t size)
@@ -68,7 +68,7 @@ static struct error *read_conversion(const char **at, struct conversion *convers
 		return error_failed("Unrecognized format specifier '%c' in printf",
 				    conversion->letter);
 	++*at;
-	return NULL;
+	return nullptr;
 }
 
 /* The one place where a format is not a literal: it is built here from checked parts. */
@@ -103,7 +103,7 @@ static struct error *convert_integer(struct scope *scope, const struct conversio
 		bits = (uint64_t)sign_extend(bits, size * 8);
 	add_number(output, conversion, "ll", conversion->width, conversion->precision,
 		   (unsigned long long)bits);
-	return NULL;
+	return nullptr;
 }
 
 /* Newlines and tabs stay as they are; other control bytes of the program's are escaped. */
@@ -125,7 +125,7 @@ static void add_program_text(struct text *output, const struct text *string)
 static struct error *convert_text(struct scope *scope, const struct conversion *conversion,
 				  struct value *value, struct text *output)
 {
-	AUTO_TEXT struct text string = {0};
+	AUTO_TEXT struct text string = {};
 	uint64_t number = 1;
 	TRY(value_unreferenced(scope, value, &value));
 	if (strchr("cp", conversion->letter) || type_is_scalar(value->type))
@@ -149,7 +149,7 @@ static struct error *convert_text(struct scope *scope, const struct conversion *
 	text_printf(output, "%*s", left ? 0 : MAX(padding, 0), "");
 	add_program_text(output, &string);
 	text_printf(output, "%*s", left ? MAX(padding, 0) : 0, "");
-	return NULL;
+	return nullptr;
 }
 
 static struct error *convert(struct scope *scope, const struct conversion *conversion,
@@ -167,7 +167,7 @@ static struct error *convert(struct scope *scope, const struct conversion *conve
 	else
 		add_number(output, conversion, "", conversion->width, conversion->precision,
 			   (double)number);
-	return NULL;
+	return nullptr;
 }
 
 static struct error *next_argument(struct scope *scope, const char **arguments,
@@ -188,8 +188,8 @@ static struct error *next_argument(struct scope *scope, const char **arguments,
 
 struct error *evaluate_printf(struct scope *scope, const char *arguments, struct text *output)
 {
-	AUTO_TEXT struct text format = {0}, result = {0};
-	const char *doubt = NULL;
+	AUTO_TEXT struct text format = {}, result = {};
+	const char *doubt = nullptr;
 	TRY(read_format(&arguments, &format));
 	for (const char *at = text_string(&format); *at;) {
 		if (*at != '%' || at[1] == '%') {
@@ -211,5 +211,5 @@ struct error *evaluate_printf(struct scope *scope, const char *arguments, struct
 		report_warning(scope->evaluator->space->reporter,
 			       "These values come from an UNRELIABLE frame: %s.", doubt);
 	text_append(output, result.data, result.length);
-	return NULL;
+	return nullptr;
 }

@@ -39,7 +39,7 @@ static int bias_of(const struct layout_of_real *layout)
 static struct unpacked unpack(enum real_format format, const uint8_t *bytes)
 {
 	const struct layout_of_real *layout = &layouts[format];
-	struct unpacked number = {0};
+	struct unpacked number = {};
 	int biased = 0;
 	for (int i = 0; i < layout->precision - 1; i++)
 		set_bit(number.significand, i, bit_at(bytes, i));
@@ -116,7 +116,7 @@ static int round_to(const struct layout_of_real *layout, real number, uint8_t si
 void real_encode(enum real_format format, real number, uint8_t *bytes)
 {
 	const struct layout_of_real *layout = &layouts[format];
-	uint8_t significand[17] = {0};
+	uint8_t significand[17] = {};
 	bool negative = signbit((double)number);
 	real size = negative ? -number : number;
 	int all_ones = 2 * bias_of(layout) + 1, biased = 0;
@@ -181,7 +181,7 @@ static void multiply_add(limbs *number, uint32_t factor, uint64_t carry)
 /* Adds every digit of a number that is not zero, and gives the power of ten of the first. */
 static int exact_digits(const struct unpacked *number, struct text *digits)
 {
-	AUTO_VEC limbs whole = {0};
+	AUTO_VEC limbs whole = {};
 	for (size_t i = sizeof(number->significand); i--;)
 		multiply_add(&whole, 256, number->significand[i]);
 	/* Dividing by two is multiplying by five and moving the point. */
@@ -213,7 +213,7 @@ static bool round_digits(struct text *digits, size_t count)
 /* As printf's %g, which stops at the host's widest type. */
 static void format_finite(const struct unpacked *number, int count, struct text *text)
 {
-	AUTO_TEXT struct text digits = {0};
+	AUTO_TEXT struct text digits = {};
 	int power = exact_digits(number, &digits);
 	power += round_digits(&digits, count);
 	int length = (int)digits.length;

@@ -4,7 +4,7 @@
 #include "frames/eval/trace.h"
 #include "target/call.h"
 
-/* What the evaluator needs from the layers above it. Any may be NULL. */
+/* What the evaluator needs from the layers above it. Any may be null. */
 struct evaluator_hooks {
 	/* The thread's current trace. */
 	struct error *(*trace)(void *context, struct thread *thread, struct trace **trace);
@@ -19,14 +19,14 @@ struct evaluator_hooks {
 struct evaluator;
 
 struct evaluator *evaluator_create(struct space *space, const struct evaluator_hooks *hooks);
-/* Accepts NULL. */
+/* Accepts null. */
 void evaluator_destroy(struct evaluator *evaluator);
 
 /* Cheap to make: fill in the first members and leave the rest zero. */
 struct scope {
 	struct evaluator *evaluator;
 	struct arena *arena;   /* gets the values */
-	struct thread *thread; /* NULL where there is no stack */
+	struct thread *thread; /* Null where there is no stack */
 	size_t level;
 	/* Optional: the thread's trace. It is asked for again after an assignment or a call. */
 	struct trace *trace;
@@ -44,5 +44,5 @@ struct scope {
 	struct dependencies *dependencies;
 };
 
-/* Why values in the scope's frame may be wrong; NULL if the frame is reliable or there is none. */
+/* Why values in the scope's frame may be wrong; null if the frame is reliable or there is none. */
 const char *scope_doubt(struct scope *scope);

@@ -27,7 +27,7 @@ static struct code *code_at(struct evaluator *evaluator, struct binary *binary, 
 	die_entry_address(code->subprogram, &code->entry);
 	if (!die_location(code->subprogram, DW_AT_frame_base, address, &code->frame_base,
 			  &code->frame_base_owner))
-		code->frame_base_owner = NULL;
+		code->frame_base_owner = nullptr;
 	code->base_register = only_register(binary->arch, code->frame_base);
 	return code;
 }
@@ -35,14 +35,14 @@ static struct code *code_at(struct evaluator *evaluator, struct binary *binary, 
 static void bind_code(struct site *site, uint64_t address)
 {
 	struct evaluator *evaluator = site->scope->evaluator;
-	struct binary *binary = site->module ? module_binary(site->module) : NULL;
+	struct binary *binary = site->module ? module_binary(site->module) : nullptr;
 	if (!binary)
 		return;
 	site->code = code_at(evaluator, binary, address - site->module->bias);
 	*evaluator_memo(evaluator, MEMO_MODULE, binary, evaluator->space->generation) =
 		site->module;
 	if (!site->code->subprogram)
-		site->code = NULL;
+		site->code = nullptr;
 }
 
 /* Leaves out the registers, which are large and seldom needed. */
@@ -75,7 +75,7 @@ void site_of_scope(struct scope *scope, struct site *site)
 		return;
 	site->module = space_module_at(scope->evaluator->space, scope->address);
 	bind_code(site, scope->address);
-	site->function = site->code ? site->code->innermost : NULL;
+	site->function = site->code ? site->code->innermost : nullptr;
 	while (die_tag(site->function) == DW_TAG_lexical_block)
 		site->function = die_parent(site->function);
 }
@@ -83,7 +83,7 @@ void site_of_scope(struct scope *scope, struct site *site)
 struct die *site_block(const struct site *site)
 {
 	if (!site->function)
-		return NULL;
+		return nullptr;
 	struct die *block = site->code->innermost;
 	for (struct die *die = block; die != site->function; die = die_parent(die)) {
 		if (!die)
@@ -163,7 +163,7 @@ struct error *site_write_register(struct site *site, int reg, const uint8_t *dat
 		return target_write(target, home.value, data, lasting_size(site, reg));
 	if (home.kind != HOME_REGISTER)
 		return error_failed("Attempt to assign to a register that was not saved.");
-	uint8_t whole[REGISTER_BYTES_MAX] = {0};
+	uint8_t whole[REGISTER_BYTES_MAX] = {};
 	target_read_register(target, trace_thread(site->trace), home.reg, whole);
 	memcpy(whole, data, lasting_size(site, reg));
 	return target_write_register(target, trace_thread(site->trace), home.reg, whole);
@@ -177,7 +177,7 @@ bool site_base_holds(struct site *site, int reg, uint64_t value)
 	if (!frame->interrupted || !code)
 		return true;
 	if (reg != evaluator_arch(site->scope->evaluator)->sp) {
-		struct regs caller = {0};
+		struct regs caller = {};
 		if (stack_frame(stack, frame->index + 1))
 			stack_regs(stack, frame->index + 1, &caller);
 		return !regs_has(&caller, reg) || caller.value[reg] != value;
@@ -240,7 +240,7 @@ bool site_in_prologue(struct site *site, bool however_long)
 struct die *abstract_origin(struct die *die)
 {
 	struct attribute origin;
-	return die_own_attribute(die, DW_AT_abstract_origin, &origin) ? origin.die : NULL;
+	return die_own_attribute(die, DW_AT_abstract_origin, &origin) ? origin.die : nullptr;
 }
 
 bool is_copy_of(struct die *die, struct die *origin)
@@ -269,7 +269,7 @@ static void own_entries(struct die *block, unsigned tag, bool concrete, unsigned
 
 void block_entries(struct die *block, unsigned tag, die_list *entries)
 {
-	AUTO_VEC die_list copies = {0}, declared = {0};
+	AUTO_VEC die_list copies = {}, declared = {};
 	struct die *origin = block;
 	for (int i = 0; i < TYPE_DEPTH_MAX && abstract_origin(origin); i++)
 		origin = abstract_origin(origin);
@@ -283,7 +283,7 @@ void block_entries(struct die *block, unsigned tag, die_list *entries)
 				continue;
 			if (best == *entry || !die_has(best, DW_AT_location))
 				best = *copy;
-			*copy = NULL;
+			*copy = nullptr;
 		}
 		VEC_PUSH(entries, best);
 	}

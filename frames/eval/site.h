@@ -10,7 +10,7 @@ struct code {
 	struct die *call_site; /* of the call that ends after `address` */
 	bool sought_call_site;
 	struct bytes frame_base;
-	struct die *frame_base_owner; /* NULL if there is no frame base here */
+	struct die *frame_base_owner; /* Null if there is no frame base here */
 	int base_register;            /* if the frame base is just a register */
 	uint64_t entry;               /* of the subprogram */
 	uint64_t body;                /* where its prologue ends; 0 until that is known */
@@ -20,11 +20,11 @@ struct code {
 /* Valid until the target is written to or runs. */
 struct site {
 	struct scope *scope;
-	struct trace *trace; /* NULL without a frame */
+	struct trace *trace; /* Null without a frame */
 	struct source_frame frame;
-	struct module *module; /* may be NULL */
-	struct code *code;     /* NULL without debugging information */
-	struct die *function;  /* the subprogram or inlined copy; may be NULL */
+	struct module *module; /* may be null */
+	struct code *code;     /* Null without debugging information */
+	struct die *function;  /* the subprogram or inlined copy; may be null */
 	bool has_regs;
 	struct regs regs;
 };
@@ -39,7 +39,7 @@ struct die *site_block(const struct site *site);
 struct register_home site_register_home(struct site *site, int reg);
 /* Gives how many leading bytes of a register are known. `buffer` has room for any. */
 size_t site_read_register(struct site *site, int reg, uint8_t *buffer);
-struct error *site_write_register(struct site *site, int reg, const uint8_t *data) MUST_USE;
+[[nodiscard]] struct error *site_write_register(struct site *site, int reg, const uint8_t *data);
 bool site_frame_base(struct site *site, uint64_t *address);
 /* Clang counts from a register, whether or not the frame that it is to point to stands. */
 bool site_base_holds(struct site *site, int reg, uint64_t value);
@@ -52,12 +52,12 @@ struct binding {
 	const char *name;
 	struct type *type;
 	struct bytes location;
-	struct die *owner; /* of the location; NULL if it has none here */
+	struct die *owner; /* of the location; null if it has none here */
 	bool moves;        /* its location depends on the address */
 };
 
 struct binding site_bind(const struct site *site, struct die *variable);
-/* Never NULL: a value that cannot be located holds the reason. */
+/* Never null: a value that cannot be located holds the reason. */
 struct value *site_value(struct site *site, const struct binding *binding);
 /* Reads the pieces at once. `owner` is as in a binding. */
 struct value *site_gather(struct site *site, struct type *type, struct pieces pieces,
@@ -77,15 +77,16 @@ size_t site_entry_value(struct site *site, int reg, struct die *parameter, bool 
 /* `name@entry`. */
 struct value *parameter_on_entry(struct site *site, struct die *die);
 
-/* The piece that says what a pointer which was optimized out points to; or NULL. */
+/* The piece that says what a pointer which was optimized out points to; or null. */
 const struct piece *implicit_piece(const struct value *pointer);
-/* What lies `offset` past a pointer that was optimized out; NULL if it is not such a pointer. */
+/* What lies `offset` past a pointer that was optimized out; null if it is not such a pointer. */
 struct value *implicit_pointee(struct scope *scope, struct value *pointer, uint64_t offset);
 /* Turns the address of an object into that of its virtual base. */
-struct error *locate_member(struct scope *scope, struct die *member, uint64_t *address) MUST_USE;
+[[nodiscard]] struct error *locate_member(struct scope *scope, struct die *member,
+					  uint64_t *address);
 /* Where the scope's thread has the byte at `offset` in a module's thread-local block. */
-struct error *locate_thread_local(struct scope *scope, struct module *module, uint64_t offset,
-				  uint64_t *address) MUST_USE;
+[[nodiscard]] struct error *locate_thread_local(struct scope *scope, struct module *module,
+						uint64_t offset, uint64_t *address);
 
 typedef VEC(struct die *) die_list;
 
@@ -94,7 +95,7 @@ typedef VEC(struct die *) die_list;
  * its abstract origin has.
  */
 void block_entries(struct die *block, unsigned tag, die_list *entries);
-/* NULL if the entry has none of its own. */
+/* Null if the entry has none of its own. */
 struct die *abstract_origin(struct die *die);
 /* Whether `die` is `origin` or a copy of it. */
 bool is_copy_of(struct die *die, struct die *origin);

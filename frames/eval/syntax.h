@@ -99,12 +99,12 @@ struct parser {
 char parser_peek(struct parser *parser);
 /* Takes `symbol` if it is next; for a word, only if it is all of the next one. */
 bool parser_accept(struct parser *parser, const char *symbol);
-struct error *parser_expect(struct parser *parser, const char *symbol) MUST_USE;
-struct error *syntax_error(struct parser *parser) MUST_USE;
-/* NULL if no identifier is next. */
+[[nodiscard]] struct error *parser_expect(struct parser *parser, const char *symbol);
+[[nodiscard]] struct error *syntax_error(struct parser *parser);
+/* Null if no identifier is next. */
 const char *parse_identifier(struct parser *parser);
-/* A number, character or string; `node` is NULL if none is next. */
-struct error *parse_literal(struct parser *parser, struct node **node) MUST_USE;
+/* A number, character or string; `node` is null if none is next. */
+[[nodiscard]] struct error *parse_literal(struct parser *parser, struct node **node);
 /* Where the postfix expression that ends at `end` starts, judging by its characters alone. */
 size_t operand_start(const char *text, size_t end);
 /* Undoes the escape after a backslash, and steps over it. `is_unicode` is set for \u and \U. */
@@ -112,27 +112,29 @@ uint32_t read_escape(const char **at, bool *is_unicode);
 
 const struct viewpoint *parser_viewpoint(struct parser *parser);
 struct node *parser_node(struct parser *parser, struct node model);
-/* A name with its scopes and template arguments. `name` is NULL if none is next. */
-struct error *parse_name(struct parser *parser, unsigned kinds, const char **name,
-			 struct meaning *meaning) MUST_USE;
-/* `type` is NULL, and nothing is taken, if no type is next. */
-struct error *parse_type(struct parser *parser, struct type **type) MUST_USE;
+/* A name with its scopes and template arguments. `name` is null if none is next. */
+[[nodiscard]] struct error *parse_name(struct parser *parser, unsigned kinds, const char **name,
+				       struct meaning *meaning);
+/* `type` is null, and nothing is taken, if no type is next. */
+[[nodiscard]] struct error *parse_type(struct parser *parser, struct type **type);
 /* An expression, commas included. */
-struct error *parse_sequence(struct parser *parser, struct node **node) MUST_USE;
+[[nodiscard]] struct error *parse_sequence(struct parser *parser, struct node **node);
 
-struct error *node_evaluate(struct scope *scope, const struct node *node,
-			    struct value **value) MUST_USE;
+[[nodiscard]] struct error *node_evaluate(struct scope *scope, const struct node *node,
+					  struct value **value);
 /* Without side effects. */
-struct error *node_type(struct scope *scope, const struct node *node, struct type **type) MUST_USE;
+[[nodiscard]] struct error *node_type(struct scope *scope, const struct node *node,
+				      struct type **type);
 
 /* OP_NEGATE, OP_PLUS and OP_COMPLEMENT. */
-struct error *apply_unary(struct scope *scope, enum operation operation, struct value *operand,
-			  struct value **result) MUST_USE;
+[[nodiscard]] struct error *apply_unary(struct scope *scope, enum operation operation,
+					struct value *operand, struct value **result);
 /* OP_MULTIPLY to OP_BIT_OR. */
-struct error *apply_arithmetic(struct scope *scope, enum operation operation, struct value *left,
-			       struct value *right, struct value **result) MUST_USE;
+[[nodiscard]] struct error *apply_arithmetic(struct scope *scope, enum operation operation,
+					     struct value *left, struct value *right,
+					     struct value **result);
 /* OP_EQUAL and those after it. */
-struct error *apply_comparison(struct scope *scope, enum operation operation, struct value *left,
-			       struct value *right, bool *result) MUST_USE;
-/* What the usual arithmetic conversions bring two numbers to; NULL if one is no number. */
+[[nodiscard]] struct error *apply_comparison(struct scope *scope, enum operation operation,
+					     struct value *left, struct value *right, bool *result);
+/* What the usual arithmetic conversions bring two numbers to; null if one is no number. */
 struct type *common_type(const struct value *left, const struct value *right);

@@ -9,7 +9,7 @@ static bool x86_part(const struct arch *arch, const char *name, struct register_
 	for (int reg = X86_RAX; reg <= X86_R15; reg++) {
 		const char *stem = arch->registers[reg].name + (reg < X86_R8);
 		bool lettered = reg <= X86_RBX;
-		char names[4][8] = {0};
+		char names[4][8] = {};
 		if (reg < X86_R8) {
 			snprintf(names[0], sizeof(names[0]), "%.*sl", lettered ? 1 : 2, stem);
 			snprintf(names[1], sizeof(names[1]), "%.2s", stem);
@@ -37,7 +37,7 @@ bool register_view_named(const struct arch *arch, const char *name, struct regis
 	if (!*name || arch->id == ARCH_X86_64)
 		return *name && x86_part(arch, name, view);
 	size_t digits = strspn(name + 1, "0123456789");
-	unsigned number = (unsigned)strtoul(name + 1, NULL, 10);
+	unsigned number = (unsigned)strtoul(name + 1, nullptr, 10);
 	if (!digits || digits > 2 || name[1 + digits] || number > 31)
 		return false;
 	static const char widths[] = "bhsdq";
@@ -110,7 +110,7 @@ static struct type *read_members(struct notation *notation, enum type_kind kind)
 {
 	struct arena *arena = &notation->evaluator->arena;
 	struct type model = {kind, .size = kind == TYPE_FLAGS ? 4 : 0, .has_members = true};
-	AUTO_VEC VEC(struct member) members = {0};
+	AUTO_VEC VEC(struct member) members = {};
 	uint64_t largest = 1;
 	do {
 		size_t length = strcspn(notation->at, ":=");
@@ -159,7 +159,7 @@ static struct type *read_type(struct notation *notation)
 					 .count = read_number(notation)});
 }
 
-/* `text` is a literal, and `name` may be NULL. */
+/* `text` is a literal, and `name` may be null. */
 static struct type *noted_type(struct evaluator *evaluator, const char *name, const char *text)
 {
 	void **known =
@@ -189,7 +189,7 @@ static struct type *flags_type(struct evaluator *evaluator, int reg)
 			evaluator, "cpsr_flags",
 			"<SP=0,EL=2/2,nRW=4,F=6,I=7,A=8,D=9,BTYPE=10/2,SSBS=12,IL=20,SS=21,"
 			"PAN=22,UAO=23,DIT=24,TCO=25,V=28,C=29,Z=30,N=31>");
-	return noted_type(evaluator, NULL, "u32");
+	return noted_type(evaluator, nullptr, "u32");
 }
 
 static struct type *float_type(struct evaluator *evaluator, unsigned size, bool whole)
@@ -204,7 +204,10 @@ static struct type *float_type(struct evaluator *evaluator, unsigned size, bool 
 		return noted_type(evaluator, "neon_q",
 				  "(u8:u8#16,u16:u16#8,u32:u32#4,u64:u64#2,f32:f32#4,f64:f64#2)");
 	if (id != ARCH_AARCH64)
-		return noted_type(evaluator, NULL, size == 4 ? "f32" : size == 8 ? "f64" : "f80");
+		return noted_type(evaluator, nullptr,
+				  size == 4   ? "f32"
+				  : size == 8 ? "f64"
+					      : "f80");
 	if (whole)
 		return noted_type(evaluator, "aarch64v",
 				  "(d:(f:f64#2,u:u64#2,s:i64#2),s:(f:f32#4,u:u32#4,s:i32#4),"
@@ -213,7 +216,7 @@ static struct type *float_type(struct evaluator *evaluator, unsigned size, bool 
 	static const char *const parts[] = {"(u:u8,s:i8)", "(bf:b16,f:f16,u:u16,s:i16)",
 					    "(f:f32,u:u32,s:i32)", "(f:f64,u:u64,s:i64)",
 					    "(u:u128,s:i128)"};
-	return noted_type(evaluator, NULL, parts[__builtin_ctz(size)]);
+	return noted_type(evaluator, nullptr, parts[__builtin_ctz(size)]);
 }
 
 static struct type *register_type(struct evaluator *evaluator, struct register_view view)
@@ -230,13 +233,13 @@ static struct type *register_type(struct evaluator *evaluator, struct register_v
 		return type_pointer_to(nothing);
 	if (class != REGISTER_CODE_POINTER) {
 		bool is_unsigned = arch->id != ARCH_X86_64 && view.size == 4;
-		return noted_type(evaluator, NULL,
+		return noted_type(evaluator, nullptr,
 				  is_unsigned ? "u32" : integers[__builtin_ctz(view.size)]);
 	}
 	void **code = evaluator_memo(evaluator, MEMO_SYSTEM_TYPE, nothing, 0);
 	if (!*code)
 		*code = type_create(evaluator,
-				    (struct type){TYPE_FUNCTION, NULL, 1, .target = nothing});
+				    (struct type){TYPE_FUNCTION, nullptr, 1, .target = nothing});
 	return type_pointer_to(*code);
 }
 
@@ -252,9 +255,9 @@ struct error *register_view_value(struct scope *scope, struct register_view view
 		pieces[i] = (struct piece){PIECE_REGISTER, size * 8, view.offset * 8,
 					   .reg = view.reg + i};
 	*value = site_gather(&site, register_type(scope->evaluator, view),
-			     (struct pieces){pieces, view.size / size}, NULL);
-	(*value)->doubt = site.trace ? site.frame.machine->doubt : NULL;
-	return NULL;
+			     (struct pieces){pieces, view.size / size}, nullptr);
+	(*value)->doubt = site.trace ? site.frame.machine->doubt : nullptr;
+	return nullptr;
 }
 
 struct error *value_of_register(struct scope *scope, int reg, struct value **value)
@@ -275,10 +278,10 @@ struct error *value_of_register(struct scope *scope, int reg, struct value **val
 struct value *siginfo_value(struct scope *scope)
 {
 	struct evaluator *evaluator = scope->evaluator;
-	struct type *type = noted_type(evaluator, NULL,
+	struct type *type = noted_type(evaluator, nullptr,
 				       evaluator_arch(evaluator)->word_size == 8 ? SIGINFO("28")
 										 : SIGINFO("29"));
-	struct signal_info info = {0};
+	struct signal_info info = {};
 	if (!scope->thread || !target_signal(evaluator->space->target, scope->thread, &info))
 		return value_of_bits(scope, type_builtin(evaluator, BUILTIN_VOID), 0);
 	uint8_t *bytes, *missing = arena_alloc(scope->arena, type->size);

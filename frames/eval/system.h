@@ -11,7 +11,7 @@ struct register_view {
 };
 
 bool register_view_named(const struct arch *arch, const char *name, struct register_view *view);
-struct error *register_view_value(struct scope *scope, struct register_view view,
-				  struct value **value) MUST_USE;
+[[nodiscard]] struct error *register_view_value(struct scope *scope, struct register_view view,
+						struct value **value);
 /* Void where the thread has none. */
 struct value *siginfo_value(struct scope *scope);

@@ -12,7 +12,7 @@ static bool glibc_number(struct space *space, const char *name, unsigned index, 
 {
 	AUTO_FREE char *full = alloc_printf("_thread_db_%s", name);
 	struct symbol symbol;
-	struct module *module = lookup_symbol(space, NULL, full, &symbol);
+	struct module *module = lookup_symbol(space, nullptr, full, &symbol);
 	return module &&
 	       space_read_uint(space, module->bias + symbol.address + index * 4, 4, number);
 }
@@ -30,7 +30,7 @@ static bool read_word(struct space *space, uint64_t address, uint64_t *word)
 static bool symbol_address(struct space *space, const char *name, uint64_t *address)
 {
 	struct symbol symbol;
-	struct module *module = lookup_symbol(space, NULL, name, &symbol);
+	struct module *module = lookup_symbol(space, nullptr, name, &symbol);
 	*address = module ? module->bias + symbol.address : 0;
 	return module;
 }
@@ -70,7 +70,7 @@ static bool find_descriptor(struct space *space, int64_t tid, uint64_t *descript
 /* Many cores and stubs leave the register out, above all on ARM. */
 static bool thread_pointer(struct space *space, struct thread *thread, uint64_t *pointer)
 {
-	uint8_t bytes[REGISTER_BYTES_MAX] = {0};
+	uint8_t bytes[REGISTER_BYTES_MAX] = {};
 	if (target_read_register(space->target, thread, space->arch->thread_pointer, bytes)) {
 		*pointer = load_le(bytes, space->arch->word_size);
 		return *pointer;
@@ -133,5 +133,5 @@ struct error *locate_thread_local(struct scope *scope, struct module *module, ui
 			"The thread has not yet allocated the thread-local storage of %s.",
 			module->path);
 	*address = block + offset;
-	return NULL;
+	return nullptr;
 }

@@ -11,7 +11,7 @@ struct entry {
 	const struct place *place;
 	struct module *module;
 	uint32_t tail_call; /* its index in the trace's `tail_calls` */
-	uint8_t kind;       /* enum frame_kind */
+	enum frame_kind kind;
 	bool shares_pc;
 };
 
@@ -37,7 +37,7 @@ struct error *trace_create(struct space *space, struct unwinder *unwinder, struc
 	*trace = NEW(struct trace);
 	**trace = (struct trace){
 		.space = space, .thread = thread, .stack = stack, .options = *options};
-	return NULL;
+	return nullptr;
 }
 
 void trace_destroy(struct trace *trace)
@@ -101,7 +101,7 @@ static void add_tail_calls(struct trace *trace, const struct frame *caller)
 static bool extend(struct trace *trace)
 {
 	const struct frame *machine =
-		trace->at_main ? NULL : stack_frame(trace->stack, trace->next_machine);
+		trace->at_main ? nullptr : stack_frame(trace->stack, trace->next_machine);
 	if (!machine)
 		return false;
 	add_tail_calls(trace, machine);
@@ -168,7 +168,7 @@ enum stack_end trace_end(struct trace *trace, const char **detail)
 		*detail = "the limit was reached (raise it with \"set backtrace limit\")";
 		return END_LIMIT;
 	}
-	*detail = NULL;
+	*detail = nullptr;
 	return trace->at_main ? END_OUTERMOST : stack_end(trace->stack, detail);
 }
 

@@ -4,7 +4,7 @@
 #include "frames/unwind/stack.h"
 #include "symbols/place.h"
 
-enum frame_kind {
+enum frame_kind : uint8_t {
 	FRAME_NORMAL,
 	FRAME_INLINE,
 	FRAME_TAIL_CALL,
@@ -18,8 +18,8 @@ struct source_frame {
 	bool shares_pc; /* the frame below it, shown or hidden, is inlined into it */
 	const struct frame
 		*machine; /* its method, trust and registers; for a tail call, its caller's */
-	const struct place *place; /* never NULL */
-	struct module *module;     /* may be NULL */
+	const struct place *place; /* never null */
+	struct module *module;     /* may be null */
 };
 
 struct trace_options {
@@ -31,9 +31,10 @@ struct trace_options {
 struct trace;
 
 /* Valid as long as a stack is; see stack_create. */
-struct error *trace_create(struct space *space, struct unwinder *unwinder, struct thread *thread,
-			   const struct trace_options *options, struct trace **trace) MUST_USE;
-/* Accepts NULL. */
+[[nodiscard]] struct error *trace_create(struct space *space, struct unwinder *unwinder,
+					 struct thread *thread, const struct trace_options *options,
+					 struct trace **trace);
+/* Accepts null. */
 void trace_destroy(struct trace *trace);
 /* Unwinds and names only as far as `level`; false beyond the last frame. */
 bool trace_frame(struct trace *trace, size_t level, struct source_frame *frame);

@@ -18,13 +18,10 @@ static struct type builtin_model(struct evaluator *evaluator, enum builtin which
 	const struct arch *arch = evaluator_arch(evaluator);
 	bool x86 = arch->id == ARCH_X86_64;
 	enum real_format widest = x86 ? REAL_X87 : arch->id == ARCH_ARM ? REAL_DOUBLE : REAL_QUAD;
-#define INTEGER(name, size, sign)                             \
-	{                                                     \
-		TYPE_INTEGER, name, size, .is_signed = (sign) \
-	}
-#define CHARACTER(name, size, sign)                                        \
-	{                                                                  \
-		TYPE_INTEGER, name, size, NULL, sign, .is_character = true \
+#define INTEGER(name, size, sign) {TYPE_INTEGER, name, size, .is_signed = (sign)}
+#define CHARACTER(name, size, sign)                                           \
+	{                                                                     \
+		TYPE_INTEGER, name, size, nullptr, sign, .is_character = true \
 	}
 	const struct type models[BUILTIN_COUNT] = {
 		{TYPE_VOID, "void", .size = 1},
@@ -69,7 +66,7 @@ struct type *type_builtin(struct evaluator *evaluator, enum builtin which)
 static struct type *address_type(enum type_kind kind, struct type *target)
 {
 	uint64_t size = evaluator_arch(target->evaluator)->word_size;
-	return type_create(target->evaluator, (struct type){kind, NULL, size, .target = target});
+	return type_create(target->evaluator, (struct type){kind, nullptr, size, .target = target});
 }
 
 struct type *type_pointer_to(struct type *target)
@@ -120,8 +117,8 @@ struct type *type_resolve(struct type *type)
 	if (!type->was_sought) {
 		type->was_sought = true;
 		struct die *die = lookup_definition(type->evaluator, type->die);
-		struct type *found = die ? type_of_die(type->evaluator, die) : NULL;
-		type->definition = found && found->kind == type->kind ? found : NULL;
+		struct type *found = die ? type_of_die(type->evaluator, die) : nullptr;
+		type->definition = found && found->kind == type->kind ? found : nullptr;
 	}
 	return type->definition ? type->definition : type;
 }

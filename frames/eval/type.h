@@ -32,7 +32,7 @@ enum type_kind {
 
 /* A field, base class, enumerator, flag or parameter. */
 struct member {
-	const char *name; /* NULL if it has none */
+	const char *name; /* Null if it has none */
 	struct type *type;
 	struct die *die;
 	uint64_t bit_offset;
@@ -55,7 +55,7 @@ struct members {
 
 struct type {
 	enum type_kind kind;
-	const char *name;    /* qualified, without "struct"; NULL if anonymous or derived */
+	const char *name;    /* qualified, without "struct"; null if anonymous or derived */
 	uint64_t size;       /* see type_size */
 	struct type *target; /* what it points to, holds, returns or renames */
 	bool is_signed;
@@ -67,7 +67,7 @@ struct type {
 	enum real_format real_format;
 	uint64_t count; /* of an array's elements */
 	unsigned depth;
-	struct die *die; /* for a variable-length array, its subrange; may be NULL */
+	struct die *die; /* for a variable-length array, its subrange; may be null */
 	struct evaluator *evaluator;
 
 	/* Made on first use. */
@@ -108,7 +108,7 @@ enum builtin {
 struct type *type_builtin(struct evaluator *evaluator, enum builtin which);
 /* A new type like `model`. One derived more than TYPE_DEPTH_MAX times is unknown. */
 struct type *type_create(struct evaluator *evaluator, struct type model);
-/* That which a type's entry describes, or a function's; void for NULL. */
+/* That which a type's entry describes, or a function's; void for null. */
 struct type *type_of_die(struct evaluator *evaluator, struct die *die);
 /* That of a variable, member or function result: its DW_AT_type. */
 struct type *type_declared(struct evaluator *evaluator, struct die *die);
@@ -129,7 +129,7 @@ uint64_t type_alignment(struct type *type);
 struct members type_members(struct type *type);
 /* Qualified, in C++. */
 const char *enumerator_name(const struct member *enumerator);
-/* The type that is a class's template argument number `index`; or NULL. */
+/* The type that is a class's template argument number `index`; or null. */
 struct type *type_template_argument(struct type *type, size_t index);
 
 /* Whether it is an integer, a bool or an enumeration. */

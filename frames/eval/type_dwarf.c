@@ -10,7 +10,7 @@ static const char *name_of(struct evaluator *evaluator, struct die *die, bool qu
 		name = die_qualified_name(die);
 	if (!name || !strstr(name, " int"))
 		return name;
-	AUTO_TEXT struct text respelt = {0};
+	AUTO_TEXT struct text respelt = {};
 	type_respell(name, false, &respelt);
 	return arena_string(&evaluator->arena, respelt.data);
 }
@@ -65,7 +65,7 @@ static void describe_base(struct evaluator *evaluator, struct die *die, struct t
 	case DW_ATE_signed:
 	case DW_ATE_signed_char:
 		model->is_signed = true;
-		FALLTHROUGH;
+		[[fallthrough]];
 	case DW_ATE_unsigned:
 	case DW_ATE_unsigned_char:
 	case DW_ATE_UTF:
@@ -84,7 +84,7 @@ static void describe_enum(struct die *die, struct type *model)
 	struct type *base = type_strip(model->target);
 	model->is_signed = base->is_signed;
 	if (base->kind == TYPE_VOID) {
-		model->target = NULL;
+		model->target = nullptr;
 		DIE_EACH(child, die) {
 			struct attribute value;
 			model->is_signed |= die_attribute(child, DW_AT_const_value, &value) &&
@@ -140,7 +140,7 @@ static const char *qualifier_of(unsigned tag)
 	case DW_TAG_atomic_type:
 		return "_Atomic";
 	default:
-		return NULL;
+		return nullptr;
 	}
 }
 
@@ -157,7 +157,7 @@ static void describe_named(struct evaluator *evaluator, struct die *die, struct 
 				      type_size(model->target) <= 4;
 	} else {
 		model->kind = die_tag(die) == DW_TAG_union_type ? TYPE_UNION : TYPE_STRUCT;
-		model->target = NULL;
+		model->target = nullptr;
 		model->is_incomplete = die_flag(die, DW_AT_declaration);
 	}
 }
@@ -172,7 +172,7 @@ static struct type *build_type(struct evaluator *evaluator, struct die *die, uns
 	die_number(die, DW_AT_byte_size, &model.size);
 	switch (tag) {
 	case DW_TAG_base_type:
-		model.target = NULL;
+		model.target = nullptr;
 		describe_base(evaluator, die, &model);
 		break;
 	case DW_TAG_pointer_type:
@@ -300,7 +300,7 @@ struct members type_members(struct type *type)
 		else
 			break;
 	}
-	AUTO_VEC VEC(struct member) members = {0};
+	AUTO_VEC VEC(struct member) members = {};
 	DIE_EACH(child, parent) {
 		struct member member;
 		type->is_variadic |= die_tag(child) == DW_TAG_unspecified_parameters;
@@ -320,12 +320,12 @@ struct type *type_template_argument(struct type *type, size_t index)
 	DIE_EACH(child, type_resolve(type)->die)
 		if (die_tag(child) == DW_TAG_template_type_parameter && index-- == 0)
 			return type_declared(type->evaluator, child);
-	return NULL;
+	return nullptr;
 }
 
 const char *enumerator_name(const struct member *enumerator)
 {
 	const char *name =
-		enumerator->type->is_cplusplus ? die_qualified_name(enumerator->die) : NULL;
+		enumerator->type->is_cplusplus ? die_qualified_name(enumerator->die) : nullptr;
 	return name ? name : enumerator->name;
 }

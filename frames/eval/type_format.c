@@ -51,7 +51,7 @@ static void add_parameters(struct printer *printer, struct type *function, bool 
 		if (of_method && parameter->is_artificial)
 			continue;
 		text_add(printer->text, separator);
-		declare(printer, parameter->type, NULL, DETAIL_NAME);
+		declare(printer, parameter->type, nullptr, DETAIL_NAME);
 		separator = ", ";
 	}
 	if (function->is_variadic && function->is_prototyped)
@@ -67,7 +67,7 @@ static void add_enumerators(struct printer *printer, struct type *type)
 	const char *separator = "";
 	if (type->is_cplusplus && type->target) {
 		text_add(printer->text, ": ");
-		declare(printer, type_strip(type->target), NULL, DETAIL_NAME);
+		declare(printer, type_strip(type->target), nullptr, DETAIL_NAME);
 		text_add_char(printer->text, ' ');
 	}
 	text_add_char(printer->text, '{');
@@ -127,7 +127,7 @@ static void add_bases(struct printer *printer, struct type *record)
 		text_printf(printer->text, "%s%s %s", separator,
 			    access_name(access_of(record, member->die)),
 			    member->is_virtual ? "virtual " : "");
-		declare(printer, member->type, NULL, DETAIL_NAME);
+		declare(printer, member->type, nullptr, DETAIL_NAME);
 		separator = ", ";
 	}
 	if (*separator == ',')
@@ -152,7 +152,8 @@ static void add_method(struct printer *printer, struct type *record, struct die 
 {
 	struct type *function = type_of_die(record->evaluator, die);
 	const struct member *first = type_members(function).items;
-	struct type *self = first && first->is_artificial ? type_strip(first->type)->target : NULL;
+	struct type *self =
+		first && first->is_artificial ? type_strip(first->type)->target : nullptr;
 	const char *name = die_name(die), *class = die_name(record->die);
 	size_t length = class ? strcspn(class, "<") : 0;
 	bool constructs = class && strncmp(name, class, length) == 0 && !name[length];
@@ -160,7 +161,7 @@ static void add_method(struct printer *printer, struct type *record, struct die 
 				: self                         ? ""
 							       : "static ");
 	if (!constructs && *name != '~') {
-		declare(printer, function->target, NULL, DETAIL_NAME);
+		declare(printer, function->target, nullptr, DETAIL_NAME);
 		text_add_char(printer->text, ' ');
 	}
 	add_name(printer, name);
@@ -197,12 +198,12 @@ static void add_methods_and_typedefs(struct printer *printer, struct body *body)
 
 static void add_record_body(struct printer *printer, struct type *record)
 {
-	struct body body = {record, .access = access_of(record, NULL)};
+	struct body body = {record, .access = access_of(record, nullptr)};
 	const char *outer = printer->class;
 	/* If any member needs a label, the first has one too. */
 	DIE_EACH(child, record->die)
 		if (die_tag(child) != DW_TAG_inheritance &&
-		    access_of(record, child) != access_of(record, NULL))
+		    access_of(record, child) != access_of(record, nullptr))
 			body.access = 0;
 	printer->class = record->name ? record->name : outer;
 	add_bases(printer, record);
@@ -257,7 +258,7 @@ struct declarator {
 
 static void add_pointer(struct declarator *declarator, struct type *type)
 {
-	struct text whole = {0};
+	struct text whole = {};
 	bool has_word = !strchr("[(", *text_string(&declarator->text));
 	if (type->kind == TYPE_MEMBER_POINTER) {
 		const char *class =
@@ -334,7 +335,7 @@ static void declare(struct printer *printer, struct type *type, const char *name
 		return;
 	}
 	printer->depth++;
-	struct declarator declarator = {0};
+	struct declarator declarator = {};
 	if (name)
 		text_add_escaped(&declarator.text, name, strlen(name), 0);
 	while (derive(printer, &declarator, type, detail))
@@ -355,5 +356,5 @@ void type_format(struct type *type, const char *name, struct text *text)
 
 void type_format_definition(struct type *type, struct text *text)
 {
-	declare(&(struct printer){.text = text}, type, NULL, DETAIL_FULL);
+	declare(&(struct printer){.text = text}, type, nullptr, DETAIL_FULL);
 }

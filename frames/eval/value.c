@@ -26,7 +26,7 @@ struct value *value_holding(struct scope *scope, struct type *type, const uint8_
 static struct error *check_size(uint64_t size)
 {
 	if (size <= VALUE_SIZE_MAX)
-		return NULL;
+		return nullptr;
 	return error_failed("value requires %" PRIu64 " bytes, which is more than max-value-size",
 			    size);
 }
@@ -49,7 +49,7 @@ struct value *value_at(struct scope *scope, struct type *type, uint64_t address)
 
 struct value *value_lacking(struct scope *scope, struct type *type, enum lack lack)
 {
-	struct value *value = value_holding(scope, type, NULL);
+	struct value *value = value_holding(scope, type, nullptr);
 	value->lack = lack;
 	return value;
 }
@@ -114,7 +114,7 @@ struct value *value_copy(struct arena *arena, const struct value *value)
 	/* Pieces mean something only at the stop where they were found. */
 	if (value->storage != STORED_IN_MEMORY)
 		copy->storage = STORED_NOWHERE;
-	copy->scattered = NULL;
+	copy->scattered = nullptr;
 	return copy;
 }
 
@@ -183,7 +183,7 @@ struct value *value_part(struct scope *scope, const struct value *whole, struct 
 		return part;
 	uint64_t room = type_size(whole->type);
 	uint64_t needed = bit_size ? (bit_offset % 8 + bit_size + 7) / 8 : size;
-	part->bytes = part->missing = NULL;
+	part->bytes = part->missing = nullptr;
 	if (offset > room || needed > room - offset) {
 		if (whole->storage != STORED_IN_MEMORY)
 			part->problem = "The value does not reach that far.";
@@ -192,7 +192,7 @@ struct value *value_part(struct scope *scope, const struct value *whole, struct 
 		widen_field(scope, part, whole->bytes, whole->missing, bit_offset);
 	} else {
 		part->bytes = whole->bytes + offset;
-		part->missing = whole->missing ? whole->missing + offset : NULL;
+		part->missing = whole->missing ? whole->missing + offset : nullptr;
 	}
 	return part;
 }
@@ -226,7 +226,7 @@ size_t scope_read(struct scope *scope, uint64_t address, void *buffer, size_t si
 
 bool scope_read_word(struct scope *scope, uint64_t address, uint64_t *word)
 {
-	uint8_t bytes[8] = {0};
+	uint8_t bytes[8] = {};
 	size_t size = evaluator_arch(scope->evaluator)->word_size;
 	bool whole = scope_read(scope, address, bytes, size) == size;
 	*word = load_le(bytes, size);
@@ -239,7 +239,7 @@ bool scope_memory_is_lost(struct scope *scope, uint64_t address)
 	if (!space->target || space->target->kind != TARGET_CORE)
 		return false;
 	const struct mapping *mapping = target_mapping_at(space->target, address);
-	return mapping ? mapping->flags != 0 : space_module_at(space, address) != NULL;
+	return mapping ? mapping->flags != 0 : space_module_at(space, address) != nullptr;
 }
 
 struct error *memory_error(uint64_t address)
@@ -265,7 +265,7 @@ static struct error *read_with_gaps(struct scope *scope, uint64_t address, uint8
 		memset(bytes + done, 0, gap);
 		done += gap;
 	}
-	return NULL;
+	return nullptr;
 }
 
 static struct error *fetch(struct scope *scope, struct value *value)
@@ -275,7 +275,7 @@ static struct error *fetch(struct scope *scope, struct value *value)
 	uint64_t size = value->bit_size ? (value->bit_offset + value->bit_size + 7) / 8
 					: type_size(value->type);
 	TRY(check_size(size));
-	uint8_t *bytes = arena_alloc(scope->arena, size), *missing = NULL;
+	uint8_t *bytes = arena_alloc(scope->arena, size), *missing = nullptr;
 	if (type_strip(value->type)->kind != TYPE_FUNCTION)
 		TRY(read_with_gaps(scope, value->address, bytes, size, &missing));
 	value->fetched = true;
@@ -286,18 +286,18 @@ static struct error *fetch(struct scope *scope, struct value *value)
 		value->bytes = bytes;
 		value->missing = missing;
 	}
-	return NULL;
+	return nullptr;
 }
 
 struct error *value_fetch(struct scope *scope, struct value *value)
 {
-	return value->fetched ? NULL : fetch(scope, value);
+	return value->fetched ? nullptr : fetch(scope, value);
 }
 
 struct error *value_prefetch(struct scope *scope, struct value *value)
 {
 	bool in_parts = !value->problem && type_size(value->type) > VALUE_SIZE_MAX;
-	return in_parts ? NULL : value_fetch(scope, value);
+	return in_parts ? nullptr : value_fetch(scope, value);
 }
 
 enum lack value_lack(const struct value *value, uint64_t offset, uint64_t size)
@@ -351,7 +351,7 @@ static struct error *fetch_whole(struct scope *scope, struct value *value)
 	TRY(value_fetch(scope, value));
 	switch (value_lack(value, 0, type_size(value->type))) {
 	case LACK_NONE:
-		return NULL;
+		return nullptr;
 	case LACK_UNAVAILABLE:
 		return error_create(ERROR_MEMORY, "value is not available");
 	case LACK_NOT_SAVED:
@@ -371,7 +371,7 @@ struct error *value_bytes(struct scope *scope, struct value *value, const uint8_
 		return error;
 	error_destroy(error);
 	*bytes = arena_alloc(scope->arena, type_size(value->type));
-	return NULL;
+	return nullptr;
 }
 
 uint64_t bits_of(struct type *type, const uint8_t *bytes)
@@ -395,7 +395,7 @@ struct error *value_to_real(struct scope *scope, struct value *value, real *resu
 	if (type->kind == TYPE_FLOAT) {
 		*result = real_decode(type->real_format, bytes);
 		return real_holds(type->real_format)
-			       ? NULL
+			       ? nullptr
 			       : error_failed("This host cannot compute with `%s'.", type->name);
 	}
 	uint64_t low = bits_of(type, bytes),
@@ -406,7 +406,7 @@ struct error *value_to_real(struct scope *scope, struct value *value, real *resu
 		*result = (real)(int64_t)low;
 	else
 		*result = (type->is_signed ? (real)(int64_t)high : (real)high) * 0x1p64 + (real)low;
-	return NULL;
+	return nullptr;
 }
 
 struct error *value_to_integer(struct scope *scope, struct value *value, int64_t *result)
@@ -419,14 +419,14 @@ struct error *value_to_integer(struct scope *scope, struct value *value, int64_t
 		if (!(number >= -0x1p63 && number < 0x1p64))
 			return error_failed("The number does not fit in an integer.");
 		*result = number < 0 ? (int64_t)number : (int64_t)(uint64_t)number;
-		return NULL;
+		return nullptr;
 	}
 	if (!type_is_scalar(value->type))
 		return error_failed("Value can't be converted to integer.");
 	const uint8_t *bytes;
 	TRY(value_bytes(scope, value, &bytes));
 	*result = (int64_t)bits_of(value->type, bytes);
-	return NULL;
+	return nullptr;
 }
 
 struct error *value_to_address(struct scope *scope, struct value *value, uint64_t *result)
@@ -434,7 +434,7 @@ struct error *value_to_address(struct scope *scope, struct value *value, uint64_
 	int64_t number = 0;
 	TRY(value_to_integer(scope, value, &number));
 	*result = (uint64_t)number & arch_word_mask(evaluator_arch(scope->evaluator));
-	return NULL;
+	return nullptr;
 }
 
 struct error *value_to_truth(struct scope *scope, struct value *value, bool *result)
@@ -453,5 +453,5 @@ struct error *value_to_truth(struct scope *scope, struct value *value, bool *res
 		*result |= part->kind == TYPE_FLOAT
 				   ? real_decode(part->real_format, bytes + at) != 0
 				   : bytes[at] != 0;
-	return NULL;
+	return nullptr;
 }

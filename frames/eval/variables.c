@@ -23,7 +23,7 @@ static const struct parameters *parameters_of(struct site *site)
 		evaluator_memo(evaluator, MEMO_PARAMETERS, site->function, site->code->address);
 	if (*known)
 		return *known;
-	AUTO_VEC die_list entries = {0};
+	AUTO_VEC die_list entries = {};
 	block_entries(site->function, DW_TAG_formal_parameter, &entries);
 	struct parameters *parameters = *known = arena_alloc(
 		&evaluator->arena, sizeof(*parameters) + entries.count * sizeof(struct parameter));
@@ -42,7 +42,7 @@ struct variables scope_arguments(struct scope *scope)
 	struct site site;
 	site_of_scope(scope, &site);
 	if (!site.function)
-		return (struct variables){0};
+		return (struct variables){};
 	const struct parameters *parameters = parameters_of(&site);
 	struct variable *items = arena_alloc(scope->arena, parameters->count * sizeof(*items));
 	for (size_t i = 0; i < parameters->count; i++) {
@@ -56,7 +56,7 @@ struct variables scope_locals(struct scope *scope)
 {
 	struct site site;
 	site_of_scope(scope, &site);
-	AUTO_VEC die_list entries = {0};
+	AUTO_VEC die_list entries = {};
 	for (struct die *block = site_block(&site); block; block = die_parent(block)) {
 		block_entries(block, DW_TAG_variable, &entries);
 		if (block == site.function)
@@ -75,14 +75,15 @@ struct variables scope_locals(struct scope *scope)
 	return locals;
 }
 
-/* NULL if the caller does not say. */
+/* Null if the caller does not say. */
 static struct value *value_on_entry(struct site *site, const struct parameter *parameter)
 {
 	struct type *type = parameter->binding.type;
-	uint8_t bytes[OPERAND_BYTES_MAX] = {0};
+	uint8_t bytes[OPERAND_BYTES_MAX] = {};
 	if (parameter->entry_register == NO_REGISTER || !type_is_scalar(type) ||
-	    site_entry_value(site, parameter->entry_register, NULL, false, bytes) < type_size(type))
-		return NULL;
+	    site_entry_value(site, parameter->entry_register, nullptr, false, bytes) <
+		    type_size(type))
+		return nullptr;
 	return value_holding(site->scope, type,
 			     arena_copy(site->scope->arena, bytes, sizeof(bytes)));
 }
@@ -114,10 +115,11 @@ static void format_argument(struct site *site, const struct parameter *parameter
 	format_plainly(scope, entry, options, text);
 }
 
-static void make_names_fact(struct binary *binary UNUSED, uint64_t subject UNUSED,
-			    const void *function, struct text *fact)
+static void make_names_fact(struct binary *binary [[maybe_unused]],
+			    uint64_t subject [[maybe_unused]], const void *function,
+			    struct text *fact)
 {
-	AUTO_VEC die_list entries = {0};
+	AUTO_VEC die_list entries = {};
 	block_entries(die_load(*(const struct die_ref *)function), DW_TAG_formal_parameter,
 		      &entries);
 	VEC_EACH(entry, &entries) {
@@ -153,7 +155,7 @@ void scope_format_arguments(struct scope *scope, const struct format_options *op
 	}
 	struct site site;
 	site_of_scope(scope, &site);
-	const struct parameters *parameters = site.function ? parameters_of(&site) : NULL;
+	const struct parameters *parameters = site.function ? parameters_of(&site) : nullptr;
 	for (size_t i = 0; parameters && i < parameters->count; i++) {
 		text_add(text, i ? ", " : "");
 		format_argument(&site, &parameters->items[i], options, text);
@@ -163,7 +165,7 @@ void scope_format_arguments(struct scope *scope, const struct format_options *op
 struct value *parameter_on_entry(struct site *site, struct die *die)
 {
 	const struct parameters *parameters = parameters_of(site);
-	struct value *value = NULL;
+	struct value *value = nullptr;
 	for (size_t i = 0; i < parameters->count; i++)
 		if (parameters->items[i].binding.die == die)
 			value = value_on_entry(site, &parameters->items[i]);

@@ -5,7 +5,7 @@
 
 struct variable {
 	const char *name;
-	struct value *value; /* never NULL; not read yet */
+	struct value *value; /* never null; not read yet */
 	bool is_argument;
 };
 
@@ -23,7 +23,7 @@ struct variables scope_locals(struct scope *scope);
 
 /*
  * Adds what stands between a frame's parentheses: "a=1, b=b@entry=2". STYLE_SCALARS gives GDB's
- * default. With NULL options every value is "...".
+ * default. With null options every value is "...".
  */
 void scope_format_arguments(struct scope *scope, const struct format_options *options,
 			    struct text *text);

@@ -37,7 +37,7 @@ static struct inquiry inquiry_at(struct unwinder *unwinder, struct code_point at
 	struct inquiry inquiry = {
 		.unwinder = unwinder, .at = at, .here = here, .known = UINT64_MAX};
 	if (here) {
-		inquiry.at_call = here->spot->call != NULL;
+		inquiry.at_call = here->spot->call != nullptr;
 		inquiry.flags = foothold_flags(unwinder, here);
 		inquiry.known = here->regs.known & ~REG_BIT(arch->pc);
 	}
@@ -46,8 +46,8 @@ static struct inquiry inquiry_at(struct unwinder *unwinder, struct code_point at
 
 static const struct section *section_at(struct module *module, uint64_t address)
 {
-	struct binary *binary = module ? module_binary(module) : NULL;
-	return binary ? binary_section_at(binary, address - module->bias) : NULL;
+	struct binary *binary = module ? module_binary(module) : nullptr;
+	return binary ? binary_section_at(binary, address - module->bias) : nullptr;
 }
 
 static void proof_init(struct proof *proof, struct unwinder *unwinder, struct code_point at,
@@ -91,7 +91,7 @@ static bool entry_by_caller(struct proof *proof, const struct finding *finding,
 			    struct code_point *entry)
 {
 	const struct instruction *call =
-		is_plausible(finding) ? finding->result.caller.spot->call : NULL;
+		is_plausible(finding) ? finding->result.caller.spot->call : nullptr;
 	return call && callee_of(proof->code, call, entry) == IMPORT_FOUND &&
 	       !is_on_the_way(call, proof->inquiry.here);
 }
@@ -222,7 +222,7 @@ static bool try_entries_from_stack(struct proof *proof)
 		const struct instruction *call =
 			space_is_code(space, pointer)
 				? code_call_before(proof->code, point_of_pointer(arch, pointer))
-				: NULL;
+				: nullptr;
 		struct code_point entry;
 		if (!call || callee_of(proof->code, call, &entry) != IMPORT_FOUND ||
 		    space_module_at(space, entry.address) != here->spot->module)
@@ -246,16 +246,16 @@ static bool try_cold_start(void *context, struct code_point start)
 {
 	struct proof *proof = context;
 	struct module *module = space_module_at(proof->inquiry.unwinder->space, start.address);
-	struct binary *binary = module ? module_binary(module) : NULL;
+	struct binary *binary = module ? module_binary(module) : nullptr;
 	const struct segment *segment =
 		binary && !binary->remote
 			? binary_load_segment_at(binary, start.address - module->bias)
-			: NULL;
+			: nullptr;
 	struct finding finding;
 	/* Cold parts lie end to end, so a call that may not return may well be the end of one. */
 	struct inquiry way = proof->inquiry;
 	way.known = 0;
-	way.here = NULL;
+	way.here = nullptr;
 	derive_from_entry(&way, start, EFFORT_FULL, false, &finding);
 	if (finding.reached && !finding.certain)
 		return true;
@@ -325,12 +325,12 @@ static bool has_room_for_call(const struct proof *proof, const struct finding *f
 	       cfa->offset > arch->word_size;
 }
 
-/* Gives the best finding, or NULL; `doubt` is set unless it is proved. */
+/* Gives the best finding, or null; `doubt` is set unless it is proved. */
 static const struct finding *prove(struct proof *proof, const struct result *opinion,
 				   const char **doubt)
 {
 	struct finding *forward = &proof->forward;
-	*doubt = NULL;
+	*doubt = nullptr;
 	derive_forward(&proof->inquiry, EFFORT_QUICK, forward);
 	if (forward->found && ((forward->certain && is_plausible(forward)) ||
 			       (opinion && forward->returns &&
@@ -375,7 +375,7 @@ static const struct finding *prove(struct proof *proof, const struct result *opi
 	return returns                      ? forward
 	       : is_plausible(&proof->best) ? &proof->best
 	       : is_plausible(forward)      ? forward
-					    : NULL;
+					    : nullptr;
 }
 
 static bool can_apply(const struct row *row, const struct regs *regs)
@@ -398,7 +398,7 @@ const struct analysis *analyse(struct unwinder *unwinder, const struct foothold 
 	*analysis =
 		(struct analysis){.done = true, .known = here->regs.known, .sp = here->frame.sp};
 	const struct finding *finding = prove(proof, opinion, &analysis->doubt);
-	analysis->row = finding ? unwinder_keep_row(unwinder, &finding->row) : NULL;
+	analysis->row = finding ? unwinder_keep_row(unwinder, &finding->row) : nullptr;
 	return analysis;
 }
 
@@ -407,7 +407,7 @@ enum lead entry_leads_to(struct unwinder *unwinder, struct code_point entry,
 {
 	struct inquiry inquiry = inquiry_at(unwinder, foothold_point(here), here);
 	struct finding finding;
-	inquiry.here = NULL;
+	inquiry.here = nullptr;
 	inquiry.known = 0;
 	derive_from_entry(&inquiry, entry, EFFORT_FULL, far, &finding);
 	return finding.reached ? LEAD_YES : finding.complete ? LEAD_NO : LEAD_MAYBE;
@@ -440,7 +440,7 @@ enum lead call_leads_to(struct unwinder *unwinder, const struct instruction *cal
 bool analysis_function(struct unwinder *unwinder, struct code_point at, struct span *bounds)
 {
 	AUTO_FREE struct proof *proof = NEW(struct proof);
-	proof_init(proof, unwinder, at, NULL);
+	proof_init(proof, unwinder, at, nullptr);
 	prove_from_entry(proof);
 	*bounds = (struct span){proof->best_entry.address, proof->best.extent};
 	return proof->best.found && at.address >= bounds->start && at.address < bounds->end;
@@ -450,7 +450,7 @@ bool unwinder_code_row(struct unwinder *unwinder, uint64_t address, enum isa isa
 {
 	unwinder_refresh(unwinder);
 	AUTO_FREE struct proof *proof = NEW(struct proof);
-	proof_init(proof, unwinder, (struct code_point){address, isa, 0}, NULL);
+	proof_init(proof, unwinder, (struct code_point){address, isa, 0}, nullptr);
 	prove_from_entry(proof);
 	*row = proof->best.row;
 	return proof->proved;

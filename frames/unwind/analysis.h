@@ -3,7 +3,7 @@
 
 #include "frames/unwind/apply.h"
 
-/* Cached in the frame's spot. A table's `opinion`, which may be NULL, can serve as one half of the
+/* Cached in the frame's spot. A table's `opinion`, which may be null, can serve as one half of the
  * proof. */
 const struct analysis *analyse(struct unwinder *unwinder, const struct foothold *here,
 			       const struct result *opinion);

@@ -14,7 +14,7 @@ struct register_home rule_home(struct space *space, const struct row *row, const
 		home = (struct register_home){HOME_REGISTER, rule->base, 0};
 	} else if (rule->kind != RULE_UNKNOWN &&
 		   (rule->base == BASE_CFA
-			    ? cfa != NULL
+			    ? cfa != nullptr
 			    : rule->base == NO_REGISTER || regs_has(regs, rule->base))) {
 		home.value = rule->base == BASE_CFA      ? *cfa
 			     : rule->base == NO_REGISTER ? 0
@@ -52,7 +52,8 @@ static enum outcome recover_registers(struct space *space, const struct row *row
 {
 	const struct arch *arch = space->arch;
 	struct regs *regs = &result->caller.regs;
-	enum outcome outcome = rule_result(space, row, &row->cfa, callee, NULL, &result->missing);
+	enum outcome outcome =
+		rule_result(space, row, &row->cfa, callee, nullptr, &result->missing);
 	result->has_cfa = outcome == OUTCOME_PLAUSIBLE;
 	if (!result->has_cfa)
 		return outcome;

@@ -21,7 +21,7 @@ static int register_named(const struct arch *arch, struct bytes word)
 		return BASE_CFA;
 	if (is_word(word, ".ra"))
 		return arch->pc;
-	char name[NAME_BYTES_MAX + 1] = {0};
+	char name[NAME_BYTES_MAX + 1] = {};
 	size_t prefix = word.size && word.data[0] == '$';
 	memcpy(name, word.data + prefix, MIN(word.size - prefix, NAME_BYTES_MAX));
 	return arch_register_named(arch, name);
@@ -143,7 +143,7 @@ const char *symbol_file_row(struct symbol_file *file, const struct arch *arch, u
 	    (!back || back->kind == RULE_UNKNOWN || row->cfa.kind == RULE_UNKNOWN))
 		return "the record has no usable rule for the return address";
 	row->interrupts = restores_everything(arch, row);
-	return NULL;
+	return nullptr;
 }
 
 const char *breakpad_row(struct module *module, uint64_t address, struct row *row)

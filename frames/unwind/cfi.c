@@ -241,7 +241,7 @@ static const char *set_return_address(const struct interpreter *in, struct row *
 	row_set(row, rule);
 	if (!row->outermost && row->cfa.kind == RULE_UNKNOWN)
 		return "the entry does not define the frame's address";
-	return NULL;
+	return nullptr;
 }
 
 static const char *current_row(const struct interpreter *in, uint64_t bias, struct row *row)

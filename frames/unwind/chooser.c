@@ -24,7 +24,7 @@ static const char *accept(struct choice *choice, enum method method, const char 
 	frame->method = method;
 	frame->doubt = doubt;
 	choice->step->found = true;
-	return NULL;
+	return nullptr;
 }
 
 static bool is_missing_memory(struct space *space, uint64_t address)
@@ -122,7 +122,7 @@ static const struct row *completed_row(struct unwinder *unwinder, const struct r
 	return row.count == table->count ? table : unwinder_keep_row(unwinder, &row);
 }
 
-/* Checks a table's row against the code; gives the reason to pass it over, or NULL. */
+/* Checks a table's row against the code; gives the reason to pass it over, or null. */
 static const char *check_table(struct choice *choice, enum method method, struct table_entry *entry,
 			       const char **doubt)
 {
@@ -142,7 +142,7 @@ static const char *check_table(struct choice *choice, enum method method, struct
 			return "it does not hold at this instruction";
 		entry->row = row;
 		entry->checked = true;
-		return NULL;
+		return nullptr;
 	}
 	if (analysis->row && !analysis->doubt &&
 	    (by_code.outcome == OUTCOME_PLAUSIBLE || result->outcome != OUTCOME_PLAUSIBLE))
@@ -150,7 +150,7 @@ static const char *check_table(struct choice *choice, enum method method, struct
 						 : outcome_reason(result->outcome);
 	if (only_at_calls || (analysis->row && !analysis->doubt))
 		*doubt = "its callee's table could not be confirmed from the code";
-	return NULL;
+	return nullptr;
 }
 
 static const char *try_table(struct choice *choice, enum method method)
@@ -158,7 +158,7 @@ static const char *try_table(struct choice *choice, enum method method)
 	const struct frame *frame = &choice->here->frame;
 	struct result *result = &choice->step->result;
 	struct table_entry *entry = look_up(choice, method);
-	const char *doubt = NULL, *why_not = entry->why_not;
+	const char *doubt = nullptr, *why_not = entry->why_not;
 	if (why_not)
 		return why_not;
 	if (entry->row->outermost) {
@@ -215,7 +215,7 @@ static const char *try_fresh_call(struct choice *choice)
 		return "the PC is not in executable memory, and no call led to it";
 	if (is_arm_kernel_helper(choice->arch, choice->here->frame.pc) ||
 	    was_called_directly(choice, &step->result.caller))
-		return accept(choice, METHOD_CODE, NULL);
+		return accept(choice, METHOD_CODE, nullptr);
 	step->result.caller.frame.after_gap = true;
 	return accept(choice, METHOD_CODE,
 		      "a jump or return, not this frame's call, led to the bad address");
@@ -228,7 +228,7 @@ static const char *try_code(struct choice *choice)
 	if (!here->spot->is_readable)
 		return here->frame.interrupted && !has_run ? try_fresh_call(choice)
 							   : "the code cannot be read";
-	const struct analysis *analysis = analyse(choice->unwinder, here, NULL);
+	const struct analysis *analysis = analyse(choice->unwinder, here, nullptr);
 	bool plausible = analysis->row &&
 			 row_apply(choice->unwinder, analysis->row, here, &choice->step->result);
 	if ((!plausible || analysis->doubt) && follows_from_entry_point(choice->unwinder, here)) {
@@ -257,7 +257,7 @@ static void cross_trampoline(struct choice *choice)
 	if (step->end_reason)
 		step->passed_over[method] = step->end_reason;
 	else if (row_apply(choice->unwinder, &step->scratch, here, &step->result))
-		accept(choice, method, NULL);
+		accept(choice, method, nullptr);
 	else
 		step->passed_over[method] = note_failure(choice, method, &step->scratch);
 }
@@ -267,7 +267,7 @@ static bool take_odd_caller(struct choice *choice)
 	if (!choice->odd_row)
 		return false;
 	row_apply(choice->unwinder, choice->odd_row, choice->here, &choice->step->result);
-	choice->step->passed_over[choice->odd_method] = NULL;
+	choice->step->passed_over[choice->odd_method] = nullptr;
 	accept(choice, choice->odd_method, "its address follows no call");
 	return true;
 }
@@ -275,7 +275,7 @@ static bool take_odd_caller(struct choice *choice)
 static const char *try_guess(struct choice *choice, enum method method)
 {
 	if (take_odd_caller(choice))
-		return NULL;
+		return nullptr;
 	bool damaged = choice->step->end == END_CORRUPT;
 	const char *why_not =
 		method == METHOD_SCAN
@@ -292,10 +292,10 @@ void choose_step(struct unwinder *unwinder, const struct foothold *here, bool ma
 		 struct step *step)
 {
 	struct choice choice = {unwinder, unwinder->space->arch, here, step,
-				NULL,     METHOD_REGISTERS};
+				nullptr,  METHOD_REGISTERS};
 	struct module *module = here->spot->module;
 	step->found = false;
-	step->end_reason = NULL;
+	step->end_reason = nullptr;
 	step->end = module && !here->spot->is_readable && !module_binary(module) ? END_NO_FILE
 										 : END_UNKNOWN;
 	memset(step->passed_over, 0, sizeof(step->passed_over));

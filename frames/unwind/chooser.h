@@ -11,7 +11,7 @@ struct step {
 
 	/* If nothing was found. */
 	enum stack_end end;
-	const char *end_reason; /* where there is more to say than `end` does; or NULL */
+	const char *end_reason; /* where there is more to say than `end` does; or null */
 	uint64_t end_address;   /* the missing memory, or the bad return address */
 };
 

@@ -58,7 +58,7 @@ bool row_from_exit(const struct arch *arch, const struct state *state, uint64_t 
 		   struct row *row)
 {
 	const struct term *sp = &state->regs[arch->sp], *pc = &state->regs[arch->pc];
-	*row = (struct row){0};
+	*row = (struct row){};
 	struct rule back = rule_for_term(arch->pc, pc, sp);
 	if (!cfa_from_exit(arch, sp, known, &row->cfa) || back.kind == RULE_UNKNOWN)
 		return false;
@@ -162,7 +162,7 @@ bool row_from_entry(const struct arch *arch, const struct state *state, uint64_t
 {
 	struct term cfa = term_initial(arch->sp, arch->link == NO_REGISTER ? arch->word_size : 0);
 	struct term return_address = term_return_address(arch);
-	*row = (struct row){0};
+	*row = (struct row){};
 	struct rule back = locate(arch, state, known, &cfa, arch->pc, &return_address);
 	if (!cfa_from_entry(arch, state, known, &cfa, &row->cfa) || back.kind == RULE_UNKNOWN ||
 	    (back.kind == RULE_VALUE && !is_among(known, back.base)) ||

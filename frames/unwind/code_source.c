@@ -10,10 +10,10 @@ static bool file_bytes(struct space *space, uint64_t address, size_t size, uint3
 		       uint32_t barred, struct bytes *bytes)
 {
 	struct module *module = space_module_at(space, address);
-	struct binary *binary = module ? module_binary(module) : NULL;
+	struct binary *binary = module ? module_binary(module) : nullptr;
 	const struct segment *segment =
-		binary ? binary_load_segment_at(binary, address - module->bias) : NULL;
-	*bytes = (struct bytes){0};
+		binary ? binary_load_segment_at(binary, address - module->bias) : nullptr;
+	*bytes = (struct bytes){};
 	if (segment && (segment->flags & (needed | barred)) == needed)
 		*bytes = binary_bytes_at(binary, address - module->bias, size);
 	return segment && (bytes->size || (segment->flags & needed) != needed);
@@ -97,7 +97,8 @@ static const struct relocation *relocation_at(struct binary *binary, uint64_t ad
 	size_t count;
 	const struct relocation *relocations = binary_relocations(binary, &count);
 	size_t below = count_up_to(relocations, count, sizeof(*relocations), address);
-	return below && relocations[below - 1].address == address ? &relocations[below - 1] : NULL;
+	return below && relocations[below - 1].address == address ? &relocations[below - 1]
+								  : nullptr;
 }
 
 /* A pointer variable, unlike these, may have changed since a call went through it. */
@@ -117,11 +118,11 @@ static enum import import(void *context, uint64_t slot, uint64_t *pointer)
 {
 	struct space *space = ((struct unwinder *)context)->space;
 	struct module *module = space_module_at(space, slot);
-	struct binary *binary = module ? module_binary(module) : NULL;
+	struct binary *binary = module ? module_binary(module) : nullptr;
 	bool holds_code = space->target &&
 			  read_value(context, slot, space->arch->word_size, false, pointer) &&
 			  space_is_code(space, *pointer);
-	struct module *home = holds_code ? space_module_at(space, *pointer) : NULL;
+	struct module *home = holds_code ? space_module_at(space, *pointer) : nullptr;
 	if (!binary || !is_import_slot(binary, slot - module->bias))
 		return IMPORT_UNKNOWN;
 	if (home && home != module && module_binary(home))

@@ -52,7 +52,7 @@ static bool read_process_stack(struct space *space, struct thread *thread, uint6
 {
 	struct target *target = space->target;
 	const struct target_ops *ops = target->ops;
-	const struct regs *live = NULL;
+	const struct regs *live = nullptr;
 	return ops->read_psp && succeeded(target_regs(target, thread, &live)) &&
 	       ops->read_psp(target, thread, space_is_code(space, live->value[ARM_PC]), psp);
 }
@@ -100,7 +100,7 @@ const char *cortex_m_row(struct space *space, struct thread *thread, uint64_t ex
 	if (!(exc_return & RETURN_NO_FLOATS))
 		size = add_floats(space->target, frame, offset, base, row);
 	row->cfa = rule_value(ARM_SP, base, offset + size + (xpsr & XPSR_PADDED ? 4 : 0));
-	return NULL;
+	return nullptr;
 }
 
 /* Bits from 32 up are HFSR's. */
@@ -147,7 +147,7 @@ static bool has_fault_registers(struct target *target)
 struct error *cortex_m_read_fault(struct target *target, struct thread *thread,
 				  struct fault_report *report)
 {
-	const struct regs *regs = NULL;
+	const struct regs *regs = nullptr;
 	TRY(target_regs(target, thread, &regs));
 	*report = (struct fault_report){.exception = regs->value[ARM_CPSR] & XPSR_EXCEPTION};
 	if (!has_fault_registers(target))
@@ -164,7 +164,7 @@ struct error *cortex_m_read_fault(struct target *target, struct thread *thread,
 	for (size_t i = 0; i < COUNT_OF(causes); i++)
 		if (bits >> causes[i].bit & 1)
 			report->causes[report->count++] = causes[i].cause;
-	return NULL;
+	return nullptr;
 }
 
 void cortex_m_format_exception(unsigned exception, struct text *text)

@@ -3,7 +3,7 @@
 
 #include "frames/unwind/row.h"
 
-/* Whether a return address on this target, which may be NULL, is an EXC_RETURN value. */
+/* Whether a return address on this target, which may be null, is an EXC_RETURN value. */
 bool cortex_m_is_return(const struct target *target, uint64_t address);
 /*
  * Describes the frame that returning to `exc_return` would pop, or gives a constant clause that
@@ -32,7 +32,7 @@ struct fault_report {
 };
 
 /* Reads the fault registers, none of which minds being read. */
-struct error *cortex_m_read_fault(struct target *target, struct thread *thread,
-				  struct fault_report *report) MUST_USE;
+[[nodiscard]] struct error *cortex_m_read_fault(struct target *target, struct thread *thread,
+						struct fault_report *report);
 /* Appends a name such as "HardFault" or "IRQ 3". */
 void cortex_m_format_exception(unsigned exception, struct text *text);

@@ -63,14 +63,14 @@ void derive_forward(const struct inquiry *inquiry, enum effort effort, struct fi
 		.start = inquiry->at,
 		.flags = inquiry->at_call && first ? condition_holds(first->condition)
 						   : inquiry->flags,
-		.actual = inquiry->here ? &inquiry->here->regs : NULL,
+		.actual = inquiry->here ? &inquiry->here->regs : nullptr,
 		.function_end = inquiry->function.end,
 		.budget = effort == EFFORT_QUICK ? QUICK_FORWARD_BUDGET : FULL_BUDGET,
 		.careful = effort == EFFORT_FULL,
 		.on_exit = note_way_out,
 		.context = &forward,
 	};
-	*finding = (struct finding){0};
+	*finding = (struct finding){};
 	flow_run(code, &request);
 }
 

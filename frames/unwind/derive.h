@@ -10,7 +10,7 @@ struct inquiry {
 	bool at_call;
 	uint16_t flags;
 	uint64_t known; /* the registers that a row may use; 0 asks only for a way there */
-	const struct foothold *here; /* NULL if there is no frame, only code */
+	const struct foothold *here; /* Null if there is no frame, only code */
 	struct span function;        /* by symbols or tables; or zeroes */
 	bool function_has_entry;     /* its start is where it is called */
 };

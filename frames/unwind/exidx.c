@@ -21,11 +21,11 @@ struct exidx {
 
 static struct exidx exidx_of(struct binary *binary)
 {
-	struct exidx table = {0};
+	struct exidx table = {};
 	if (binary->arch->id != ARCH_ARM)
 		return table;
 	const struct segment *segment = binary_segment(binary, PT_ARM_EXIDX);
-	const struct section *section = segment ? NULL : binary_section(binary, ".ARM.exidx");
+	const struct section *section = segment ? nullptr : binary_section(binary, ".ARM.exidx");
 	if (!segment && !section)
 		return table;
 	table.address = segment ? segment->address : section->address;
@@ -88,7 +88,7 @@ static const char *read_opcodes(struct binary *binary, uint64_t place, uint32_t 
 			return damaged;
 		add_opcodes(entry, word, 4);
 	}
-	return NULL;
+	return nullptr;
 }
 
 const char *exidx_find(struct binary *binary, uint64_t address, struct exidx_entry *entry)
@@ -249,7 +249,7 @@ const char *exidx_decode(struct bytes opcodes, struct row *row)
 	enum {
 		FINISH = 0xb0
 	};
-	*row = (struct row){0};
+	*row = (struct row){};
 	struct decoding state = {.row = row, .base = ARM_SP};
 	struct cursor code = cursor_over(opcodes);
 	while (cursor_left(&code) && *code.at != FINISH && !state.problem)

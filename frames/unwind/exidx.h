@@ -14,7 +14,7 @@ struct exidx_entry {
 	uint8_t opcodes[EXIDX_OPCODES_MAX];
 };
 
-/* Gives NULL, or a clause that says why no entry describes the file address. */
+/* Gives null, or a clause that says why no entry describes the file address. */
 const char *exidx_find(struct binary *binary, uint64_t address, struct exidx_entry *entry);
-/* Fills in the rules that unwinding opcodes describe; gives NULL, or a clause. */
+/* Fills in the rules that unwinding opcodes describe; gives null, or a clause. */
 const char *exidx_decode(struct bytes opcodes, struct row *row);

@@ -21,8 +21,7 @@ struct stretch {
 	struct row row;
 };
 
-struct export
-{
+struct export {
 	struct unwinder *unwinder;
 	struct binary *binary;
 	row_visitor *visit;
@@ -55,7 +54,7 @@ static struct rule simplified(const struct arch *arch, struct rule rule)
 	if (rule.kind != RULE_VALUE_EXPRESSION && rule.kind != RULE_AT_EXPRESSION)
 		return rule;
 	struct cursor code = cursor_over((struct bytes){rule.expression, rule.expression_size});
-	struct operation steps[3] = {0};
+	struct operation steps[3] = {};
 	for (size_t i = 0; i < COUNT_OF(steps) && cursor_left(&code); i++)
 		operation_decode(&code, arch->word_size, 4, &steps[i]);
 	struct rule unknown = {.kind = RULE_UNKNOWN, .reg = rule.reg};
@@ -135,9 +134,9 @@ static const struct row *row_from_cfi(struct export *export, uint64_t address, u
 {
 	size_t count = count_up_to(export->described.items, export->described.count,
 				   sizeof(struct described), address);
-	const struct described *described = count ? &export->described.items[count - 1] : NULL;
+	const struct described *described = count ? &export->described.items[count - 1] : nullptr;
 	if (!described || address >= described->code.end)
-		return NULL;
+		return nullptr;
 	if (!export->stretches.count ||
 	    export->stretches.items[0].row.function.start != described->code.start) {
 		read_entry(export, described->code.start);
@@ -145,9 +144,9 @@ static const struct row *row_from_cfi(struct export *export, uint64_t address, u
 	}
 	count = count_up_to(export->stretches.items, export->stretches.count,
 			    sizeof(struct stretch), address);
-	const struct stretch *stretch = count ? &export->stretches.items[count - 1] : NULL;
+	const struct stretch *stretch = count ? &export->stretches.items[count - 1] : nullptr;
 	if (!stretch || address >= stretch->code.end)
-		return NULL;
+		return nullptr;
 	if (described->complete)
 		*end = stretch->code.end;
 	return &stretch->row;
@@ -197,7 +196,7 @@ static bool export_region(struct export *export, uint64_t start, uint64_t size, 
 static bool export_regions(struct export *export)
 {
 	const struct binary *binary = export->binary;
-	AUTO_VEC VEC(struct span) regions = {0};
+	AUTO_VEC VEC(struct span) regions = {};
 	for (size_t i = 0; i < binary->section_count; i++) {
 		const struct section *section = &binary->sections[i];
 		if (section->flags & SHF_EXECINSTR)
@@ -231,5 +230,5 @@ struct error *export_rows(struct unwinder *unwinder, row_visitor *visit, void *c
 	bool finished = export_regions(&export);
 	VEC_FREE(&export.described);
 	VEC_FREE(&export.stretches);
-	return finished ? NULL : error_create(ERROR_INTERRUPTED, "Quit");
+	return finished ? nullptr : error_create(ERROR_INTERRUPTED, "Quit");
 }

@@ -48,7 +48,7 @@ static void add_rule(struct writer *writer, int reg, const struct rule *rule)
 /* The format cannot take a rule back, so what holds without one has to be spelt out. */
 static struct rule rule_for(const struct arch *arch, const struct row *row, int reg)
 {
-	const struct rule *rule = row ? row_rule(row, reg) : NULL;
+	const struct rule *rule = row ? row_rule(row, reg) : nullptr;
 	if (rule)
 		return *rule;
 	if (reg == arch->sp)
@@ -57,7 +57,7 @@ static struct rule rule_for(const struct arch *arch, const struct row *row, int 
 					       : (struct rule){.kind = RULE_UNKNOWN, .reg = reg};
 }
 
-/* `before` is NULL at the start of a record. */
+/* `before` is null at the start of a record. */
 static void add_changes(struct writer *writer, const struct row *before, const struct row *row)
 {
 	const struct arch *arch = writer->arch;
@@ -87,7 +87,7 @@ static void write_row(void *context, struct span code, const struct row *row)
 	    row->function.start != writer->last.function.start) {
 		finish_record(writer);
 		writer->code.start = code.start;
-		add_changes(writer, NULL, row);
+		add_changes(writer, nullptr, row);
 	} else if (!rows_equal(&writer->last, row)) {
 		size_t before = writer->rules.length;
 		text_printf(&writer->rules, "\nSTACK CFI %" PRIx64, code.start - writer->base);

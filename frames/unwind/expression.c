@@ -34,7 +34,7 @@ int expression_register(const struct arch *arch, uint64_t number, size_t *byte_o
 		      : arch_register_for_dwarf(arch, number);
 }
 
-/* Accepts NULL, for no problem. */
+/* Accepts null, for no problem. */
 static void fail(struct machine *machine, const char *problem)
 {
 	if (problem && !machine->error)
@@ -118,7 +118,7 @@ static struct operand filled(struct operand type, const uint8_t *bytes, size_t s
 
 static bool read_register(struct machine *machine, int reg, size_t offset, struct operand *value)
 {
-	uint8_t bytes[REGISTER_BYTES_MAX] = {0};
+	uint8_t bytes[REGISTER_BYTES_MAX] = {};
 	if (reg == NO_REGISTER || !ASK(machine, read_register, reg, bytes))
 		return false;
 	*value = filled(*value, bytes + offset, sizeof(bytes) - offset);
@@ -166,7 +166,7 @@ static bool decode(const struct machine *machine, struct cursor *code, struct op
 static void push_entry_value(struct machine *machine, struct bytes block)
 {
 	struct cursor code = cursor_over(block);
-	struct operation base, load = {0};
+	struct operation base, load = {};
 	bool known = decode(machine, &code, &base) &&
 		     (!cursor_left(&code) || decode(machine, &code, &load));
 	bool plain = base.opcode == DW_OP_regx || (base.opcode == DW_OP_bregx && !base.second);
@@ -177,7 +177,7 @@ static void push_entry_value(struct machine *machine, struct bytes block)
 
 	size_t offset;
 	int reg = expression_register(machine->scope->arch, base.first, &offset);
-	uint8_t bytes[OPERAND_BYTES_MAX] = {0};
+	uint8_t bytes[OPERAND_BYTES_MAX] = {};
 	known = known && reg != NO_REGISTER && !offset &&
 		ASK(machine, entry_value, reg, pointee, bytes);
 	struct operand type = type_at(machine, !known ? 0 : pointee ? load.second : base.second);
@@ -197,7 +197,7 @@ static bool run_query(struct machine *machine, const struct operation *operation
 		      const struct cursor *rest)
 {
 	const struct expression_scope *scope = machine->scope;
-	uint8_t bytes[OPERAND_BYTES_MAX] = {0};
+	uint8_t bytes[OPERAND_BYTES_MAX] = {};
 	uint64_t value = 0, addend = 0;
 	bool available = true;
 	switch (operation->opcode) {
@@ -206,7 +206,7 @@ static bool run_query(struct machine *machine, const struct operation *operation
 		break;
 	case DW_OP_addrx:
 		addend = bias_before(machine, *rest);
-		FALLTHROUGH;
+		[[fallthrough]];
 	case DW_OP_constx:
 		available = ASK(machine, indexed_address, operation->first, &value);
 		break;
@@ -221,7 +221,7 @@ static bool run_query(struct machine *machine, const struct operation *operation
 		available = ASK(machine, thread_local_address, pop_address(machine), &value);
 		break;
 	case DW_OP_push_object_address:
-		available = scope->object != NULL;
+		available = scope->object != nullptr;
 		value = available ? *scope->object : 0;
 		break;
 	case DW_OP_GNU_parameter_ref:
@@ -316,7 +316,7 @@ static void run(struct machine *machine, struct bytes code);
 
 static void call(struct machine *machine, const struct operation *operation)
 {
-	struct bytes code = {0};
+	struct bytes code = {};
 	if (machine->calls == EXPRESSION_CALLS_MAX) {
 		fail(machine, "its calls nest too deeply");
 	} else if (ASK(machine, procedure, operation->first, operation->opcode == DW_OP_call4,

@@ -26,7 +26,7 @@ struct operand {
 };
 
 /*
- * What an expression may ask about. Any callback may be NULL; that, or a false result, makes the
+ * What an expression may ask about. Any callback may be null; that, or a false result, makes the
  * value unavailable. Registers are indexes into `arch->registers`. Callbacks that evaluate further
  * expressions must bound their own recursion.
  */
@@ -61,8 +61,8 @@ struct expression_scope {
 	void *context;
 	uint64_t bias;          /* added to DW_OP_addr and DW_OP_addrx */
 	uint8_t offset_size;    /* of a reference into .debug_info; 0 means 4 */
-	const uint64_t *object; /* for DW_OP_push_object_address; may be NULL */
-	const uint64_t *pushed; /* on the stack at the start; may be NULL */
+	const uint64_t *object; /* for DW_OP_push_object_address; may be null */
+	const uint64_t *pushed; /* on the stack at the start; may be null */
 };
 
 enum piece_kind {
@@ -100,14 +100,16 @@ struct pieces {
  * Evaluates a location description into at least one piece, in `arena`. What is unavailable is a
  * missing piece. Unreadable memory is ERROR_MEMORY; other errors mean a bad or unsupported code.
  */
-struct error *expression_locate(const struct expression_scope *scope, struct bytes code,
-				struct arena *arena, struct pieces *pieces) MUST_USE;
+[[nodiscard]] struct error *expression_locate(const struct expression_scope *scope,
+					      struct bytes code, struct arena *arena,
+					      struct pieces *pieces);
 /*
  * Evaluates an expression for its value, such as a bound, a frame base or a call site's argument.
  * A register location gives the register's contents. `available` is false if it is missing.
  */
-struct error *expression_compute(const struct expression_scope *scope, struct bytes code,
-				 struct operand *value, bool *available) MUST_USE;
+[[nodiscard]] struct error *expression_compute(const struct expression_scope *scope,
+					       struct bytes code, struct operand *value,
+					       bool *available);
 
 /*
  * The register with a DWARF number, or NO_REGISTER. ARM's single-precision registers are halves
@@ -123,6 +125,6 @@ static inline uint64_t operand_integer(const struct operand *operand)
 	return extends ? (uint64_t)sign_extend(bits, operand->size * 8) : bits;
 }
 
-/* Evaluates one of a row's expressions over the callee's registers. `cfa` may be NULL. */
+/* Evaluates one of a row's expressions over the callee's registers. `cfa` may be null. */
 bool expression_for_rule(struct space *space, const struct row *row, const struct rule *rule,
 			 const struct regs *regs, const uint64_t *cfa, uint64_t *result);

@@ -160,7 +160,7 @@ static bool parse_common(const struct frame_table *table, uint64_t position, str
 	fde->code_factor = cursor_uleb(cursor);
 	fde->data_factor = cursor_sleb(cursor);
 	fde->return_column = version == 1 ? cursor_u8(cursor) : cursor_uleb(cursor);
-	struct pointer_reader data = {.cursor = cursor_over((struct bytes){0}), .word_size = 4};
+	struct pointer_reader data = {.cursor = cursor_over((struct bytes){}), .word_size = 4};
 	if (fde->augmented)
 		data = take_augmentation(&entry.body);
 	fde->common_program = entry.body;
@@ -299,7 +299,7 @@ const char *fde_find(struct binary *binary, enum frame_section section, uint64_t
 	if (!read_entry(table, index_entry(table, low - 1).position, &entry) ||
 	    !parse_fde(table, &entry, fde))
 		return "the entry is damaged";
-	return address >= fde->range.start && address < fde->range.end ? NULL : uncovered;
+	return address >= fde->range.start && address < fde->range.end ? nullptr : uncovered;
 }
 
 size_t fde_count(struct binary *binary, enum frame_section section)

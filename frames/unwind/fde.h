@@ -31,7 +31,7 @@ enum frame_section {
 	DEBUG_FRAME,
 };
 
-/* Gives NULL, or a clause that says why there is no entry for `address`. */
+/* Gives null, or a clause that says why there is no entry for `address`. */
 const char *fde_find(struct binary *binary, enum frame_section section, uint64_t address,
 		     struct fde *fde);
 /* A section's entries are numbered in the order of their addresses. */

@@ -67,7 +67,7 @@ const char *operand_unary(uint8_t opcode, struct operand *operand)
 		   (operand->class != OPERAND_UNSIGNED && as_signed(operand) < 0)) {
 		*operand = operand_like(operand, -bits);
 	}
-	return NULL;
+	return nullptr;
 }
 
 static bool compare(uint8_t opcode, const struct operand *left, const struct operand *right)
@@ -112,7 +112,7 @@ static const char *real_binary(uint8_t opcode, struct operand *left, double righ
 	else
 		return needs_integers;
 	*left = real_like(left, value);
-	return NULL;
+	return nullptr;
 }
 
 /* The generic type is signed in a quotient and unsigned in a remainder. */
@@ -170,7 +170,7 @@ const char *operand_binary(uint8_t opcode, struct operand *left, const struct op
 		return "division by zero";
 	else
 		*left = operand_like(left, integer_binary(opcode, left, right));
-	return NULL;
+	return nullptr;
 }
 
 static const char *truncate_real(struct operand *operand, const struct operand *type)
@@ -179,7 +179,7 @@ static const char *truncate_real(struct operand *operand, const struct operand *
 	if (!(value >= -0x1p63 && value < 0x1p64))
 		return "a floating-point value does not fit an integer";
 	*operand = operand_like(type, value < 0 ? (uint64_t)(int64_t)value : (uint64_t)value);
-	return NULL;
+	return nullptr;
 }
 
 const char *operand_convert(struct operand *operand, const struct operand *type)
@@ -187,7 +187,7 @@ const char *operand_convert(struct operand *operand, const struct operand *type)
 	bool from_real = operand->class == OPERAND_FLOAT, to_real = type->class == OPERAND_FLOAT;
 	if (from_real == to_real && operand->size == type->size) {
 		operand->class = type->class;
-		return NULL;
+		return nullptr;
 	}
 	if ((from_real || to_real) && (!is_computable(operand) || !is_computable(type)))
 		return unsupported_size;
@@ -205,5 +205,5 @@ const char *operand_convert(struct operand *operand, const struct operand *type)
 		if (negative && type->size > 8)
 			memset(operand->bytes + 8, 0xff, type->size - 8);
 	}
-	return NULL;
+	return nullptr;
 }

@@ -2,7 +2,7 @@
 
 #include <libdwarf/dwarf.h>
 
-enum argument {
+enum argument : uint8_t {
 	NONE,
 	U1 = 1,
 	U2 = 2,
@@ -18,7 +18,7 @@ enum argument {
 };
 
 static const struct form {
-	uint8_t first, second; /* enum argument */
+	enum argument first, second;
 	uint8_t synonym;
 } forms[256] = {
 	[DW_OP_addr] = {ADDRESS, NONE, 0},

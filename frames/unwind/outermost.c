@@ -13,7 +13,7 @@ enum {
 
 static bool entry_point(struct module *module, struct code_point *entry)
 {
-	struct binary *binary = module ? module_binary(module) : NULL;
+	struct binary *binary = module ? module_binary(module) : nullptr;
 	if (binary)
 		*entry = point_of_pointer(binary->arch, binary->entry + module->bias);
 	return binary && binary->entry;
@@ -38,7 +38,7 @@ bool follows_from_entry_point(struct unwinder *unwinder, const struct foothold *
 /* Whether the straight way from `at` ends the thread, with at most one call before. */
 static bool runs_into_exit(struct code *code, struct code_point at, bool may_call)
 {
-	const struct setting setting = {code, NULL};
+	const struct setting setting = {code, nullptr};
 	struct state state;
 	state_init(&state, code->arch);
 	const struct instruction *instruction = code_instruction(code, at);
@@ -63,7 +63,7 @@ static bool starts_thread(struct code *code, const struct foothold *here)
 	struct code_point at = {here->frame.pc, here->frame.isa, 0};
 	if (!runs_into_exit(code, at, here->frame.interrupted))
 		return false;
-	AUTO_VEC instruction_list before = {0};
+	AUTO_VEC instruction_list before = {};
 	sweep_before(code, at, CLONE_CODE_MAX, &before);
 	bool cloned = false, calls_through_pointer = false;
 	VEC_EACH(instruction, &before) {

@@ -7,7 +7,7 @@ const struct rule *row_rule(const struct row *row, int reg)
 	for (int i = 0; i < row->count; i++)
 		if (row->rules[i].reg == reg)
 			return &row->rules[i];
-	return NULL;
+	return nullptr;
 }
 
 void row_set(struct row *row, struct rule rule)

@@ -4,7 +4,7 @@
 #include "support/text.h"
 #include "symbols/space.h"
 
-enum rule_kind {
+enum rule_kind : uint8_t {
 	RULE_UNKNOWN,
 	RULE_VALUE,            /* base + offset */
 	RULE_AT,               /* stored at base + offset */
@@ -18,9 +18,9 @@ enum {
 };
 
 struct rule {
-	uint8_t kind; /* enum rule_kind */
-	int8_t reg;   /* the caller's register that it recovers */
-	int8_t base;  /* one of the callee's registers */
+	enum rule_kind kind;
+	int8_t reg;  /* the caller's register that it recovers */
+	int8_t base; /* one of the callee's registers */
 	union {
 		uint32_t expression_size;
 		int32_t addend; /* RULE_AT: added to what is stored */
@@ -45,7 +45,7 @@ struct row {
 	struct rule rules[ROW_RULES_MAX];
 };
 
-/* NULL if the row has no rule for it. */
+/* Null if the row has no rule for it. */
 const struct rule *row_rule(const struct row *row, int reg);
 /* Adds a rule, or replaces the one for the same register. */
 void row_set(struct row *row, struct rule rule);

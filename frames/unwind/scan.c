@@ -144,7 +144,7 @@ const char *scan_stack(struct unwinder *unwinder, const struct foothold *here, b
 		       struct step *step)
 {
 	if (scan_below(unwinder, here, damaged, UINT64_MAX, step))
-		return NULL;
+		return nullptr;
 	return "nothing further up the stack is a live return address";
 }
 
@@ -164,6 +164,6 @@ const char *follow_frame_pointer(struct unwinder *unwinder, const struct foothol
 		unwinder,          arch, here, step, rule_at(arch->pc, fp, arch->word_size),
 		rule_at(fp, fp, 0)};
 	return try_candidate(&guess, slot + arch->word_size, damaged, &candidates)
-		       ? NULL
+		       ? nullptr
 		       : "it leads to no live return address";
 }

@@ -1,5 +1,5 @@
 /*
- * The methods that guess. Each fills the step's result and returns NULL, or says why it cannot.
+ * The methods that guess. Each fills the step's result and returns null, or says why it cannot.
  * With `damaged`, the frame's own return address is known to be lost.
  */
 #pragma once

@@ -59,7 +59,7 @@ static size_t system_call_size(enum isa isa, const uint8_t *code)
 static const struct trampoline *trampoline_at(struct space *space, uint64_t pc, enum isa isa,
 					      struct span *bounds)
 {
-	uint8_t here[TRAMPOLINE_BYTES_MAX] = {0}, before[TRAMPOLINE_BYTES_MAX];
+	uint8_t here[TRAMPOLINE_BYTES_MAX] = {}, before[TRAMPOLINE_BYTES_MAX];
 	space_read(space, pc, here, sizeof(here));
 	size_t call_here = system_call_size(isa, here);
 	for (size_t i = 0; i < COUNT_OF(trampolines); i++) {
@@ -78,7 +78,7 @@ static const struct trampoline *trampoline_at(struct space *space, uint64_t pc, 
 			return known;
 		}
 	}
-	return NULL;
+	return nullptr;
 }
 
 static void add_series(struct row *row, const struct arch *arch, int first, int count,

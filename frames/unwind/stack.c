@@ -65,7 +65,7 @@ struct error *stack_create(struct unwinder *unwinder, struct thread *thread, str
 				  .thread = thread};
 	foothold_settle(unwinder, &stack->replayed);
 	append(stack, &stack->replayed);
-	return NULL;
+	return nullptr;
 }
 
 void stack_destroy(struct stack *stack)
@@ -96,10 +96,10 @@ static const char *describe_end(struct stack *stack, const struct step *step)
 	const char *why;
 	switch (step->end) {
 	case END_OUTERMOST:
-		return NULL;
+		return nullptr;
 	case END_NO_MEMORY:
 		why = target->ops->why_missing ? target->ops->why_missing(target, step->end_address)
-					       : NULL;
+					       : nullptr;
 		return arena_printf(&stack->arena, "the %s memory at 0x%" PRIx64 "%s%s%s",
 				    target->kind == TARGET_CORE ? "core lacks" : "target has no",
 				    step->end_address, why ? " (" : "", why ? why : "",
@@ -159,7 +159,7 @@ const struct frame *stack_frame(struct stack *stack, size_t index)
 		advance(stack);
 	return index < stack->count
 		       ? &stack->chunks.items[index / CHUNK_FRAMES]->frames[index % CHUNK_FRAMES]
-		       : NULL;
+		       : nullptr;
 }
 
 enum stack_end stack_end(struct stack *stack, const char **detail)
@@ -207,14 +207,14 @@ bool stack_callee(struct stack *stack, size_t index, uint64_t *entry)
 
 void stack_regs(struct stack *stack, size_t index, struct regs *regs)
 {
-	*regs = stack_frame(stack, index) ? foothold_of(stack, index)->regs : (struct regs){0};
+	*regs = stack_frame(stack, index) ? foothold_of(stack, index)->regs : (struct regs){};
 }
 
 void stack_explain(struct stack *stack, size_t index, struct step_report *report)
 {
 	const struct frame *caller = stack_frame(stack, index + 1);
 	struct step step;
-	*report = (struct step_report){.row = caller ? caller->row : NULL,
+	*report = (struct step_report){.row = caller ? caller->row : nullptr,
 				       .method = caller ? caller->method : METHOD_REGISTERS};
 	if (!stack_frame(stack, index))
 		return;
@@ -229,7 +229,7 @@ bool stack_cfa(struct stack *stack, size_t index, uint64_t *cfa)
 		return false;
 	const struct foothold here = *foothold_of(stack, index);
 	const struct frame *caller = stack_frame(stack, index + 1);
-	const struct row *row = caller && !caller->after_gap ? caller->row : NULL;
+	const struct row *row = caller && !caller->after_gap ? caller->row : nullptr;
 	/* A frame with a smashed return address, or none, still has its own rule. */
 	if (!row || caller->method == METHOD_SCAN)
 		row = here.spot->analysis.row && !here.spot->analysis.doubt
@@ -259,7 +259,7 @@ static void move_homes_up(struct stack *stack)
 	row_apply(stack->unwinder, row, here, &result);
 	for (int i = 0; i < row->count; i++) {
 		moved[i] = rule_home(space, row, &row->rules[i], &here->regs,
-				     result.has_cfa ? &result.cfa : NULL);
+				     result.has_cfa ? &result.cfa : nullptr);
 		if (moved[i].kind == HOME_REGISTER)
 			moved[i] = stack->homes[moved[i].reg];
 	}

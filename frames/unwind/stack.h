@@ -4,7 +4,7 @@
 #include "frames/unwind/row.h"
 
 /* How a frame was recovered from its callee. */
-enum method {
+enum method : uint8_t {
 	METHOD_REGISTERS,
 	METHOD_CFI,
 	METHOD_EXIDX,
@@ -41,11 +41,11 @@ const char *stack_end_name(enum stack_end end);
 struct frame {
 	uint64_t pc; /* without the Thumb bit or authentication bits */
 	uint64_t sp;
-	const char *doubt;     /* why it is unreliable; NULL if it is reliable */
-	const struct row *row; /* the one that recovered it from its callee; NULL for the first */
+	const char *doubt;     /* why it is unreliable; null if it is reliable */
+	const struct row *row; /* the one that recovered it from its callee; null for the first */
 	uint32_t index;
-	uint8_t method;   /* enum method */
-	uint8_t isa;      /* enum isa */
+	enum method method;
+	enum isa isa;
 	bool interrupted; /* `pc` is the next instruction to run, not a return address */
 	bool trampoline;  /* a signal or exception return */
 	bool after_gap;   /* frames may be missing between this one and its callee */
@@ -66,7 +66,7 @@ void unwinder_destroy(struct unwinder *unwinder);
 /* Forgets code that came from no file. Due when the program has run, once its stacks are gone. */
 void unwinder_invalidate(struct unwinder *unwinder);
 /* Restricts and orders the methods, from names separated by commas or spaces; or "default". */
-struct error *unwinder_set_methods(struct unwinder *unwinder, const char *list) MUST_USE;
+[[nodiscard]] struct error *unwinder_set_methods(struct unwinder *unwinder, const char *list);
 void unwinder_format_methods(const struct unwinder *unwinder, struct text *text);
 /* Its decoder, for others to share. */
 struct decoder *unwinder_decoder(struct unwinder *unwinder);
@@ -79,14 +79,14 @@ bool unwinder_function(struct unwinder *unwinder, uint64_t address, enum isa isa
 		       struct span *bounds);
 
 /* Valid until the target runs, is written to, or changes its modules. */
-struct error *stack_create(struct unwinder *unwinder, struct thread *thread,
-			   struct stack **created) MUST_USE;
-/* Accepts NULL. */
+[[nodiscard]] struct error *stack_create(struct unwinder *unwinder, struct thread *thread,
+					 struct stack **created);
+/* Accepts null. */
 void stack_destroy(struct stack *stack);
 struct unwinder *stack_unwinder(struct stack *stack);
-/* Index 0 is innermost; NULL beyond the last. It goes on past `main`. Frames never move. */
+/* Index 0 is innermost; null beyond the last. It goes on past `main`. Frames never move. */
 const struct frame *stack_frame(struct stack *stack, size_t index);
-/* Unwinds to the end and says why that is the end; `detail` is a clause, NULL if outermost. */
+/* Unwinds to the end and says why that is the end; `detail` is a clause, null if outermost. */
 enum stack_end stack_end(struct stack *stack, const char **detail);
 
 /* The canonical frame address, which with the function identifies a frame across stops. */
@@ -114,7 +114,7 @@ struct register_home stack_register_home(struct stack *stack, size_t index, int 
 
 /* How the step from a frame to its caller was chosen. */
 struct step_report {
-	const struct row *row; /* NULL if no method worked */
+	const struct row *row; /* Null if no method worked */
 	enum method method;
 	const char *passed_over[METHOD_COUNT]; /* a clause for each method tried in vain */
 };

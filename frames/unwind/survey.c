@@ -27,7 +27,7 @@ enum mark {
 };
 
 struct surveyed {
-	const struct row *row; /* NULL if there is none, or two functions disagree */
+	const struct row *row; /* Null if there is none, or two functions disagree */
 	size_t size;
 };
 
@@ -274,13 +274,13 @@ static void keep_row(struct survey *survey, const struct visit *visit)
 	struct surveyed *known = map_find(&survey->rows, instruction->address);
 	if (known) {
 		if (!found || !rows_equal(known->row, &row))
-			known->row = NULL;
+			known->row = nullptr;
 		return;
 	}
 	if (found && !rows_equal(survey->last_row, &row))
 		survey->last_row = arena_copy(&survey->rows.arena, &row, sizeof(row));
 	known = map_add(&survey->rows, instruction->address, sizeof(*known));
-	*known = (struct surveyed){found ? survey->last_row : NULL, instruction->size};
+	*known = (struct surveyed){found ? survey->last_row : nullptr, instruction->size};
 }
 
 static void add_named_entries(struct survey *survey)
@@ -307,16 +307,16 @@ bool survey_run(struct survey *survey)
 			VEC_EACH(visit, &walk.visits)
 				keep_row(survey, visit);
 	}
-	report_progress(reporter, NULL, 0, 0);
+	report_progress(reporter, nullptr, 0, 0);
 	return !report_interrupted(reporter);
 }
 
 const struct row *survey_row(const struct survey *survey, uint64_t address, size_t *size)
 {
 	const struct surveyed *known =
-		has_mark(survey, address, MARK_CODE) ? map_find(&survey->rows, address) : NULL;
+		has_mark(survey, address, MARK_CODE) ? map_find(&survey->rows, address) : nullptr;
 	*size = known ? known->size : 0;
-	return known ? known->row : NULL;
+	return known ? known->row : nullptr;
 }
 
 bool survey_is_entry(const struct survey *survey, uint64_t address)

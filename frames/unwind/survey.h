@@ -13,7 +13,7 @@ void survey_exclude(struct survey *survey, struct span code);
 /* False if Ctrl-C cut it short. */
 bool survey_run(struct survey *survey);
 
-/* The proved row of the instruction that starts at `address`, and its size; or NULL. */
+/* The proved row of the instruction that starts at `address`, and its size; or null. */
 const struct row *survey_row(const struct survey *survey, uint64_t address, size_t *size);
 bool survey_is_entry(const struct survey *survey, uint64_t address);
 /* Whether the byte at `address` is in a literal or in padding. */

@@ -1,5 +1,5 @@
 /*
- * The methods that look a row up. Each fills `row` and returns NULL, or returns a constant clause
+ * The methods that look a row up. Each fills `row` and returns null, or returns a constant clause
  * that says why it has none. `address` is a file address, inside the call for a caller's frame.
  */
 #pragma once

@@ -88,7 +88,7 @@ struct error *unwinder_set_methods(struct unwinder *unwinder, const char *list)
 	int count = 0;
 	if (!strcmp(list, "default")) {
 		use_methods(unwinder, default_methods, COUNT_OF(default_methods));
-		return NULL;
+		return nullptr;
 	}
 	for (size_t length; *(list += strspn(list, separators)); list += length) {
 		length = strcspn(list, separators);
@@ -108,7 +108,7 @@ struct error *unwinder_set_methods(struct unwinder *unwinder, const char *list)
 		return error_create(ERROR_USAGE,
 				    "Name at least one unwind method, or \"default\".");
 	use_methods(unwinder, methods, count);
-	return NULL;
+	return nullptr;
 }
 
 void unwinder_format_methods(const struct unwinder *unwinder, struct text *text)
@@ -139,7 +139,7 @@ bool unwinder_read(void *unwinder, uint64_t address, size_t size, uint64_t *valu
 
 static bool function_symbol(struct module *module, uint64_t address, struct symbol *symbol)
 {
-	struct binary *binary = module ? module_binary(module) : NULL;
+	struct binary *binary = module ? module_binary(module) : nullptr;
 	return binary && symtab_at(binary, address - module->bias, symbol) &&
 	       symbol->kind <= SYMBOL_PLT_STUB;
 }

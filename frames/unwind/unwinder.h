@@ -22,8 +22,8 @@ struct unwinder {
 
 /* What code analysis made of a place. */
 struct analysis {
-	const struct row *row; /* NULL if nothing */
-	const char *doubt;     /* NULL if proved */
+	const struct row *row; /* Null if nothing */
+	const char *doubt;     /* Null if proved */
 	bool done;
 	uint64_t sp;    /* of the frame that it was made for */
 	uint64_t known; /* the registers that it could draw on */
@@ -31,11 +31,11 @@ struct analysis {
 
 /* What holds for every frame at one PC. */
 struct spot {
-	struct module *module; /* may be NULL */
+	struct module *module; /* may be null */
 	bool is_code;
 	bool is_readable; /* its instructions are */
 	bool is_trampoline;
-	const struct instruction *call; /* that returns here; NULL for an interrupted frame */
+	const struct instruction *call; /* that returns here; null for an interrupted frame */
 
 	enum {
 		START_UNASKED,

@@ -12,13 +12,13 @@ struct symbol_files;
 struct symbol_files **store_symbol_files(struct store *store);
 const struct reporter *store_reporter(const struct store *store);
 
-/* These two accept NULL. Forgetting makes the store look again; open files stay valid. */
+/* These two accept null. Forgetting makes the store look again; open files stay valid. */
 void symbol_files_forget(struct symbol_files *files);
 void symbol_files_destroy(struct symbol_files *files);
 
 /*
  * Looks for NAME/ID/NAME.sym under the debug file directories, NAME being the last part of `path`.
- * The file lives as long as the store. NULL if there is none.
+ * The file lives as long as the store. Null if there is none.
  */
 struct symbol_file *breakpad_find(struct store *store, const char *path, struct bytes build_id);
 struct symbol_file *breakpad_of_module(struct module *module);

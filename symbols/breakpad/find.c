@@ -7,7 +7,7 @@
 #include <uthash.h>
 
 struct search {
-	struct symbol_file *file; /* NULL if none was found */
+	struct symbol_file *file; /* Null if none was found */
 	UT_hash_handle hh;        /* by build ID and name */
 };
 
@@ -40,7 +40,7 @@ void symbol_files_destroy(struct symbol_files *files)
 static void add_candidates(struct paths *paths, struct store *store, const char *name,
 			   struct bytes build_id)
 {
-	AUTO_TEXT struct text id = {0};
+	AUTO_TEXT struct text id = {};
 	breakpad_format_id(build_id, &id);
 	for (char *stem = arena_string(&paths->arena, name);;) {
 		paths_add_debug(paths, store,
@@ -54,7 +54,7 @@ static void add_candidates(struct paths *paths, struct store *store, const char 
 
 static struct symbol_file *open_first(struct store *store, const char *name, struct bytes build_id)
 {
-	AUTO_PATHS struct paths paths = {0};
+	AUTO_PATHS struct paths paths = {};
 	add_candidates(&paths, store, name, build_id);
 	VEC_EACH(path, &paths.list) {
 		struct symbol_file *file;
@@ -66,17 +66,17 @@ static struct symbol_file *open_first(struct store *store, const char *name, str
 		report_warning(store_reporter(store), "Ignoring %s: %s", *path, error->message);
 		error_destroy(error);
 	}
-	return NULL;
+	return nullptr;
 }
 
 struct symbol_file *breakpad_find(struct store *store, const char *path, struct bytes build_id)
 {
 	const char *name = basename(path);
 	if (!build_id.size || strlen(name) > NAME_MAX || store_search_paths(store)->no_debug_info)
-		return NULL;
+		return nullptr;
 	struct symbol_files **slot = store_symbol_files(store);
 	struct symbol_files *files = *slot = *slot ? *slot : NEW(struct symbol_files);
-	AUTO_TEXT struct text key = {0};
+	AUTO_TEXT struct text key = {};
 	text_append(&key, build_id.data, build_id.size);
 	text_add(&key, name);
 

@@ -37,7 +37,7 @@ static const char *rest_of_line(struct symbol_file *file, const struct record *r
 static const char *numbered(struct symbol_file *file, const records *list, uint64_t number)
 {
 	const struct record *record = record_before(list, number);
-	return record && record->key == number ? rest_of_line(file, record) : NULL;
+	return record && record->key == number ? rest_of_line(file, record) : nullptr;
 }
 
 /* Reads an address and a size; gives how far into that range `offset` is, or UINT64_MAX. */
@@ -94,17 +94,17 @@ static const struct record *public_covering(const struct symbol_file *file, uint
 	const struct record *public = record_before(&file->publics, offset);
 	const struct record *frame = record_covering(&file->frames, offset);
 	return public && (public->key == offset || (frame && frame->key == public->key)) ? public
-											 : NULL;
+											 : nullptr;
 }
 
 static struct places look_up(struct symbol_file *file, uint64_t base, uint64_t offset)
 {
-	struct nesting nesting = {0};
+	struct nesting nesting = {};
 	const struct record *function = record_covering(&file->functions, offset);
 	if (function)
 		read_body(file, function, offset, &nesting);
 	else if (!(function = public_covering(file, offset)))
-		return (struct places){0};
+		return (struct places){};
 	nesting.levels[0].function = rest_of_line(file, function);
 
 	size_t count = nesting.depth + 1;
@@ -112,7 +112,8 @@ static struct places look_up(struct symbol_file *file, uint64_t base, uint64_t o
 	for (size_t i = 0; i < count; i++) {
 		const struct level *level = &nesting.levels[nesting.depth - i];
 		const struct level *source = i ? level : &nesting.innermost;
-		const char *path = source->line ? numbered(file, &file->files, source->file) : NULL;
+		const char *path =
+			source->line ? numbered(file, &file->files, source->file) : nullptr;
 		places[i] = (struct place){.function = level->function,
 					   .file = path,
 					   .path = path,

@@ -9,7 +9,7 @@ struct cursor record_line(struct cursor *text)
 {
 	const uint8_t *end = memchr(text->at, '\n', cursor_left(text));
 	struct cursor line = cursor_slice(text, (size_t)((end ? end : text->end) - text->at));
-	cursor_take(text, end != NULL);
+	cursor_take(text, end != nullptr);
 	if (cursor_left(&line) && line.end[-1] == '\r')
 		line.end--;
 	return line;
@@ -69,7 +69,7 @@ static bool starts_alike(struct bytes word, const struct text *text)
 
 static struct error *check_header(struct cursor text, struct bytes build_id)
 {
-	AUTO_TEXT struct text id = {0}, code_id = {0};
+	AUTO_TEXT struct text id = {}, code_id = {};
 	breakpad_format_id(build_id, &id);
 	text_add_hex(&code_id, build_id.data, build_id.size);
 	struct cursor line = record_line(&text);
@@ -85,12 +85,12 @@ static struct error *check_header(struct cursor text, struct bytes build_id)
 	line = record_line(&text);
 	if (record_keyword(&line, "INFO") && record_keyword(&line, "CODE_ID"))
 		same = same && starts_alike(record_word(&line), &code_id);
-	return same ? NULL : error_failed("It is for another build than %s.", code_id.data);
+	return same ? nullptr : error_failed("It is for another build than %s.", code_id.data);
 }
 
 static void index_line(struct symbol_file *file, struct cursor line)
 {
-	records *list = NULL;
+	records *list = nullptr;
 	if (record_keyword(&line, "FUNC"))
 		list = &file->functions;
 	else if (record_keyword(&line, "PUBLIC"))
@@ -135,7 +135,7 @@ struct error *symbol_file_open(const char *path, struct bytes build_id, struct s
 	VEC_SORT(&opened->frames, compare_keys);
 	VEC_SORT(&opened->files, compare_keys);
 	VEC_SORT(&opened->origins, compare_keys);
-	return NULL;
+	return nullptr;
 }
 
 void symbol_file_destroy(struct symbol_file *file)
@@ -155,13 +155,13 @@ void symbol_file_destroy(struct symbol_file *file)
 const struct record *record_before(const records *list, uint64_t key)
 {
 	size_t count = count_up_to(list->items, list->count, sizeof(*list->items), key);
-	return count ? &list->items[count - 1] : NULL;
+	return count ? &list->items[count - 1] : nullptr;
 }
 
 const struct record *record_covering(const records *list, uint64_t offset)
 {
 	const struct record *record = record_before(list, offset);
-	return record && offset - record->key < record->size ? record : NULL;
+	return record && offset - record->key < record->size ? record : nullptr;
 }
 
 struct cursor record_text(const struct symbol_file *file, const struct record *record)

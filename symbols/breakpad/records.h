@@ -22,15 +22,15 @@ struct symbol_file {
 };
 
 /* Refuses a file that is not for this build ID. */
-struct error *symbol_file_open(const char *path, struct bytes build_id,
-			       struct symbol_file **file) MUST_USE;
-/* Accepts NULL. */
+[[nodiscard]] struct error *symbol_file_open(const char *path, struct bytes build_id,
+					     struct symbol_file **file);
+/* Accepts null. */
 void symbol_file_destroy(struct symbol_file *file);
 void symbol_file_forget_names(struct symbol_file *file);
 
-/* The last record with a key of at most `key`; or NULL. */
+/* The last record with a key of at most `key`; or null. */
 const struct record *record_before(const records *list, uint64_t key);
-/* The record whose range holds `offset`; or NULL. */
+/* The record whose range holds `offset`; or null. */
 const struct record *record_covering(const records *list, uint64_t offset);
 /* The text from the rest of a record's line to the end of the file. */
 struct cursor record_text(const struct symbol_file *file, const struct record *record);

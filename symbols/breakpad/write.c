@@ -29,7 +29,7 @@ struct numbering {
 /* A contiguous part of a function. */
 struct part {
 	struct address_range code;
-	struct die *die; /* NULL for one that only a symbol describes */
+	struct die *die; /* Null for one that only a symbol describes */
 	const struct symbol *symbol;
 };
 
@@ -45,7 +45,7 @@ struct writer {
 const char *breakpad_module_name(struct binary *binary, struct arena *arena)
 {
 	uint64_t strings, offset;
-	struct cursor soname = cursor_over((struct bytes){0});
+	struct cursor soname = cursor_over((struct bytes){});
 	if (binary_dynamic(binary, DT_STRTAB, &strings) &&
 	    binary_dynamic(binary, DT_SONAME, &offset))
 		soname = cursor_over(binary_bytes_at(binary, strings + offset, NAME_MAX));
@@ -55,8 +55,8 @@ const char *breakpad_module_name(struct binary *binary, struct arena *arena)
 
 void breakpad_module_id(struct binary *binary, struct text *text)
 {
-	uint8_t hash[16] = {0};
-	struct bytes code = {0};
+	uint8_t hash[16] = {};
+	struct bytes code = {};
 	const struct section *section = binary_section(binary, ".text");
 	/* Breakpad takes whole blocks, even past the section's end. */
 	if (section && !binary->build_id.size)
@@ -115,7 +115,7 @@ static bool write_inline(struct writer *writer, struct die *copy, struct address
 			 unsigned depth)
 {
 	struct address_ranges ranges = die_ranges(copy);
-	AUTO_TEXT struct text list = {0};
+	AUTO_TEXT struct text list = {};
 	for (size_t i = 0; i < ranges.count; i++) {
 		uint64_t start = MAX(ranges.items[i].start, code.start);
 		uint64_t end = MIN(ranges.items[i].end, code.end);
@@ -130,7 +130,7 @@ static bool write_inline(struct writer *writer, struct die *copy, struct address
 	die_number(copy, DW_AT_call_line, &line);
 	const struct source_file *file = die_file(copy, DW_AT_call_file);
 	text_printf(&writer->functions, "INLINE %u %" PRIu64 " %u %u%s\n", depth, line,
-		    number_of(writer, &writer->files, file ? file->path : NULL),
+		    number_of(writer, &writer->files, file ? file->path : nullptr),
 		    number_of(writer, &writer->origins, function_name(copy)), list.data);
 	return true;
 }
@@ -152,11 +152,11 @@ static void write_inlines(struct writer *writer, struct die *scope, struct addre
 /* Of several rows at one address, the instruction there belongs to the last. */
 static void write_lines(struct writer *writer, struct address_range code)
 {
-	AUTO_VEC line_rows rows = {0};
+	AUTO_VEC line_rows rows = {};
 	lines_in_range(writer->binary, code.start, code.end, &rows);
 	size_t kept = 0;
 	VEC_EACH(row, &rows) {
-		struct line_row *last = kept ? &rows.items[kept - 1] : NULL;
+		struct line_row *last = kept ? &rows.items[kept - 1] : nullptr;
 		if (row + 1 < rows.items + rows.count && row[1].address == row->address)
 			continue;
 		if (last && last->end == row->address && last->line == row->line &&
@@ -178,7 +178,7 @@ static const char *symbol_name(struct writer *writer, uint64_t address)
 	struct symbol best;
 	return symtab_at(writer->binary, address, &best)
 		       ? symbol_demangle(&writer->arena, best.name, false)
-		       : NULL;
+		       : nullptr;
 }
 
 static void write_part(struct writer *writer, const struct part *part)
@@ -207,9 +207,9 @@ static void add_functions(struct writer *writer, struct die *scope, unsigned sco
 	DIE_EACH(child, scope) {
 		struct address_ranges ranges = die_tag(child) == DW_TAG_subprogram
 						       ? die_ranges(child)
-						       : (struct address_ranges){0};
+						       : (struct address_ranges){};
 		for (size_t i = 0; i < ranges.count; i++)
-			VEC_PUSH(&writer->parts, (struct part){ranges.items[i], child, NULL});
+			VEC_PUSH(&writer->parts, (struct part){ranges.items[i], child, nullptr});
 		add_functions(writer, child, scopes + 1);
 	}
 }
@@ -222,7 +222,7 @@ static void add_symbols(struct writer *writer)
 		const struct symbol *symbol = &symbols[i];
 		struct address_range code = {symbol->address, symbol->address + symbol->size};
 		if (symbol->kind <= SYMBOL_PLT_STUB)
-			VEC_PUSH(&writer->parts, (struct part){code, NULL, symbol});
+			VEC_PUSH(&writer->parts, (struct part){code, nullptr, symbol});
 	}
 }
 
@@ -265,7 +265,7 @@ struct error *breakpad_write_names(struct binary *binary, uint64_t base, struct 
 				.files.keyword = "FILE",
 				.origins.keyword = "INLINE_ORIGIN"};
 	write_header(&writer, text);
-	struct die *unit = NULL;
+	struct die *unit = nullptr;
 	while (!report_interrupted(binary->reporter) && (unit = dwarf_next_unit(binary, unit)))
 		add_functions(&writer, unit, 0);
 	bool finished = !report_interrupted(binary->reporter);
@@ -281,5 +281,5 @@ struct error *breakpad_write_names(struct binary *binary, uint64_t base, struct 
 	HASH_CLEAR(hh, writer.origins.known);
 	VEC_FREE(&writer.parts);
 	arena_free(&writer.arena);
-	return finished ? NULL : error_create(ERROR_INTERRUPTED, "Quit");
+	return finished ? nullptr : error_create(ERROR_INTERRUPTED, "Quit");
 }

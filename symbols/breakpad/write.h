@@ -9,5 +9,5 @@ const char *breakpad_module_name(struct binary *binary, struct arena *arena);
 /* Appends its ID: from the build ID, or else from its first page of code. */
 void breakpad_module_id(struct binary *binary, struct text *text);
 /* Appends all but the STACK records, with addresses relative to `base`. */
-struct error *breakpad_write_names(struct binary *binary, uint64_t base,
-				   struct text *text) MUST_USE;
+[[nodiscard]] struct error *breakpad_write_names(struct binary *binary, uint64_t base,
+						 struct text *text);

@@ -33,7 +33,7 @@ static bool locate_string(struct unit *unit, const struct raw_attribute *raw,
 			       unit_prepare(unit)->str_offsets_base +
 				       raw->number * unit->offset_size,
 			       unit->offset_size, offset))
-			file = NULL;
+			file = nullptr;
 		break;
 	default:
 		return false;
@@ -49,7 +49,7 @@ const char *raw_string(struct unit *unit, const struct raw_attribute *raw)
 	struct lazy_section *section;
 	uint64_t offset;
 	return raw && locate_string(unit, raw, &section, &offset) ? lazy_string(section, offset)
-								  : NULL;
+								  : nullptr;
 }
 
 bool unit_indexed_address(struct unit *unit, uint64_t index, uint64_t *address)
@@ -140,12 +140,12 @@ static struct die *raw_target(struct die *owner, const struct raw_attribute *raw
 	case REACH_SHARED_FILE:
 		unit = unit_containing(dwarf_file(owner->unit->file->dwarf, FILE_SHARED),
 				       raw->number);
-		return unit ? die_at(unit, raw->number - unit->offset) : NULL;
+		return unit ? die_at(unit, raw->number - unit->offset) : nullptr;
 	case REACH_TYPE_UNIT:
 		unit = unit_of_type(owner->unit->file, raw->number);
-		return unit ? die_at(unit, unit->type_offset) : NULL;
+		return unit ? die_at(unit, unit->type_offset) : nullptr;
 	default:
-		return NULL;
+		return nullptr;
 	}
 }
 
@@ -217,7 +217,7 @@ struct die *die_origin(struct die *die)
 	struct die *origin = next_origin(die), *further = origin;
 	for (unsigned i = 0; further && i < MAX_ORIGINS; i++)
 		further = next_origin(further);
-	return further ? NULL : origin;
+	return further ? nullptr : origin;
 }
 
 bool die_attribute(struct die *die, unsigned name, struct attribute *attribute)
@@ -258,7 +258,7 @@ bool die_number(struct die *die, unsigned name, uint64_t *value)
 const char *die_string(struct die *die, unsigned name)
 {
 	struct attribute value;
-	return die_attribute(die, name, &value) ? value.string : NULL;
+	return die_attribute(die, name, &value) ? value.string : nullptr;
 }
 
 /* The type that a stub stands for; any other entry is returned as it is. */
@@ -271,7 +271,7 @@ static struct die *behind_stub(struct die *die)
 struct die *die_reference(struct die *die, unsigned name)
 {
 	struct attribute value;
-	return die_attribute(die, name, &value) ? behind_stub(value.die) : NULL;
+	return die_attribute(die, name, &value) ? behind_stub(value.die) : nullptr;
 }
 
 const char *die_name(struct die *die)
@@ -290,7 +290,7 @@ const struct source_file *die_file(struct die *die, unsigned name)
 {
 	struct attribute value;
 	if (!die_attribute(die, name, &value))
-		return NULL;
+		return nullptr;
 	return line_table_file(line_table_of(unit_linked(value.owner->unit)), value.number);
 }
 
@@ -315,14 +315,14 @@ const char *qualifier_of(unsigned tag, const char *name, bool is_enum_class)
 	case DW_TAG_namespace:
 		return name ? name : ANONYMOUS_NAMESPACE;
 	case DW_TAG_enumeration_type:
-		return is_enum_class ? name : NULL;
+		return is_enum_class ? name : nullptr;
 	case DW_TAG_class_type:
 	case DW_TAG_structure_type:
 	case DW_TAG_union_type:
 	case DW_TAG_module:
 		return name;
 	default:
-		return NULL;
+		return nullptr;
 	}
 }
 
@@ -351,5 +351,5 @@ static const char *qualify(struct die *die, unsigned depth)
 
 const char *die_qualified_name(struct die *die)
 {
-	return die ? qualify(die, 0) : NULL;
+	return die ? qualify(die, 0) : nullptr;
 }

@@ -14,13 +14,13 @@ uint64_t entry_key(const struct dwarf_file *file, enum section_id section, uint6
 
 struct die_ref die_ref_of(const struct die *die)
 {
-	return die ? unit_entry_ref(die->unit, die->offset) : (struct die_ref){0};
+	return die ? unit_entry_ref(die->unit, die->offset) : (struct die_ref){};
 }
 
 struct die *die_load(struct die_ref ref)
 {
 	if (!ref.dwarf)
-		return NULL;
+		return nullptr;
 	uint64_t offset = ref.offset & (((uint64_t)1 << SECTION_SHIFT) - 1);
 	return die_at(unit_starting_at(dwarf_file(ref.dwarf, ref.offset >> FILE_SHIFT),
 				       ref.offset >> SECTION_SHIFT & 1,
@@ -52,7 +52,7 @@ static struct die *read_die(struct unit *unit, uint32_t offset)
 	struct reader *reader = unit_take_reader(unit);
 	struct raw_entry entry;
 	struct raw_attributes attributes;
-	struct die *die = NULL;
+	struct die *die = nullptr;
 	if (reader_entry(reader, offset, &entry, &attributes)) {
 		die = add_die(unit, &entry);
 		die->read_attributes = true;
@@ -69,7 +69,7 @@ static struct die *read_die(struct unit *unit, uint32_t offset)
 struct die *die_at(struct unit *unit, uint64_t offset)
 {
 	if (!unit || offset < unit->root_offset || offset >= unit->size)
-		return NULL;
+		return nullptr;
 	struct die *die = find_loaded(unit, offset);
 	return die ? die : read_die(unit, offset);
 }
@@ -77,7 +77,7 @@ struct die *die_at(struct unit *unit, uint64_t offset)
 struct raw_attributes die_raw_attributes(struct die *die)
 {
 	if (!die)
-		return (struct raw_attributes){0};
+		return (struct raw_attributes){};
 	if (!die->read_attributes)
 		read_die(die->unit, die->offset);
 	return die->attributes;
@@ -85,23 +85,23 @@ struct raw_attributes die_raw_attributes(struct die *die)
 
 struct die *die_in_unit(struct die *owner, uint64_t offset)
 {
-	return owner ? die_at(owner->unit, offset) : NULL;
+	return owner ? die_at(owner->unit, offset) : nullptr;
 }
 
 struct die *die_in_section(struct die *owner, uint64_t offset)
 {
 	if (!owner)
-		return NULL;
+		return nullptr;
 	struct unit *unit = owner->unit;
 	offset += unit->contribution[SECTION_INFO];
 	if (unit->section != SECTION_INFO || offset - unit->offset >= unit->size)
 		unit = unit_containing(unit->file, offset);
-	return unit ? die_at(unit, offset - unit->offset) : NULL;
+	return unit ? die_at(unit, offset - unit->offset) : nullptr;
 }
 
 struct binary *die_binary(const struct die *die)
 {
-	return die ? die->unit->file->dwarf->binary : NULL;
+	return die ? die->unit->file->dwarf->binary : nullptr;
 }
 
 unsigned die_tag(const struct die *die)
@@ -114,7 +114,8 @@ struct family {
 	VEC(struct die *) children;
 };
 
-static bool adopt(void *context, const struct raw_entry *entry, struct reader *reader UNUSED)
+static bool adopt(void *context, const struct raw_entry *entry,
+		  struct reader *reader [[maybe_unused]])
 {
 	struct family *family = context;
 	struct die *child = add_die(family->parent->unit, entry);
@@ -130,7 +131,7 @@ static bool adopt(void *context, const struct raw_entry *entry, struct reader *r
 struct die *die_child(struct die *die)
 {
 	if (!die || !die->has_children)
-		return NULL;
+		return nullptr;
 	if (!die->read_children) {
 		die->read_children = true;
 		struct family family = {die, {0}};
@@ -142,7 +143,7 @@ struct die *die_child(struct die *die)
 					   die->child_count * sizeof(struct die *));
 		VEC_FREE(&family.children);
 	}
-	return die->child_count ? die->children[0] : NULL;
+	return die->child_count ? die->children[0] : nullptr;
 }
 
 /* The last child that starts at or before `offset`. */
@@ -156,13 +157,13 @@ static struct die *child_holding(struct die *die, uint32_t offset)
 		else
 			high = middle;
 	}
-	return low ? die->children[low - 1] : NULL;
+	return low ? die->children[low - 1] : nullptr;
 }
 
 struct die *die_parent(struct die *die)
 {
 	if (!die)
-		return NULL;
+		return nullptr;
 	if (!die->parent && !die->sought_parent) {
 		die->sought_parent = true;
 		struct die *at = unit_root(die->unit);
@@ -174,12 +175,12 @@ struct die *die_parent(struct die *die)
 
 struct die *die_sibling(struct die *die)
 {
-	return die_parent(die) ? die->next : NULL;
+	return die_parent(die) ? die->next : nullptr;
 }
 
 struct die *die_unit_root(struct die *die)
 {
-	return die ? unit_root(die->unit) : NULL;
+	return die ? unit_root(die->unit) : nullptr;
 }
 
 struct unit_facts die_unit_facts(struct die *die)

@@ -1,7 +1,7 @@
 /*
  * Debugging information entries. Addresses are the file's own. An entry is loaded once, so entries
  * compare by pointer, and all that is returned lives as long as the binary does. Every function
- * accepts a NULL entry; absent or damaged data gives NULL, false or nothing.
+ * accepts a null entry; absent or damaged data gives null, false or nothing.
  */
 #pragma once
 
@@ -23,7 +23,7 @@ struct die *die_load(struct die_ref ref);
 struct die_ref die_ref_of(const struct die *die);
 /* The binary that it describes; not the separate debug file. */
 struct binary *die_binary(const struct die *die);
-/* DW_TAG_; 0 for NULL. */
+/* DW_TAG_; 0 for null. */
 unsigned die_tag(const struct die *die);
 
 /* The tree as it is stored. A unit's root has no parent. */
@@ -42,7 +42,7 @@ enum attribute_kind {
 	ATTRIBUTE_ADDRESS,  /* `number` */
 	ATTRIBUTE_STRING,   /* `string` */
 	ATTRIBUTE_BLOCK,    /* `block`: an expression, or a constant's bytes (DW_FORM_data16 too) */
-	ATTRIBUTE_REFERENCE, /* `die`, in any unit, type unit or dwz file; never NULL */
+	ATTRIBUTE_REFERENCE, /* `die`, in any unit, type unit or dwz file; never null */
 	ATTRIBUTE_OFFSET,    /* into another section: see die_location and die_ranges */
 };
 
@@ -118,7 +118,7 @@ bool die_entry_address(struct die *die, uint64_t *address);
 
 /*
  * The expression that DW_AT_location, DW_AT_frame_base or the like gives at `address`, whether
- * single or from a list; false if there is none there. `owner`, which may be NULL, gets the entry
+ * single or from a list; false if there is none there. `owner`, which may be null, gets the entry
  * to pass to the three functions below.
  */
 bool die_location(struct die *die, unsigned name, uint64_t address, struct bytes *expression,
@@ -131,7 +131,7 @@ struct die *die_in_unit(struct die *owner, uint64_t offset);
 struct die *die_in_section(struct die *owner, uint64_t offset);
 
 bool dwarf_present(struct binary *binary);
-/* The root of the next unit that is not a type unit; given NULL, of the first. */
+/* The root of the next unit that is not a type unit; given null, of the first. */
 struct die *dwarf_next_unit(struct binary *binary, struct die *previous);
 /* The root of the unit whose code covers `address`. */
 struct die *dwarf_unit_at(struct binary *binary, uint64_t address);

@@ -25,7 +25,7 @@ static const char *const section_names[SECTION_COUNT] = {
 struct lazy_section *file_section(struct dwarf_file *file, enum section_id id)
 {
 	if (!file)
-		return NULL;
+		return nullptr;
 	if (!file->opened[id]) {
 		AUTO_FREE char *name = alloc_printf("%s%s", section_names[id],
 						    file->number >= FILE_FIRST_SPLIT ? ".dwo" : "");
@@ -71,7 +71,7 @@ static void find_shared_file(struct dwarf *dwarf, struct binary *elf)
 	const char *path = cursor_string(&link);
 	if (!*path)
 		return;
-	struct bytes id = gnu ? (struct bytes){link.at, cursor_left(&link)} : (struct bytes){0};
+	struct bytes id = gnu ? (struct bytes){link.at, cursor_left(&link)} : (struct bytes){};
 	struct binary *shared = binary_companion(elf, path, id);
 	if (shared && !gnu) { /* both files hold the same checksum */
 		struct bytes own =
@@ -79,7 +79,7 @@ static void find_shared_file(struct dwarf *dwarf, struct binary *elf)
 		size_t size = cursor_left(&link);
 		if (!own.size || own.size < size ||
 		    memcmp(own.data + own.size - size, link.at, size) != 0)
-			shared = NULL;
+			shared = nullptr;
 	}
 	if (shared) {
 		dwarf->files.items[FILE_SHARED] = create_file(dwarf, shared, FILE_SHARED);
@@ -96,7 +96,7 @@ struct dwarf_file *dwarf_file(struct dwarf *dwarf, unsigned number)
 		dwarf->sought_shared = true;
 		find_shared_file(dwarf, dwarf->files.items[FILE_MAIN]->elf);
 	}
-	return number < dwarf->files.count ? dwarf->files.items[number] : NULL;
+	return number < dwarf->files.count ? dwarf->files.items[number] : nullptr;
 }
 
 /* With the starts of units known, a reference into one can be followed without inflating all. */
@@ -116,7 +116,7 @@ static void save_unit_starts(struct dwarf *dwarf, struct dwarf_file *file)
 	records_put(dwarf->records, FACT_KEY(FACT_UNIT_STARTS, 0),
 		    (struct bytes){(const uint8_t *)file->units[SECTION_INFO].starts.items,
 				   count * sizeof(uint64_t)});
-	file->units[SECTION_INFO].starts.items = NULL;
+	file->units[SECTION_INFO].starts.items = nullptr;
 }
 
 static void destroy_dwarf(void *data)
@@ -167,8 +167,8 @@ struct dwarf *dwarf_of(struct binary *binary)
 		return binary->slots[SLOT_DWARF].data;
 	struct dwarf *dwarf = NEW(struct dwarf);
 	dwarf->binary = binary;
-	VEC_PUSH(&dwarf->files, NULL);
-	VEC_PUSH(&dwarf->files, NULL);
+	VEC_PUSH(&dwarf->files, nullptr);
+	VEC_PUSH(&dwarf->files, nullptr);
 	binary->slots[SLOT_DWARF].data = dwarf;
 	binary->slots[SLOT_DWARF].destroy = destroy_dwarf;
 
@@ -211,7 +211,7 @@ struct bytes debug_section(struct binary *binary, const char *name)
 		if (strcmp(other->name, name) == 0)
 			return lazy_read(other->section, 0, UINT64_MAX);
 	struct dwarf_file *file = dwarf_file(dwarf, FILE_MAIN);
-	struct lazy_section *section = file ? lazy_open(file->elf, name) : NULL;
+	struct lazy_section *section = file ? lazy_open(file->elf, name) : nullptr;
 	if (!section && (!file || file->elf != binary))
 		section = lazy_open(binary, name);
 	VEC_PUSH(&dwarf->other_sections,

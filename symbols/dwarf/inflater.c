@@ -108,7 +108,7 @@ struct bytes inflater_save(const struct inflater *inflater)
 {
 	struct checkpoint_head head = {inflater->consumed, sizeof(inflater->state)};
 	size_t size = STATE_HEAD + inflater->state.tmp_out_valid;
-	uint8_t *data = alloc_resize(NULL, sizeof(head) + size, 1);
+	uint8_t *data = alloc_resize(nullptr, sizeof(head) + size, 1);
 	memcpy(data, &head, sizeof(head));
 	memcpy(data + sizeof(head), &inflater->state, size);
 	return (struct bytes){data, sizeof(head) + size};
@@ -130,17 +130,18 @@ bool inflater_resume(struct inflater *inflater, struct bytes checkpoint)
 
 #else
 
-bool inflater_can_resume(const struct inflater *inflater UNUSED)
+bool inflater_can_resume(const struct inflater *inflater [[maybe_unused]])
 {
 	return false;
 }
 
-struct bytes inflater_save(const struct inflater *inflater UNUSED)
+struct bytes inflater_save(const struct inflater *inflater [[maybe_unused]])
 {
-	return (struct bytes){0};
+	return (struct bytes){};
 }
 
-bool inflater_resume(struct inflater *inflater UNUSED, struct bytes checkpoint UNUSED)
+bool inflater_resume(struct inflater *inflater [[maybe_unused]],
+		     struct bytes checkpoint [[maybe_unused]])
 {
 	return false;
 }

@@ -6,7 +6,7 @@
 struct inflater;
 
 struct inflater *inflater_create(struct bytes input, bool zstd);
-/* Accepts NULL. */
+/* Accepts null. */
 void inflater_destroy(struct inflater *inflater);
 /* Produces exactly the next `size` bytes; false if the stream is damaged or ends first. */
 bool inflater_read(struct inflater *inflater, uint8_t *output, uint32_t size);

@@ -36,7 +36,7 @@ struct lazy_section {
 	size_t sound; /* how many come before any damage */
 	struct inflater *inflater;
 	size_t position;
-	struct records *checkpoints; /* by the chunk that follows; NULL if there can be none */
+	struct records *checkpoints; /* by the chunk that follows; null if there can be none */
 	size_t spacing;
 };
 
@@ -72,7 +72,7 @@ static const char *prepare_to_inflate(struct lazy_section *section, struct bytes
 	if (section->size > MAX_INFLATED_SIZE || section->size / MAX_RATIO > stored.size)
 		return "it claims to inflate to an unreasonable size";
 	/* The spare chunk absorbs a library's reads just past the end. */
-	void *data = mmap(NULL, section->size + CHUNK, PROT_READ | PROT_WRITE,
+	void *data = mmap(nullptr, section->size + CHUNK, PROT_READ | PROT_WRITE,
 			  MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE, -1, 0);
 	if (data == MAP_FAILED)
 		return "there is no room to inflate it";
@@ -80,7 +80,7 @@ static const char *prepare_to_inflate(struct lazy_section *section, struct bytes
 	section->sound = chunk_count(section);
 	section->filled = alloc_zeroed(section->sound + 1, sizeof(bool));
 	section->spacing = MAX(MIN_CHECKPOINT_SPACING, section->sound / MAX_CHECKPOINTS);
-	return NULL;
+	return nullptr;
 }
 
 struct lazy_section *lazy_open(struct binary *elf, const char *name)
@@ -93,7 +93,7 @@ struct lazy_section *lazy_open(struct binary *elf, const char *name)
 	}
 	struct bytes stored = binary_section_bytes(elf, header);
 	if (!header || !stored.size)
-		return NULL;
+		return nullptr;
 	struct lazy_section *section = NEW(struct lazy_section);
 	section->elf = elf;
 	section->header = header;
@@ -107,7 +107,7 @@ struct lazy_section *lazy_open(struct binary *elf, const char *name)
 		return section;
 	report_warning(elf->reporter, "Ignoring %s of %s: %s.", name, elf->path, problem);
 	free(section);
-	return NULL;
+	return nullptr;
 }
 
 void lazy_close(struct lazy_section *section)
@@ -128,7 +128,7 @@ uint64_t lazy_size(const struct lazy_section *section)
 
 struct bytes lazy_view(struct lazy_section *section)
 {
-	return section ? (struct bytes){section->data, section->size} : (struct bytes){0};
+	return section ? (struct bytes){section->data, section->size} : (struct bytes){};
 }
 
 static void restart(struct lazy_section *section)
@@ -194,14 +194,14 @@ static bool fill(struct lazy_section *section, size_t chunk)
 					section->position - start, chunk + 1 - start);
 	}
 	if (section->position - start >= PROGRESS_SPACING)
-		report_progress(section->elf->reporter, NULL, 0, 0);
+		report_progress(section->elf->reporter, nullptr, 0, 0);
 	return sound;
 }
 
 struct bytes lazy_read(struct lazy_section *section, uint64_t offset, uint64_t size)
 {
 	if (offset >= lazy_size(section))
-		return (struct bytes){0};
+		return (struct bytes){};
 	uint64_t end = offset + MIN(size, section->size - offset);
 	for (size_t chunk = offset / CHUNK; section->filled && (uint64_t)chunk * CHUNK < end;
 	     chunk++) {
@@ -218,7 +218,7 @@ const char *lazy_string(struct lazy_section *section, uint64_t offset)
 	for (uint64_t at = offset;;) {
 		struct bytes piece = lazy_read(section, at, CHUNK - at % CHUNK);
 		if (!piece.size)
-			return NULL;
+			return nullptr;
 		if (memchr(piece.data, 0, piece.size))
 			return (const char *)section->data + offset;
 		at += piece.size;

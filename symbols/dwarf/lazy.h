@@ -1,6 +1,6 @@
 /*
  * A section that is inflated only where it is read. What was read never moves, and lasts as long as
- * the section. NULL stands for an absent section, which reads as empty.
+ * the section. Null stands for an absent section, which reads as empty.
  */
 #pragma once
 
@@ -15,7 +15,7 @@ void lazy_close(struct lazy_section *section);
 uint64_t lazy_size(const struct lazy_section *section);
 /* Up to `size` bytes: fewer at the end of the section, or where it is damaged. */
 struct bytes lazy_read(struct lazy_section *section, uint64_t offset, uint64_t size);
-/* NULL unless a terminated string lies there. */
+/* Null unless a terminated string lies there. */
 const char *lazy_string(struct lazy_section *section, uint64_t offset);
 /* The whole section as it stands, in which the parts not yet read may be zeros. */
 struct bytes lazy_view(struct lazy_section *section);

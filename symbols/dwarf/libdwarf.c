@@ -49,7 +49,7 @@ static struct bytes shown_section(const struct reader *reader, section_index ind
 		return reader->input.addresses;
 	default:
 		*name = "";
-		return (struct bytes){0};
+		return (struct bytes){};
 	}
 }
 
@@ -63,12 +63,13 @@ static Dwarf_Small get_pointer_size(void *reader)
 	return ((const struct reader *)reader)->input.address_size;
 }
 
-static Dwarf_Unsigned get_section_count(void *reader UNUSED)
+static Dwarf_Unsigned get_section_count(void *reader [[maybe_unused]])
 {
 	return SHOWN_SECTIONS;
 }
 
-static int load_section(void *reader, section_index index, Dwarf_Small **data, int *error UNUSED)
+static int load_section(void *reader, section_index index, Dwarf_Small **data,
+			int *error [[maybe_unused]])
 {
 	const char *name;
 	*data = (Dwarf_Small *)shown_section(reader, index, &name).data;
@@ -78,19 +79,19 @@ static int load_section(void *reader, section_index index, Dwarf_Small **data, i
 #ifdef DW_LIBDWARF_VERSION
 
 static int get_section_info(void *reader, section_index index, Dwarf_Obj_Access_Section_a *section,
-			    int *error UNUSED)
+			    int *error [[maybe_unused]])
 {
-	*section = (Dwarf_Obj_Access_Section_a){0};
+	*section = (Dwarf_Obj_Access_Section_a){};
 	section->as_size = shown_section(reader, index, &section->as_name).size;
 	return DW_DLV_OK;
 }
 
-static Dwarf_Small get_byte_order(void *reader UNUSED)
+static Dwarf_Small get_byte_order(void *reader [[maybe_unused]])
 {
 	return DW_END_little;
 }
 
-static Dwarf_Unsigned get_file_size(void *reader UNUSED)
+static Dwarf_Unsigned get_file_size(void *reader [[maybe_unused]])
 {
 	return INT64_MAX;
 }
@@ -113,14 +114,14 @@ static void finish(Dwarf_Debug debug)
 #else
 
 static int get_section_info(void *reader, section_index index, Dwarf_Obj_Access_Section *section,
-			    int *error UNUSED)
+			    int *error [[maybe_unused]])
 {
-	*section = (Dwarf_Obj_Access_Section){0};
+	*section = (Dwarf_Obj_Access_Section){};
 	section->size = shown_section(reader, index, &section->name).size;
 	return DW_DLV_OK;
 }
 
-static Dwarf_Endianness get_byte_order(void *reader UNUSED)
+static Dwarf_Endianness get_byte_order(void *reader [[maybe_unused]])
 {
 	return DW_OBJECT_LSB;
 }
@@ -136,7 +137,7 @@ static const Dwarf_Obj_Access_Methods methods = {
 
 static void finish(Dwarf_Debug debug)
 {
-	Dwarf_Error error = NULL;
+	Dwarf_Error error = nullptr;
 	dwarf_object_finish(debug, &error);
 }
 
@@ -147,7 +148,7 @@ static bool ok(struct reader *reader, int status)
 {
 	if (status == DW_DLV_ERROR && reader->error)
 		dwarf_dealloc_error(reader->debug, reader->error);
-	reader->error = NULL;
+	reader->error = nullptr;
 	return status == DW_DLV_OK;
 }
 
@@ -158,11 +159,11 @@ struct reader *reader_open(const struct reader_input *input)
 	struct reader *reader = NEW(struct reader);
 	reader->input = *input;
 	reader->interface = (object_interface){reader, &methods};
-	if (ok(reader, dwarf_object_init_b(&reader->interface, NULL, NULL, DW_GROUPNUMBER_ANY,
+	if (ok(reader, dwarf_object_init_b(&reader->interface, nullptr, nullptr, DW_GROUPNUMBER_ANY,
 					   &reader->debug, &reader->error)))
 		return reader;
 	free(reader);
-	return NULL;
+	return nullptr;
 }
 
 void reader_close(struct reader *reader)
@@ -319,9 +320,9 @@ static struct raw_attributes read_attributes(struct reader *reader, Dwarf_Die di
 	Dwarf_Signed count;
 	reader->attributes.count = 0;
 	if (!ok(reader, dwarf_attrlist(die, &list, &count, &reader->error)))
-		return (struct raw_attributes){0};
+		return (struct raw_attributes){};
 	for (Dwarf_Signed i = 0; i < count; i++) {
-		struct raw_attribute raw = {0};
+		struct raw_attribute raw = {};
 		if (ok(reader, dwarf_whatattr(list[i], &raw.name, &reader->error)) &&
 		    ok(reader, dwarf_whatform(list[i], &raw.form, &reader->error)) &&
 		    read_value(reader, die, list[i], &raw))
@@ -358,7 +359,7 @@ static Dwarf_Die seek(struct reader *reader, uint32_t offset)
 							 !reader->input.in_types_section, &die,
 							 &reader->error))
 		       ? die
-		       : NULL;
+		       : nullptr;
 }
 
 bool reader_entry(struct reader *reader, uint32_t offset, struct raw_entry *entry,
@@ -387,7 +388,7 @@ static void walk_children(struct reader *reader, Dwarf_Die parent, unsigned dept
 		depth < MAX_ENTRY_DEPTH && ok(reader, dwarf_child(parent, &die, &reader->error));
 	while (more) {
 		struct raw_entry entry = {.depth = depth};
-		Dwarf_Die next = NULL;
+		Dwarf_Die next = nullptr;
 		more = describe(reader, die, &entry) && entry.offset > walk->reached;
 		if (more) {
 			walk->reached = entry.offset;

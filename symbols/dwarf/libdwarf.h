@@ -11,7 +11,7 @@
 struct raw_attribute {
 	uint16_t name, form;
 	uint32_t size;       /* of `data` */
-	const uint8_t *data; /* a block, or a string that is stored in place; otherwise NULL */
+	const uint8_t *data; /* a block, or a string that is stored in place; otherwise null */
 	uint64_t number;     /* a constant, address, index, offset or signature */
 };
 
@@ -31,7 +31,7 @@ struct reader_input {
 
 struct reader;
 
-/* NULL on failure, which the other functions accept. */
+/* Null on failure, which the other functions accept. */
 struct reader *reader_open(const struct reader_input *input);
 void reader_close(struct reader *reader);
 
@@ -51,13 +51,13 @@ void reader_walk(struct reader *reader, uint32_t offset, entry_visitor *visit, v
 /* Those of the entry that is being visited. */
 struct raw_attributes reader_attributes(struct reader *reader);
 
-/* NULL if absent. */
+/* Null if absent. */
 static inline const struct raw_attribute *raw_find(struct raw_attributes attributes, unsigned name)
 {
 	for (size_t i = 0; i < attributes.count; i++)
 		if (attributes.items[i].name == name)
 			return &attributes.items[i];
-	return NULL;
+	return nullptr;
 }
 
 #define MAX_ENTRY_DEPTH 256

@@ -93,7 +93,7 @@ static void read_described_list(struct line_table *table, struct cursor *header,
 		cursor_uleb(header);
 	uint64_t count = cursor_uleb(header);
 	while (fields && list->count < MIN(count, MAX_FILES) && !header->failed) {
-		struct table_file file = {0};
+		struct table_file file = {};
 		struct cursor format = formats;
 		for (unsigned i = 0; i < fields; i++) {
 			uint64_t content = cursor_uleb(&format);
@@ -111,7 +111,7 @@ static void read_described_list(struct line_table *table, struct cursor *header,
 /* Earlier versions count from 1. */
 static void read_plain_list(struct cursor *header, file_list *list, bool of_files)
 {
-	VEC_PUSH(list, (struct table_file){0});
+	VEC_PUSH(list, (struct table_file){});
 	for (const char *name; list->count < MAX_FILES && *(name = cursor_string(header));) {
 		struct table_file file = {.name = name};
 		if (of_files) {
@@ -164,7 +164,7 @@ static bool read_header(struct line_table *table)
 struct line_table *line_table_of(struct unit *unit)
 {
 	if (!unit || !unit_prepare(unit)->has_lines || unit->lines)
-		return unit ? unit->lines : NULL;
+		return unit ? unit->lines : nullptr;
 	struct line_table *table = NEW(struct line_table);
 	table->unit = unit;
 	unit->has_lines = read_header(table);
@@ -193,7 +193,7 @@ size_t line_table_file_count(const struct line_table *table)
 
 const char *line_table_file_name(const struct line_table *table, uint64_t number)
 {
-	return number < line_table_file_count(table) ? table->files.items[number].name : NULL;
+	return number < line_table_file_count(table) ? table->files.items[number].name : nullptr;
 }
 
 char *source_path_join(const char *directory, const char *name)
@@ -206,7 +206,7 @@ char *source_path_join(const char *directory, const char *name)
 
 static const struct source_file *intern(struct dwarf *dwarf, const char *name, const char *path)
 {
-	AUTO_TEXT struct text key = {0};
+	AUTO_TEXT struct text key = {};
 	text_append(&key, name, strlen(name) + 1);
 	text_append(&key, path, strlen(path) + 1);
 	struct interned_file *interned;
@@ -228,7 +228,7 @@ void source_files_forget(struct dwarf *dwarf)
 const struct source_file *line_table_file(struct line_table *table, uint64_t number)
 {
 	if (!line_table_file_name(table, number))
-		return NULL;
+		return nullptr;
 	struct table_file *file = &table->files.items[number];
 	if (file->source)
 		return file->source;
@@ -239,14 +239,15 @@ const struct source_file *line_table_file(struct line_table *table, uint64_t num
 		base = directories[0].name;
 	AUTO_FREE char *name = source_path_join(file->directory < table->directories.count
 							? directories[file->directory].name
-							: NULL,
+							: nullptr,
 						file->name);
 	AUTO_FREE char *path =
-		source_path_join(table->version >= 5 && !file->directory ? NULL : base, name);
+		source_path_join(table->version >= 5 && !file->directory ? nullptr : base, name);
 
 	/* GDB shows a unit's own file as the compiler was given it. */
 	const char *given = unit_prepare(unit_contents(unit))->name;
-	AUTO_FREE char *given_path = given && path[0] == '/' ? source_path_join(base, given) : NULL;
+	AUTO_FREE char *given_path =
+		given && path[0] == '/' ? source_path_join(base, given) : nullptr;
 	bool is_own = given_path && strcmp(given_path, path) == 0;
 	return file->source = intern(unit->file->dwarf, is_own ? given : name, path);
 }
@@ -405,14 +406,14 @@ const struct table_row *line_table_rows(struct line_table *table, size_t *count)
 	if (table && !table->decoded)
 		decode(table);
 	*count = table ? table->rows.count : 0;
-	return table ? table->rows.items : NULL;
+	return table ? table->rows.items : nullptr;
 }
 
 struct sequence line_table_sequence(struct line_table *table, uint64_t address)
 {
 	size_t count;
 	const struct table_row *rows = line_table_rows(table, &count);
-	const struct mapped_span *span = count ? spans_find(&table->sequences, address) : NULL;
+	const struct mapped_span *span = count ? spans_find(&table->sequences, address) : nullptr;
 	return span ? (struct sequence){rows + (span->value >> 32), (uint32_t)span->value}
-		    : (struct sequence){0};
+		    : (struct sequence){};
 }

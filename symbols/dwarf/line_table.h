@@ -20,13 +20,13 @@ struct sequence {
 
 struct line_table;
 
-/* Reads only the header. NULL, which the other functions accept, if the unit has no lines. */
+/* Reads only the header. Null, which the other functions accept, if the unit has no lines. */
 struct line_table *line_table_of(struct unit *unit);
 void line_table_destroy(struct line_table *table);
 
 /* File numbers are below this, though not all of them need be in use. */
 size_t line_table_file_count(const struct line_table *table);
-/* The name as it is stored, which is cheaper than the whole; both give NULL for a bad number. */
+/* The name as it is stored, which is cheaper than the whole; both give null for a bad number. */
 const char *line_table_file_name(const struct line_table *table, uint64_t number);
 const struct source_file *line_table_file(struct line_table *table, uint64_t number);
 
@@ -35,5 +35,5 @@ const struct table_row *line_table_rows(struct line_table *table, size_t *count)
 /* The sequence that covers `address`; without rows if there is none. */
 struct sequence line_table_sequence(struct line_table *table, uint64_t address);
 
-/* `name` within `directory`, which may be NULL, unless it is absolute. Free it. */
+/* `name` within `directory`, which may be null, unless it is absolute. Free it. */
 char *source_path_join(const char *directory, const char *name);

@@ -4,7 +4,7 @@
 
 static struct line_table *table_at(struct binary *binary, uint64_t address)
 {
-	return binary ? line_table_of(unit_at_address(dwarf_of(binary), address)) : NULL;
+	return binary ? line_table_of(unit_at_address(dwarf_of(binary), address)) : nullptr;
 }
 
 static bool publish(struct line_table *table, const struct table_row *row, struct line_row *result)
@@ -135,7 +135,7 @@ static bool each_table(struct dwarf *dwarf, table_visitor *visit, void *context)
 	for (size_t i = 0; going && (unit = unit_by_number(file, SECTION_INFO, i)); i++)
 		if (!unit->holds_type && die_tag(unit_root(unit)) != DW_TAG_partial_unit)
 			going = unit_report_progress(unit) && visit(context, line_table_of(unit));
-	report_progress(dwarf->binary->reporter, NULL, 0, 0);
+	report_progress(dwarf->binary->reporter, nullptr, 0, 0);
 	return going;
 }
 
@@ -144,9 +144,9 @@ static const struct source_file *file_if_matching(struct line_table *table, size
 {
 	const char *name = line_table_file_name(table, number);
 	if (!name || strcmp(basename(name), basename(wanted)) != 0)
-		return NULL;
+		return nullptr;
 	const struct source_file *file = line_table_file(table, number);
-	return source_file_matches(file, wanted) ? file : NULL;
+	return source_file_matches(file, wanted) ? file : nullptr;
 }
 
 struct line_search {
@@ -161,7 +161,7 @@ static bool search_table(void *context, struct line_table *table)
 	struct line_search *search = context;
 	size_t file_count = line_table_file_count(table), count = 0;
 	AUTO_FREE bool *matches = alloc_zeroed(file_count + 1, sizeof(bool));
-	const struct table_row *rows = NULL;
+	const struct table_row *rows = nullptr;
 	for (size_t i = 0; i < file_count; i++) {
 		matches[i] = file_if_matching(table, i, search->file);
 		if (matches[i])
@@ -191,7 +191,7 @@ void lines_of_source(struct binary *binary, const char *file, unsigned line, boo
 }
 
 struct file_search {
-	const char *wanted; /* NULL for all */
+	const char *wanted; /* Null for all */
 	source_visitor *visit;
 	void *context;
 };
@@ -212,7 +212,7 @@ static bool visit_files(void *context, struct line_table *table)
 bool lines_each_file(struct binary *binary, source_visitor *visit, void *context)
 {
 	return !binary || each_table(dwarf_of(binary), visit_files,
-				     &(struct file_search){NULL, visit, context});
+				     &(struct file_search){nullptr, visit, context});
 }
 
 bool lines_each_match(struct binary *binary, const char *file, source_visitor *visit, void *context)
@@ -238,7 +238,7 @@ uint64_t lines_after_prologue(struct die *function)
 	if (!die_entry_address(function, &entry) || function->tag != DW_TAG_subprogram ||
 	    is_described_from_entry(function))
 		return entry;
-	AUTO_VEC line_rows rows = {0};
+	AUTO_VEC line_rows rows = {};
 	struct address_ranges ranges = die_ranges(function);
 	for (size_t i = 0; i < ranges.count; i++)
 		if (entry >= ranges.items[i].start && entry < ranges.items[i].end)

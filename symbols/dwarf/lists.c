@@ -44,7 +44,7 @@ static struct list open_list(struct unit *unit, const struct raw_attribute *raw,
 		uint64_t table = of_locations ? unit->loclists_base : unit->rnglists_base;
 		if (!lazy_uint(list.section, table + raw->number * unit->offset_size,
 			       unit->offset_size, &list.offset))
-			list.section = NULL;
+			list.section = nullptr;
 		list.offset += table;
 	}
 	return list;
@@ -187,10 +187,10 @@ struct address_ranges die_ranges(struct die *die)
 	if (die && die->unit->skeleton && die->offset == die->unit->root_offset)
 		die = unit_root(die->unit->skeleton);
 	if (!die)
-		return (struct address_ranges){0};
+		return (struct address_ranges){};
 	if (!die->read_ranges) {
 		die->read_ranges = true;
-		AUTO_VEC range_list list = {0};
+		AUTO_VEC range_list list = {};
 		unit_each_range(die->unit, die_raw_attributes(die), collect_range, &list);
 		die->ranges.count = list.count;
 		if (list.count)

@@ -25,7 +25,7 @@ static const uint8_t *find_bytes(struct bytes haystack, const uint8_t *needle, s
 				return haystack.data + at + i;
 	}
 	return at < haystack.size ? memmem(haystack.data + at, haystack.size - at, needle, size)
-				  : NULL;
+				  : nullptr;
 }
 
 static bool value_occurs(struct bytes bytes, uint32_t value)
@@ -46,14 +46,14 @@ void offset_set_add(struct offset_set *set, uint64_t offset)
 {
 	VEC_PUSH(&set->values, (uint32_t)offset);
 	free(set->filter);
-	set->filter = NULL;
+	set->filter = nullptr;
 }
 
 void offset_set_free(struct offset_set *set)
 {
 	VEC_FREE(&set->values);
 	free(set->filter);
-	set->filter = NULL;
+	set->filter = nullptr;
 }
 
 static uint32_t filter_bit(uint32_t value)
@@ -111,7 +111,7 @@ static size_t find_stem(const struct name_probe *probe, struct bytes bytes, size
 static struct offset_set *string_offsets(struct name_probe *probe, struct dwarf_file *file)
 {
 	while (probe->strings.count <= file->number)
-		VEC_PUSH(&probe->strings, (struct probed_strings){0});
+		VEC_PUSH(&probe->strings, (struct probed_strings){});
 	struct probed_strings *strings = &probe->strings.items[file->number];
 	if (!strings->searched) {
 		strings->searched = true;

@@ -78,7 +78,7 @@ static void add_entry(struct builder *builder, const struct raw_entry *raw,
 	if (!entry.name && raw->has_children && raw_find(attributes, DW_AT_signature))
 		entry.name = die_name(die_at(unit, raw->offset));
 	const char *qualifier = builder->is_c
-					? NULL
+					? nullptr
 					: qualifier_of(raw->tag, entry.name,
 						       raw_find(attributes, DW_AT_enum_class));
 	if (qualifier)

@@ -6,7 +6,7 @@
 #include "symbols/dwarf/unit.h"
 
 struct name_entry {
-	const char *name; /* NULL if only its origin has one */
+	const char *name; /* Null if only its origin has one */
 	uint64_t origin;  /* the entry_key of its abstract origin or specification; or 0 */
 	uint32_t offset;
 	uint32_t context; /* 1 + the number of the entry that qualifies its name; or 0 */

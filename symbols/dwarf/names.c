@@ -24,7 +24,7 @@ struct query {
 	unsigned kinds;
 	enum name_match match;
 	bool only_one;
-	struct unit *within; /* NULL for all */
+	struct unit *within; /* Null for all */
 };
 
 struct hit {
@@ -61,8 +61,9 @@ static struct hit *find_hit(const struct search *search, uint64_t key)
 
 static struct die *die_of_kind(struct unit *unit, const struct name_entry *entry, unsigned kinds)
 {
-	struct die *die = entry->kind & kinds ? die_at(unit, entry->offset) : NULL;
-	return entry->kind & (NAME_FUNCTION | NAME_INLINED) && !die_ranges(die).count ? NULL : die;
+	struct die *die = entry->kind & kinds ? die_at(unit, entry->offset) : nullptr;
+	return entry->kind & (NAME_FUNCTION | NAME_INLINED) && !die_ranges(die).count ? nullptr
+										      : die;
 }
 
 /* Whether no later entry could be a better answer. */
@@ -91,7 +92,7 @@ static bool add_hit(struct search *search, struct unit *unit, const struct name_
 		offset_set_add(&search->unfollowed, key);
 	if (search->query.only_one && !search->best) {
 		struct die *die = die_of_kind(unit, entry, search->query.kinds);
-		search->best = die && is_best(search, entry, die) ? die : NULL;
+		search->best = die && is_best(search, entry, die) ? die : nullptr;
 	}
 	return true;
 }
@@ -118,7 +119,8 @@ static void search_unit(struct search *search, struct unit *unit)
 		grew = false;
 		for (size_t i = 0; i < index->count; i++) {
 			const struct name_entry *entry = &index->entries[i];
-			struct hit *origin = entry->origin ? find_hit(search, entry->origin) : NULL;
+			struct hit *origin =
+				entry->origin ? find_hit(search, entry->origin) : nullptr;
 			if (origin) {
 				origin->superseded |= entry->kind == NAME_VARIABLE;
 				grew |= add_hit(search, unit, entry);
@@ -188,7 +190,7 @@ static bool run_search(struct dwarf *dwarf, struct search *search)
 	     round++) {
 		offset_set_free(&search->followed);
 		search->followed = search->unfollowed;
-		search->unfollowed = (struct offset_set){0};
+		search->unfollowed = (struct offset_set){};
 		going = dwarf_each_unit(dwarf, search_if_referring, search);
 	}
 	return going || search->best;
@@ -262,7 +264,7 @@ static uint64_t record_key(const char *question)
 /* In the cache an answer is its question, and then the two offsets of each entry. */
 static void store(struct dwarf *dwarf, const char *question, die_list *dies)
 {
-	struct text record = {0};
+	struct text record = {};
 	text_append(&record, question, strlen(question) + 1);
 	VEC_EACH(die, dies) {
 		struct die_ref ref = die_ref_of(*die);
@@ -294,7 +296,7 @@ static bool recall(struct dwarf *dwarf, const char *question, die_list *dies)
 static struct dies answer(struct binary *binary, struct query query)
 {
 	if (!dwarf_present(binary))
-		return (struct dies){0};
+		return (struct dies){};
 	struct dwarf *dwarf = dwarf_of(binary);
 	AUTO_FREE char *question = alloc_printf(
 		"%llx %x %d %d %s", (unsigned long long)die_ref_of(unit_root(query.within)).offset,
@@ -304,10 +306,10 @@ static struct dies answer(struct binary *binary, struct query query)
 	if (known)
 		return known->dies;
 
-	AUTO_VEC die_list dies = {0};
+	AUTO_VEC die_list dies = {};
 	if (!recall(dwarf, question, &dies)) {
 		if (!work_out(dwarf, query, &dies))
-			return (struct dies){0};
+			return (struct dies){};
 		if (!dwarf->incomplete)
 			store(dwarf, question, &dies);
 	}
@@ -330,7 +332,7 @@ void name_answers_forget(struct dwarf *dwarf)
 struct dies names_find(struct binary *binary, const char *name, unsigned kinds,
 		       enum name_match match)
 {
-	return answer(binary, (struct query){name, kinds, match, false, NULL});
+	return answer(binary, (struct query){name, kinds, match, false, nullptr});
 }
 
 /* Under LTO the code lies in an artificial unit, and its origin in that of its source file. */
@@ -349,21 +351,22 @@ static struct die *find_one(struct binary *binary, const char *name, unsigned ki
 			    struct unit *within)
 {
 	struct dies found = answer(binary, (struct query){name, kinds, MATCH_EXACT, true, within});
-	return found.count ? found.items[0] : NULL;
+	return found.count ? found.items[0] : nullptr;
 }
 
 struct die *names_find_in_unit(struct die *near, const char *name, unsigned kinds)
 {
-	return near ? find_one(die_binary(near), name, kinds, source_unit(near)) : NULL;
+	return near ? find_one(die_binary(near), name, kinds, source_unit(near)) : nullptr;
 }
 
 struct die *names_find_one(struct binary *binary, const char *name, unsigned kinds,
 			   struct die *near)
 {
-	struct die *own = die_binary(near) == binary ? names_find_in_unit(near, name, kinds) : NULL;
+	struct die *own =
+		die_binary(near) == binary ? names_find_in_unit(near, name, kinds) : nullptr;
 	if (own && (!die_flag(own, DW_AT_declaration) || die_has(own, DW_AT_const_value)))
 		return own;
-	return find_one(binary, name, kinds, NULL);
+	return find_one(binary, name, kinds, nullptr);
 }
 
 struct unit_search {
@@ -386,7 +389,7 @@ static bool check_unit_name(void *context, struct unit *unit)
 
 struct die *names_find_unit(struct binary *binary, const char *file)
 {
-	struct unit_search search = {file, NULL};
+	struct unit_search search = {file, nullptr};
 	if (binary)
 		dwarf_each_unit(dwarf_of(binary), check_unit_name, &search);
 	return unit_root(search.found);

@@ -29,7 +29,7 @@ struct dies names_find(struct binary *binary, const char *name, unsigned kinds,
 		       enum name_match match);
 /*
  * One exact match, reading no more than it must. Those of the source file that `near`, which may
- * be NULL, was compiled from come first; then external ones; then any.
+ * be null, was compiled from come first; then external ones; then any.
  */
 struct die *names_find_one(struct binary *binary, const char *name, unsigned kinds,
 			   struct die *near);

@@ -110,7 +110,7 @@ struct records *records_open(const struct binary *binary, const struct binary *o
 {
 	struct identity identity = {.format = FORMAT, .word_size = sizeof(void *)};
 	if (!identify(binary, &identity.files[0]) || !identify(other, &identity.files[1]))
-		return NULL;
+		return nullptr;
 	snprintf(identity.topic, sizeof(identity.topic), "%s", topic);
 	if (binary->build_id.size)
 		memcpy(identity.build_id, binary->build_id.data,
@@ -130,35 +130,35 @@ struct records *records_open(const struct binary *binary, const struct binary *o
 static struct record *find_addition(const struct records *records, uint64_t key)
 {
 	const size_t *position = map_find(&records->positions, key);
-	return position ? &records->additions.items[*position] : NULL;
+	return position ? &records->additions.items[*position] : nullptr;
 }
 
 static const struct slot *find_slot(const struct records *records, uint64_t key)
 {
 	size_t below = count_up_to(records->slots, records->count, sizeof(struct slot), key);
-	return below && records->slots[below - 1].key == key ? &records->slots[below - 1] : NULL;
+	return below && records->slots[below - 1].key == key ? &records->slots[below - 1] : nullptr;
 }
 
 static struct bytes slot_value(const struct records *records, const struct slot *slot)
 {
 	if (!slot || slot->offset % 8 || slot->offset > records->file.size ||
 	    slot->size > records->file.size - slot->offset)
-		return (struct bytes){0};
+		return (struct bytes){};
 	struct bytes value = {records->file.data + slot->offset, slot->size};
-	return record_sum(records, slot->key, value) == slot->sum ? value : (struct bytes){0};
+	return record_sum(records, slot->key, value) == slot->sum ? value : (struct bytes){};
 }
 
 struct bytes records_get(struct records *records, uint64_t key)
 {
 	if (!records)
-		return (struct bytes){0};
+		return (struct bytes){};
 	const struct record *addition = find_addition(records, key);
 	return addition ? addition->value : slot_value(records, find_slot(records, key));
 }
 
 void records_put(struct records *records, uint64_t key, struct bytes value)
 {
-	struct record *addition = records ? find_addition(records, key) : NULL;
+	struct record *addition = records ? find_addition(records, key) : nullptr;
 	if (addition) {
 		free((void *)addition->value.data);
 		addition->value = value;
@@ -174,7 +174,7 @@ void records_put(struct records *records, uint64_t key, struct bytes value)
 static void store(const struct records *records, const struct record *list, size_t count)
 {
 	struct header header = {records->identity, count};
-	AUTO_TEXT struct text file = {0};
+	AUTO_TEXT struct text file = {};
 	text_append(&file, &header, sizeof(header));
 	uint64_t offset = sizeof(header) + count * sizeof(struct slot);
 	for (size_t i = 0; i < count; i++) {
@@ -186,8 +186,8 @@ static void store(const struct records *records, const struct record *list, size
 	/* Large values are written from where they lie; small ones are worth gathering. */
 	bool gather = offset / count < 4096;
 	static const uint8_t padding[8];
-	AUTO_VEC VEC(struct bytes) pieces = {0};
-	VEC_PUSH(&pieces, (struct bytes){0});
+	AUTO_VEC VEC(struct bytes) pieces = {};
+	VEC_PUSH(&pieces, (struct bytes){});
 	for (size_t i = 0; i < 2 * count; i++) {
 		struct bytes value = list[i / 2].value;
 		struct bytes piece = i % 2 ? (struct bytes){padding, -value.size % 8} : value;
@@ -202,7 +202,7 @@ static void store(const struct records *records, const struct record *list, size
 
 static void save(struct records *records)
 {
-	AUTO_VEC VEC(struct record) list = {0};
+	AUTO_VEC VEC(struct record) list = {};
 	VEC_EACH(addition, &records->additions)
 		VEC_PUSH(&list, *addition);
 	for (size_t i = 0; i < records->count && list.count < MAX_RECORDS; i++) {

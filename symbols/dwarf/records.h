@@ -10,7 +10,7 @@ struct records;
 
 /*
  * The records on `topic` that depend on just these two files, which may be the same. They are tied
- * to the very files, not to their build IDs, which stripping and patching keep. NULL, which all the
+ * to the very files, not to their build IDs, which stripping and patching keep. Null, which all the
  * functions accept, if the files cannot be identified.
  */
 struct records *records_open(const struct binary *binary, const struct binary *other,

@@ -81,7 +81,7 @@ struct unit *unit_at_address(struct dwarf *dwarf, uint64_t address)
 {
 	struct dwarf_file *file = dwarf_file(dwarf, FILE_MAIN);
 	if (!file || !dwarf_is_live(dwarf, address))
-		return NULL;
+		return nullptr;
 	if (!dwarf->read_aranges) {
 		dwarf->read_aranges = true;
 		read_aranges(dwarf, file);
@@ -93,12 +93,13 @@ struct unit *unit_at_address(struct dwarf *dwarf, uint64_t address)
 		search_units(dwarf, file, address);
 		span = spans_find(&dwarf->unit_spans, address);
 	}
-	return span ? unit_starting_at(file, SECTION_INFO, span->value) : NULL;
+	return span ? unit_starting_at(file, SECTION_INFO, span->value) : nullptr;
 }
 
 struct die *dwarf_unit_at(struct binary *binary, uint64_t address)
 {
-	return binary ? unit_root(unit_contents(unit_at_address(dwarf_of(binary), address))) : NULL;
+	return binary ? unit_root(unit_contents(unit_at_address(dwarf_of(binary), address)))
+		      : nullptr;
 }
 
 static bool note_function(void *context, const struct raw_entry *entry, struct reader *reader)
@@ -123,13 +124,13 @@ static struct die *function_in_unit(struct unit *unit, uint64_t address)
 		unit_walk(unit, unit->root_offset, note_function, unit);
 		spans_sort(&unit->functions);
 	}
-	return span ? die_at(unit, span->value) : NULL;
+	return span ? die_at(unit, span->value) : nullptr;
 }
 
 struct die *dwarf_function_at(struct binary *binary, uint64_t address)
 {
 	struct die *root = dwarf_unit_at(binary, address);
-	return root ? function_in_unit(root->unit, address) : NULL;
+	return root ? function_in_unit(root->unit, address) : nullptr;
 }
 
 static struct die *inner_scope(struct die *scope, uint64_t address, unsigned depth)

@@ -20,5 +20,5 @@ const struct mapped_span *spans_find(const span_map *spans, uint64_t address)
 	for (; i && spans->items[i - 1].reach > address; i--)
 		if (spans->items[i - 1].end > address)
 			return &spans->items[i - 1];
-	return NULL;
+	return nullptr;
 }

@@ -18,7 +18,7 @@ static struct package_index read_index(struct binary *elf, const char *name)
 	index.signatures = cursor_slice(&cursor, index.slots * 8);
 	index.row_numbers = cursor_slice(&cursor, index.slots * 4);
 	index.offsets = cursor_slice(&cursor, (index.rows + 1) * MIN(index.columns, 16) * 4);
-	return cursor.failed || index.columns > 16 ? (struct package_index){0} : index;
+	return cursor.failed || index.columns > 16 ? (struct package_index){} : index;
 }
 
 static uint64_t item(struct cursor table, uint64_t number, size_t size)
@@ -87,7 +87,7 @@ static struct dwarf_file *open_split_file(struct dwarf *dwarf, char *path)
 	struct binary *elf;
 	bool opened = succeeded(binary_open(path, dwarf->binary->reporter, &elf));
 	free(path);
-	return opened ? dwarf_add_split_file(dwarf, elf) : NULL;
+	return opened ? dwarf_add_split_file(dwarf, elf) : nullptr;
 }
 
 static struct unit *find_in_package(struct dwarf *dwarf, uint64_t id)
@@ -100,12 +100,13 @@ static struct unit *find_in_package(struct dwarf *dwarf, uint64_t id)
 				open_split_file(dwarf, alloc_printf("%s.dwp", beside[i]->path));
 	}
 	if (!dwarf->package)
-		return NULL;
+		return nullptr;
 	dwarf->package->is_package = true;
 	struct package_index index = read_index(dwarf->package->elf, ".debug_cu_index");
-	uint64_t row = row_of_signature(&index, id), offsets[SECTION_COUNT] = {0};
+	uint64_t row = row_of_signature(&index, id), offsets[SECTION_COUNT] = {};
 	read_row(&index, row, offsets);
-	return row ? unit_starting_at(dwarf->package, SECTION_INFO, offsets[SECTION_INFO]) : NULL;
+	return row ? unit_starting_at(dwarf->package, SECTION_INFO, offsets[SECTION_INFO])
+		   : nullptr;
 }
 
 /* A file left from another build has another ID, and is not used. */
@@ -118,7 +119,7 @@ static struct unit *find_in_file(struct dwarf *dwarf, char *path, uint64_t id)
 			return unit;
 	if (file)
 		file->is_stale = true;
-	return NULL;
+	return nullptr;
 }
 
 static struct unit *find_split_unit(struct unit *skeleton, const char *name)
@@ -154,7 +155,7 @@ struct unit *unit_contents(struct unit *unit)
 			name = die_string(unit_root(unit), DW_AT_GNU_dwo_name);
 		/* The cache knows nothing of changes to these files. */
 		dwarf->incomplete = true;
-		unit->split = name ? find_split_unit(unit, name) : NULL;
+		unit->split = name ? find_split_unit(unit, name) : nullptr;
 		if (unit->split) {
 			unit->split->skeleton = unit;
 		} else if (!dwarf->warned_of_split) {
@@ -191,18 +192,18 @@ bool dwarf_each_unit(struct dwarf *dwarf, unit_visitor *visit, void *context)
 	bool going = true;
 	for (size_t number = 0; going && number < dwarf->files.count; number++)
 		going = each_in_file(dwarf_file(dwarf, number), visit, context);
-	report_progress(dwarf->binary->reporter, NULL, 0, 0);
+	report_progress(dwarf->binary->reporter, nullptr, 0, 0);
 	return going;
 }
 
 struct die *dwarf_next_unit(struct binary *binary, struct die *previous)
 {
 	struct dwarf_file *file = dwarf_file(dwarf_of(binary), FILE_MAIN);
-	struct unit *unit = previous ? unit_linked(previous->unit) : NULL;
+	struct unit *unit = previous ? unit_linked(previous->unit) : nullptr;
 	while ((unit = unit_containing(file, unit ? unit->offset + unit->size : 0))) {
-		struct die *root = unit->holds_type ? NULL : unit_root(unit_contents(unit));
+		struct die *root = unit->holds_type ? nullptr : unit_root(unit_contents(unit));
 		if (root)
 			return root;
 	}
-	return NULL;
+	return nullptr;
 }

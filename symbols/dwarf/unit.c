@@ -46,7 +46,7 @@ static bool read_header(struct unit *unit)
 struct unit *unit_starting_at(struct dwarf_file *file, enum section_id section, uint64_t offset)
 {
 	if (offset >= lazy_size(file_section(file, section)))
-		return NULL;
+		return nullptr;
 	struct dwarf *dwarf = file->dwarf;
 	uint64_t key = entry_key(file, section, offset);
 	struct unit *unit = map_find(&dwarf->units, key);
@@ -54,7 +54,7 @@ struct unit *unit_starting_at(struct dwarf_file *file, enum section_id section, 
 		return unit;
 	struct unit header = {.file = file, .section = section, .offset = offset};
 	if (!read_header(&header))
-		return NULL;
+		return nullptr;
 	unit = map_add(&dwarf->units, key, sizeof(*unit));
 	*unit = header;
 	if (file->is_package)
@@ -96,29 +96,29 @@ static bool list_next_unit(struct dwarf_file *file, enum section_id section)
 struct unit *unit_by_number(struct dwarf_file *file, enum section_id section, size_t number)
 {
 	if (!file)
-		return NULL;
+		return nullptr;
 	while (file->units[section].starts.count <= number + 1)
 		if (!list_next_unit(file, section))
-			return NULL;
+			return nullptr;
 	return unit_starting_at(file, section, file->units[section].starts.items[number]);
 }
 
 struct unit *unit_containing(struct dwarf_file *file, uint64_t offset)
 {
 	if (offset >= lazy_size(file_section(file, SECTION_INFO)))
-		return NULL;
+		return nullptr;
 	__auto_type starts = &file->units[SECTION_INFO].starts;
 	while (!starts->count || starts->items[starts->count - 1] <= offset)
 		if (!list_next_unit(file, SECTION_INFO))
-			return NULL;
+			return nullptr;
 	size_t below = count_up_to(starts->items, starts->count, sizeof(uint64_t), offset);
-	return below ? unit_starting_at(file, SECTION_INFO, starts->items[below - 1]) : NULL;
+	return below ? unit_starting_at(file, SECTION_INFO, starts->items[below - 1]) : nullptr;
 }
 
 struct unit *unit_of_type(struct dwarf_file *file, uint64_t signature)
 {
 	if (!file)
-		return NULL;
+		return nullptr;
 	if (!file->signatures_listed) {
 		file->signatures_listed = true;
 		for (enum section_id section = SECTION_INFO; section <= SECTION_TYPES; section++) {
@@ -132,7 +132,7 @@ struct unit *unit_of_type(struct dwarf_file *file, uint64_t signature)
 	}
 	const struct signature *all = file->signatures.items;
 	size_t below = count_up_to(all, file->signatures.count, sizeof(*all), signature);
-	return below && all[below - 1].value == signature ? all[below - 1].unit : NULL;
+	return below && all[below - 1].value == signature ? all[below - 1].unit : nullptr;
 }
 
 struct bytes unit_bytes(struct unit *unit)
@@ -189,7 +189,7 @@ const struct unit_traits *unit_traits(struct unit *unit)
 struct reader *unit_take_reader(struct unit *unit)
 {
 	struct reader *reader = unit->reader;
-	unit->reader = NULL;
+	unit->reader = nullptr;
 	if (reader || !unit_traits(unit)->sound)
 		return reader;
 	struct reader_input input = {
@@ -204,7 +204,7 @@ struct reader *unit_take_reader(struct unit *unit)
 	};
 	input.abbreviations.data += unit->contribution[SECTION_ABBREV];
 	input.abbreviations.size -= unit->contribution[SECTION_ABBREV];
-	return input.unit.size == unit->size ? reader_open(&input) : NULL;
+	return input.unit.size == unit->size ? reader_open(&input) : nullptr;
 }
 
 void unit_return_reader(struct unit *unit, struct reader *reader)
@@ -218,7 +218,7 @@ void unit_return_reader(struct unit *unit, struct reader *reader)
 	struct unit **oldest = &dwarf->readers[dwarf->next_reader++ % OPEN_READERS];
 	if (*oldest) {
 		reader_close((*oldest)->reader);
-		(*oldest)->reader = NULL;
+		(*oldest)->reader = nullptr;
 	}
 	*oldest = unit;
 }

@@ -60,7 +60,7 @@ enum {
 struct dwarf {
 	struct binary *binary;
 	struct arena arena;
-	VEC(struct dwarf_file *) files; /* by number; the first two may be NULL */
+	VEC(struct dwarf_file *) files; /* by number; the first two may be null */
 	struct dwarf_file *package;
 	bool sought_shared, sought_package, warned_of_split;
 	bool incomplete; /* a file is missing, so answers must not be cached */
@@ -146,20 +146,20 @@ struct die {
 
 /* dwarf.c */
 
-/* Never NULL, even for a binary without DWARF. */
+/* Never null, even for a binary without DWARF. */
 struct dwarf *dwarf_of(struct binary *binary);
-/* NULL if there is no such file. */
+/* Null if there is no such file. */
 struct dwarf_file *dwarf_file(struct dwarf *dwarf, unsigned number);
 /* Takes over `elf`, a .dwo or .dwp file. */
 struct dwarf_file *dwarf_add_split_file(struct dwarf *dwarf, struct binary *elf);
-/* Accepts NULL. */
+/* Accepts null. */
 struct lazy_section *file_section(struct dwarf_file *file, enum section_id id);
 /* Whether code can start there. Linkers move what they discard to 0, -1 or thereabouts. */
 bool dwarf_is_live(struct dwarf *dwarf, uint64_t address);
 /* Without the Thumb bit, which assemblers leave in. */
 uint64_t dwarf_code_address(const struct dwarf *dwarf, uint64_t address);
 
-/* unit.c. These give NULL for what is absent or damaged, and accept a NULL file. */
+/* unit.c. These give null for what is absent or damaged, and accept a null file. */
 
 struct unit *unit_starting_at(struct dwarf_file *file, enum section_id section, uint64_t offset);
 struct unit *unit_by_number(struct dwarf_file *file, enum section_id section, size_t number);
@@ -215,10 +215,10 @@ static inline struct die_ref unit_entry_ref(const struct unit *unit, uint32_t of
 
 static inline struct die *unit_root(struct unit *unit)
 {
-	return unit ? die_at(unit, unit->root_offset) : NULL;
+	return unit ? die_at(unit, unit->root_offset) : nullptr;
 }
 
-/* attribute.c. These accept a NULL attribute. */
+/* attribute.c. These accept a null attribute. */
 
 const char *raw_string(struct unit *unit, const struct raw_attribute *raw);
 bool raw_address(struct unit *unit, const struct raw_attribute *raw, uint64_t *address);
@@ -227,7 +227,7 @@ uint64_t raw_target_key(struct unit *unit, const struct raw_attribute *raw);
 bool unit_indexed_address(struct unit *unit, uint64_t index, uint64_t *address);
 
 #define ANONYMOUS_NAMESPACE "(anonymous namespace)"
-/* What an entry adds to the qualified names of its children; NULL if nothing. */
+/* What an entry adds to the qualified names of its children; null if nothing. */
 const char *qualifier_of(unsigned tag, const char *name, bool is_enum_class);
 
 /* lists.c */

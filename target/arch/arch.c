@@ -12,7 +12,7 @@ const struct arch *arch_for_elf(unsigned machine, unsigned word_size)
 	for (size_t i = 0; i < COUNT_OF(all); i++)
 		if (all[i]->elf_machine == machine && all[i]->word_size == word_size)
 			return all[i];
-	return NULL;
+	return nullptr;
 }
 
 int arch_register_named(const struct arch *arch, const char *name)
@@ -51,7 +51,7 @@ bool arch_is_callee_saved(const struct arch *arch, int reg)
 
 void arch_regs_from_regset(const struct arch *arch, struct bytes regset, struct regs *regs)
 {
-	*regs = (struct regs){0};
+	*regs = (struct regs){};
 	for (int reg = 0; reg < arch->general_count; reg++) {
 		const struct register_info *info = &arch->registers[reg];
 		if ((size_t)info->slot.offset + info->size <= regset.size)

@@ -10,7 +10,7 @@ enum arch_id {
 };
 
 /* An instruction set. ARM has two, mixed freely in one program. */
-enum isa {
+enum isa : uint8_t {
 	ISA_X86_64,
 	ISA_ARM,
 	ISA_THUMB,
@@ -118,7 +118,7 @@ struct arch {
 
 extern const struct arch arch_x86_64, arch_arm, arch_aarch64;
 
-/* NULL for a machine that is not supported. */
+/* Null for a machine that is not supported. */
 const struct arch *arch_for_elf(unsigned machine, unsigned word_size);
 /* These give NO_REGISTER if there is none. "pc", "sp", "fp" and "lr" are understood everywhere. */
 int arch_register_named(const struct arch *arch, const char *name);

@@ -59,7 +59,7 @@ static const struct load *load_at(const struct core *core, uint64_t address)
 	size_t index =
 		count_up_to(core->loads.items, core->loads.count, sizeof(struct load), address);
 	return index && address < core->loads.items[index - 1].end ? &core->loads.items[index - 1]
-								   : NULL;
+								   : nullptr;
 }
 
 /* Gives how many bytes from `address` on the file should hold, and where. */
@@ -96,9 +96,9 @@ static const char *why_missing(struct target *target, uint64_t address)
 {
 	uint64_t offset;
 	if (locate(core_of(target), address, &offset))
-		return offset >= core_of(target)->size ? "the file is truncated" : NULL;
+		return offset >= core_of(target)->size ? "the file is truncated" : nullptr;
 	const struct mapping *mapping = target_mapping_at(target, address);
-	return mapping && (mapping->flags & MAPPING_READ) ? "it was left out of the dump" : NULL;
+	return mapping && (mapping->flags & MAPPING_READ) ? "it was left out of the dump" : nullptr;
 }
 
 static struct bytes thread_note(const struct thread *thread, uint32_t type)
@@ -111,13 +111,13 @@ static struct bytes thread_note(const struct thread *thread, uint32_t type)
 		if (note.type == type &&
 		    (note_is_from(&note, "CORE") || note_is_from(&note, "LINUX")))
 			return note.body;
-	return (struct bytes){0};
+	return (struct bytes){};
 }
 
 static struct error *read_regs(struct target *target, struct thread *thread, struct regs *regs)
 {
 	arch_regs_from_regset(target->arch, thread_note(thread, NT_PRSTATUS), regs);
-	return NULL;
+	return nullptr;
 }
 
 static bool read_register(struct target *target, struct thread *thread, int reg, void *buffer)
@@ -181,7 +181,7 @@ static struct error *read_layout(struct target *target, struct layout *layout)
 		if (!kept || mapping->start >= layout->mappings.items[kept - 1].end)
 			layout->mappings.items[kept++] = *mapping;
 	layout->mappings.count = kept;
-	return NULL;
+	return nullptr;
 }
 
 static const struct target_ops core_ops = {
@@ -197,8 +197,8 @@ static const struct target_ops core_ops = {
 
 const char *core_path(const struct target *target)
 {
-	const char *path = target->ops == &core_ops ? ((const struct core *)target)->path : NULL;
-	return path && strcmp(path, "-") != 0 ? path : NULL;
+	const char *path = target->ops == &core_ops ? ((const struct core *)target)->path : nullptr;
+	return path && strcmp(path, "-") != 0 ? path : nullptr;
 }
 
 static struct core_thread *add_thread(struct core *core, struct bytes status)
@@ -213,7 +213,7 @@ static struct core_thread *add_thread(struct core *core, struct bytes status)
 	cursor_take(&cursor, 12 + 8 * word); /* other IDs, and times */
 	const uint8_t *regset = cursor_take(&cursor, target->arch->general_regset_size);
 	if (!regset)
-		return NULL;
+		return nullptr;
 	struct thread *thread = target_add_thread(target, tid);
 	struct core_thread *state = thread->backend = NEW(struct core_thread);
 	state->regset = (struct bytes){regset, target->arch->general_regset_size};
@@ -241,7 +241,7 @@ static void read_process_info(struct core *core, struct bytes info)
 
 static void read_notes(struct core *core, struct bytes all)
 {
-	struct core_thread *thread = NULL;
+	struct core_thread *thread = nullptr;
 	struct note note;
 	for (struct cursor notes = cursor_over(all); note_next(&notes, &note);) {
 		bool from_core = note_is_from(&note, "CORE");
@@ -281,8 +281,8 @@ static void add_load(struct core *core, const struct segment *segment)
 		.stored = MIN(segment->file_size, segment->memory_size),
 		.flags = segment->flags & (PF_R | PF_W | PF_X),
 	};
-	_Static_assert(PF_R == MAPPING_READ && PF_W == MAPPING_WRITE && PF_X == MAPPING_EXECUTE,
-		       "the flags carry over");
+	static_assert(PF_R == MAPPING_READ && PF_W == MAPPING_WRITE && PF_X == MAPPING_EXECUTE,
+		      "the flags carry over");
 	if (load.start < load.end && load.offset + load.stored >= load.offset)
 		VEC_PUSH(&core->loads, load);
 }
@@ -316,7 +316,7 @@ static struct error *read_segments(struct core *core, const struct elf_image *im
 			       " bytes (%.1f%%) are missing.",
 			       core->path, expected - core->size, expected,
 			       100.0 * (double)(expected - core->size) / (double)expected);
-	return NULL;
+	return nullptr;
 }
 
 static bool starts_core(struct bytes start)
@@ -333,17 +333,17 @@ static struct error *map(struct core *core)
 		return error_failed("Not a core file: it is empty.");
 	core->size = status.st_size;
 	size_t size = sizeof(size_t) < 8 ? MIN(core->size, WINDOW_ON_32_BITS) : core->size;
-	void *data = mmap(NULL, size, PROT_READ, MAP_PRIVATE, core->fd, 0);
+	void *data = mmap(nullptr, size, PROT_READ, MAP_PRIVATE, core->fd, 0);
 	if (data == MAP_FAILED)
 		return error_errno("Cannot be mapped");
 	core->mapped = (struct bytes){data, size};
-	return NULL;
+	return nullptr;
 }
 
 static struct error *parse(struct core *core)
 {
-	AUTO_ARENA struct arena arena = {0};
-	AUTO_ELF_IMAGE struct elf_image image = {0};
+	AUTO_ARENA struct arena arena = {};
+	AUTO_ELF_IMAGE struct elf_image image = {};
 	if (!starts_core(core->mapped))
 		return error_failed(elf_type_of(core->mapped) == ET_NONE
 					    ? "Not a core file."
@@ -356,7 +356,7 @@ static struct error *parse(struct core *core)
 struct error *core_open(const char *path, const struct reporter *reporter, struct target **target)
 {
 	int fd;
-	*target = NULL;
+	*target = nullptr;
 	TRY(unpack_open(path, starts_core, reporter, &fd));
 	struct core *core = NEW(struct core);
 	target_init(&core->target, &core_ops, TARGET_CORE, reporter);
@@ -365,10 +365,10 @@ struct error *core_open(const char *path, const struct reporter *reporter, struc
 	struct error *error = map(core);
 	if (!error && minidump_recognize(core->mapped)) {
 		error = minidump_open(core->mapped, reporter, target);
-		core->mapped = (struct bytes){0};
+		core->mapped = (struct bytes){};
 	} else if (!error && !(error = parse(core))) {
 		*target = &core->target;
-		return NULL;
+		return nullptr;
 	}
 	target_destroy(&core->target);
 	return error_wrap(error, "%s", path);

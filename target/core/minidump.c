@@ -81,7 +81,7 @@ static struct bytes find_stream(struct minidump *dump, enum stream type)
 		if (cursor_u32(&entry) == type)
 			return take_location(dump, &entry);
 	}
-	return (struct bytes){0};
+	return (struct bytes){};
 }
 
 /* The whole items of a counted list, which some writers pad after the count. */
@@ -123,9 +123,9 @@ static struct bytes view(struct target *target, uint64_t address)
 	struct minidump *dump = dump_of(target);
 	size_t count =
 		count_up_to(dump->ranges.items, dump->ranges.count, sizeof(struct range), address);
-	const struct range *range = count ? &dump->ranges.items[count - 1] : NULL;
+	const struct range *range = count ? &dump->ranges.items[count - 1] : nullptr;
 	return range ? bytes_within(range->data, address - range->start, range->data.size)
-		     : (struct bytes){0};
+		     : (struct bytes){};
 }
 
 static size_t read_memory(struct target *target, uint64_t address, void *buffer, size_t size)
@@ -142,12 +142,12 @@ static size_t read_memory(struct target *target, uint64_t address, void *buffer,
 static const char *why_missing(struct target *target, uint64_t address)
 {
 	if (view(target, address).size)
-		return NULL;
+		return nullptr;
 	if (dump_of(target)->truncated)
 		return "the file is truncated";
 	bool may_exist =
 		target_mapping_at(target, address) || !target_layout(target)->mappings.count;
-	return may_exist ? "a minidump holds little but the tops of the stacks" : NULL;
+	return may_exist ? "a minidump holds little but the tops of the stacks" : nullptr;
 }
 
 static bool read_register(struct target *target, struct thread *thread, int reg, void *buffer)
@@ -161,15 +161,15 @@ static bool read_register(struct target *target, struct thread *thread, int reg,
 
 static struct error *read_regs(struct target *target, struct thread *thread, struct regs *regs)
 {
-	*regs = (struct regs){0};
+	*regs = (struct regs){};
 	for (int reg = 0; reg < target->arch->general_count; reg++) {
-		uint8_t value[8] = {0};
+		uint8_t value[8] = {};
 		if (read_register(target, thread, reg, value))
 			regs_set(regs, reg, load_le(value, sizeof(value)));
 	}
 	if (!regs_has(regs, target->arch->pc))
 		return error_failed("The minidump lacks this thread's registers.");
-	return NULL;
+	return nullptr;
 }
 
 static bool read_signal(struct target *target, struct thread *thread, struct signal_info *info)
@@ -195,7 +195,7 @@ static void extend_over_mappings(const struct layout *layout, struct library *li
 	const struct mapping *all = layout->mappings.items;
 	size_t next = count_up_to(all, layout->mappings.count, sizeof(*all), library->start);
 	const char *path =
-		next && all[next - 1].start == library->start ? all[next - 1].path : NULL;
+		next && all[next - 1].start == library->start ? all[next - 1].path : nullptr;
 	for (size_t last = MIN(next + MODULE_MAPPINGS_MAX, layout->mappings.count);
 	     path && next < last; next++) {
 		if (!all[next].path || !all[next].offset || strcmp(all[next].path, path) != 0)
@@ -229,8 +229,8 @@ static struct error *read_layout(struct target *target, struct layout *layout)
 			VEC_PUSH(&layout->libraries, library);
 	}
 	/* By convention the program comes first. */
-	layout->program = layout->libraries.count ? layout->libraries.items[0].path : NULL;
-	return NULL;
+	layout->program = layout->libraries.count ? layout->libraries.items[0].path : nullptr;
+	return nullptr;
 }
 
 static const struct target_ops minidump_ops = {
@@ -258,10 +258,10 @@ static struct error *read_system(struct minidump *dump)
 	dump->target.arch = processor == 9                           ? &arch_x86_64
 			    : processor == 5                         ? &arch_arm
 			    : processor == 12 || processor == 0x8003 ? &arch_aarch64
-								     : NULL;
+								     : nullptr;
 	if (!dump->target.arch)
 		return error_failed("The minidump is for an unsupported machine (%u).", processor);
-	return NULL;
+	return nullptr;
 }
 
 static void add_range(struct minidump *dump, uint64_t start, struct bytes data)
@@ -365,11 +365,11 @@ static void read_process(struct minidump *dump)
 	bool has_pid = cursor_u32(&miscellany) & 1;
 	target->pid = has_pid ? cursor_u32(&miscellany) : target->threads.items[0]->tid;
 
-	AUTO_TEXT struct text line = {0};
+	AUTO_TEXT struct text line = {};
 	struct cursor words = cursor_over(find_stream(dump, STREAM_COMMAND_LINE));
 	while (cursor_left(&words))
 		text_printf(&line, "%s%s", line.length ? " " : "", cursor_string(&words));
-	target->command_line = line.length ? arena_string(&dump->arena, line.data) : NULL;
+	target->command_line = line.length ? arena_string(&dump->arena, line.data) : nullptr;
 }
 
 static struct error *parse(struct minidump *dump)
@@ -389,7 +389,7 @@ static struct error *parse(struct minidump *dump)
 	read_process(dump);
 	if (dump->truncated)
 		report_warning(dump->target.reporter, "The minidump is truncated.");
-	return NULL;
+	return nullptr;
 }
 
 bool minidump_recognize(struct bytes start)
@@ -404,7 +404,7 @@ struct error *minidump_open(struct bytes contents, const struct reporter *report
 	target_init(&dump->target, &minidump_ops, TARGET_CORE, reporter);
 	dump->contents = contents;
 	struct error *error = parse(dump);
-	*target = error ? NULL : &dump->target;
+	*target = error ? nullptr : &dump->target;
 	if (error)
 		target_destroy(&dump->target);
 	return error;

@@ -5,5 +5,5 @@
 
 bool minidump_recognize(struct bytes start);
 /* Takes over `contents`, even on failure, and releases it with file_unmap. */
-struct error *minidump_open(struct bytes contents, const struct reporter *reporter,
-			    struct target **target) MUST_USE;
+[[nodiscard]] struct error *minidump_open(struct bytes contents, const struct reporter *reporter,
+					  struct target **target);

@@ -56,5 +56,5 @@ struct bytes minidump_register(const struct arch *arch, struct bytes context, in
 		const uint8_t *data = cursor_take(&cursor, size);
 		return (struct bytes){data, data ? size : 0};
 	}
-	return (struct bytes){0};
+	return (struct bytes){};
 }

@@ -75,7 +75,7 @@ static bool lz4_step(struct stream *stream)
 {
 	size_t consumed = stream->in.size, produced = CHUNK_SIZE - stream->produced;
 	size_t result = LZ4F_decompress(stream->lz4, stream->out + stream->produced, &produced,
-					stream->in.data, &consumed, NULL);
+					stream->in.data, &consumed, nullptr);
 	advance(stream, consumed, produced);
 	return !LZ4F_isError(result);
 }
@@ -112,7 +112,7 @@ static void xz_end(struct stream *stream)
 
 static bool gzip_begin(struct stream *stream)
 {
-	stream->gzip = (z_stream){0};
+	stream->gzip = (z_stream){};
 	return inflateInit2(&stream->gzip, 16 + MAX_WBITS) == Z_OK;
 }
 
@@ -152,7 +152,7 @@ static const struct format *format_of(struct bytes start)
 		{"lz4", "\x04\x22\x4d\x18", lz4_begin, lz4_step, lz4_end},
 		{"xz", "\3757zXZ", xz_begin, xz_step, xz_end},
 		{"gzip", "\x1f\x8b", gzip_begin, gzip_step, gzip_end},
-		{"plain", "", NULL, plain_step, NULL},
+		{"plain", "", nullptr, plain_step, nullptr},
 	};
 	const struct format *format = formats;
 	while (start.size < strlen(format->magic) ||
@@ -185,7 +185,7 @@ static struct error *refill(struct unpacking *job)
 			return error_errno("%s", job->path);
 	job->stream.in = (struct bytes){job->input, size};
 	job->read += size;
-	return NULL;
+	return nullptr;
 }
 
 static bool is_hole(const uint8_t *data, size_t left)
@@ -208,7 +208,7 @@ static struct error *flush(struct unpacking *job)
 	}
 	job->written += size;
 	job->stream.produced = 0;
-	return NULL;
+	return nullptr;
 }
 
 static struct error *pump(struct unpacking *job, const struct format *format)
@@ -236,7 +236,7 @@ static struct error *pump(struct unpacking *job, const struct format *format)
 			return error_create(ERROR_INTERRUPTED, "Quit");
 	}
 	return ftruncate(job->to, (off_t)job->written) ? error_errno("Cannot unpack %s", job->path)
-						       : NULL;
+						       : nullptr;
 }
 
 static struct error *open_temporary(int *fd)
@@ -250,12 +250,12 @@ static struct error *open_temporary(int *fd)
 	if (*fd < 0)
 		return error_errno("Cannot unpack the core in %s (set TMPDIR)", directory);
 	unlink(path);
-	return NULL;
+	return nullptr;
 }
 
 static struct error *unpack(struct unpacking *job)
 {
-	AUTO_FREE uint8_t *buffers = alloc_resize(NULL, 2, CHUNK_SIZE);
+	AUTO_FREE uint8_t *buffers = alloc_resize(nullptr, 2, CHUNK_SIZE);
 	job->input = buffers;
 	job->stream.out = buffers + CHUNK_SIZE;
 	TRY(open_temporary(&job->to));
@@ -266,7 +266,7 @@ static struct error *unpack(struct unpacking *job)
 	struct error *error = pump(job, format);
 	if (format->end)
 		format->end(&job->stream);
-	report_progress(job->reporter, NULL, 0, 0);
+	report_progress(job->reporter, nullptr, 0, 0);
 	return error;
 }
 
@@ -281,14 +281,14 @@ static struct error *open_input(const char *path, int *fd, struct stat *status)
 	} else {
 		TRY(file_open(path, fd));
 	}
-	return *fd < 0 || fstat(*fd, status) ? error_errno("%s", path) : NULL;
+	return *fd < 0 || fstat(*fd, status) ? error_errno("%s", path) : nullptr;
 }
 
 struct error *unpack_open(const char *path, bool (*accept)(struct bytes start),
 			  const struct reporter *reporter, int *fd)
 {
 	AUTO_CLOSE int from = -1;
-	struct stat status = {0};
+	struct stat status = {};
 	uint8_t magic[MAGIC_SIZE];
 	*fd = -1;
 	TRY(open_input(path, &from, &status));
@@ -296,7 +296,7 @@ struct error *unpack_open(const char *path, bool (*accept)(struct bytes start),
 	if (size >= 0 && !is_compressed((struct bytes){magic, size})) {
 		*fd = from;
 		from = -1;
-		return NULL;
+		return nullptr;
 	}
 	struct unpacking job = {.path = path,
 				.reporter = reporter,

@@ -15,5 +15,5 @@ bool is_compressed(struct bytes start);
  * Opens `path`, or standard input for "-", and gives a regular file with its plain content: itself,
  * or a sparse, nameless temporary one. It gives up early on content that `accept` refuses to start.
  */
-struct error *unpack_open(const char *path, bool (*accept)(struct bytes start),
-			  const struct reporter *reporter, int *fd) MUST_USE;
+[[nodiscard]] struct error *unpack_open(const char *path, bool (*accept)(struct bytes start),
+					const struct reporter *reporter, int *fd);

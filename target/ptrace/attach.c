@@ -22,23 +22,23 @@ static const char *field(const struct text *status, const char *label)
 static bool read_status(pid_t tid, struct task_status *status)
 {
 	AUTO_FREE char *path = alloc_printf("/proc/%d/status", tid);
-	AUTO_TEXT struct text text = {0};
+	AUTO_TEXT struct text text = {};
 	if (!succeeded(file_read(path, &text)))
 		return false;
 	*status = (struct task_status){
 		.state = *field(&text, "\nState:\t"),
-		.process = (pid_t)strtol(field(&text, "\nTgid:"), NULL, 10),
-		.tracer = (pid_t)strtol(field(&text, "\nTracerPid:"), NULL, 10),
-		.user = strtol(field(&text, "\nUid:"), NULL, 10),
+		.process = (pid_t)strtol(field(&text, "\nTgid:"), nullptr, 10),
+		.tracer = (pid_t)strtol(field(&text, "\nTracerPid:"), nullptr, 10),
+		.user = strtol(field(&text, "\nUid:"), nullptr, 10),
 	};
 	return status->process != 0;
 }
 
 static long yama_scope(void)
 {
-	AUTO_TEXT struct text scope = {0};
+	AUTO_TEXT struct text scope = {};
 	error_destroy(file_read("/proc/sys/kernel/yama/ptrace_scope", &scope));
-	return strtol(text_string(&scope), NULL, 10);
+	return strtol(text_string(&scope), nullptr, 10);
 }
 
 static struct error *explain_refusal(const struct task_status *status)
@@ -68,29 +68,29 @@ static struct error *seize(struct process *process, pid_t tid)
 		trace(PTRACE_INTERRUPT, tid, 0, 0);
 		task_of(process_add_thread(process, tid))->running = true;
 		process->running_count++;
-		return NULL;
+		return nullptr;
 	}
 	/* It may be exiting, or the child of a thread that we have, and so ours already. */
 	struct task_status status;
 	if (errno == ESRCH || !read_status(tid, &status) || status.state == 'Z' ||
 	    status.state == 'X' || status.tracer == gettid())
-		return NULL;
+		return nullptr;
 	return explain_refusal(&status);
 }
 
 /* Lists the threads before stopping any, to keep the pause short. */
 static struct error *seize_new_threads(struct process *process, DIR *tasks)
 {
-	AUTO_VEC VEC(pid_t) found = {0};
+	AUTO_VEC VEC(pid_t) found = {};
 	rewinddir(tasks);
 	for (struct dirent *entry; (entry = readdir(tasks));) {
-		pid_t tid = (pid_t)strtol(entry->d_name, NULL, 10);
+		pid_t tid = (pid_t)strtol(entry->d_name, nullptr, 10);
 		if (tid > 0 && !target_thread_by_tid(&process->target, tid))
 			VEC_PUSH(&found, tid);
 	}
 	VEC_EACH(tid, &found)
 		TRY(seize(process, *tid));
-	return NULL;
+	return nullptr;
 }
 
 static struct error *seize_all(struct process *process)
@@ -100,7 +100,7 @@ static struct error *seize_all(struct process *process)
 	DIR *tasks = opendir(path);
 	if (!tasks)
 		return error_errno("%s", path);
-	struct error *error = NULL;
+	struct error *error = nullptr;
 	for (int before = -1; !error && before != target->last_thread_number;) {
 		before = target->last_thread_number;
 		error = seize_new_threads(process, tasks);
@@ -130,5 +130,5 @@ struct error *ptrace_attach(int64_t pid, const struct reporter *reporter, struct
 		return error_wrap(error, "Cannot attach to process %" PRId64, pid);
 	}
 	*target = &process->target;
-	return NULL;
+	return nullptr;
 }

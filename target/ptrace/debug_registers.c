@@ -24,7 +24,7 @@ static bool poke(pid_t tid, unsigned number, uint64_t value)
 	return trace(PTRACE_POKEUSER, tid, register_offset(number), value) == 0;
 }
 
-static void probe(struct debug_registers *debug, UNUSED pid_t tid)
+static void probe(struct debug_registers *debug, [[maybe_unused]] pid_t tid)
 {
 	debug->watch.count = 4;
 	debug->widest = 8;
@@ -58,9 +58,9 @@ const struct debug_slot *debug_triggered(const struct debug_registers *debug, pi
 					 const siginfo_t *info)
 {
 	if (!debug->used || (info->si_code != TRAP_HWBKPT && info->si_code != TRAP_TRACE))
-		return NULL;
+		return nullptr;
 	long status = trace(PTRACE_PEEKUSER, tid, register_offset(DR_STATUS), 0);
-	const struct debug_slot *found = NULL;
+	const struct debug_slot *found = nullptr;
 	for (unsigned i = 0; i < debug->watch.count; i++) {
 		const struct debug_slot *slot = &debug->watch.slots[i];
 		if (slot->used && (status >> i & 1) &&
@@ -97,7 +97,7 @@ struct bank_regset {
 
 static unsigned bank_size(pid_t tid, unsigned note)
 {
-	struct bank_regset regset = {0};
+	struct bank_regset regset = {};
 	struct iovec vector = {&regset, sizeof(regset)};
 	trace(PTRACE_GETREGSET, tid, note, (uintptr_t)&vector);
 	return MIN(regset.info & 0xff, DEBUG_SLOTS_MAX);
@@ -112,7 +112,7 @@ static void probe(struct debug_registers *debug, pid_t tid)
 
 static bool load_bank(const struct debug_bank *bank, bool watch, pid_t tid)
 {
-	struct bank_regset regset = {0};
+	struct bank_regset regset = {};
 	for (unsigned i = 0; i < bank->count; i++) {
 		const struct debug_slot *slot = &bank->slots[i];
 		if (!slot->used)
@@ -168,13 +168,13 @@ bool debug_load(const struct debug_registers *debug, pid_t tid)
 }
 
 /* A wide access may be reported at an address below the one watched, so take the nearest. */
-const struct debug_slot *debug_triggered(const struct debug_registers *debug, UNUSED pid_t tid,
-					 const siginfo_t *info)
+const struct debug_slot *debug_triggered(const struct debug_registers *debug,
+					 [[maybe_unused]] pid_t tid, const siginfo_t *info)
 {
 	if (info->si_code != TRAP_HWBKPT)
-		return NULL;
+		return nullptr;
 	uint64_t address = (uintptr_t)info->si_addr, least = UINT64_MAX;
-	const struct debug_slot *found = NULL;
+	const struct debug_slot *found = nullptr;
 	for (unsigned i = 0; i < 2 * DEBUG_SLOTS_MAX; i++) {
 		bool watch = i >= DEBUG_SLOTS_MAX;
 		const struct debug_slot *slot =
@@ -199,20 +199,21 @@ enum {
 	SHARED_BANK = true,
 };
 
-static void probe(struct debug_registers *debug, UNUSED pid_t tid)
+static void probe(struct debug_registers *debug, [[maybe_unused]] pid_t tid)
 {
 	debug->widest = 1;
 }
 
-bool debug_load(UNUSED const struct debug_registers *debug, UNUSED pid_t tid)
+bool debug_load([[maybe_unused]] const struct debug_registers *debug, [[maybe_unused]] pid_t tid)
 {
 	return true;
 }
 
-const struct debug_slot *debug_triggered(UNUSED const struct debug_registers *debug,
-					 UNUSED pid_t tid, UNUSED const siginfo_t *info)
+const struct debug_slot *debug_triggered([[maybe_unused]] const struct debug_registers *debug,
+					 [[maybe_unused]] pid_t tid,
+					 [[maybe_unused]] const siginfo_t *info)
 {
-	return NULL;
+	return nullptr;
 }
 
 #endif
@@ -263,7 +264,7 @@ struct error *debug_insert(struct debug_registers *debug, pid_t tid, const struc
 	if (!count)
 		return error_create(ERROR_UNSUPPORTED,
 				    "This machine has no debug registers for it");
-	struct error *error = NULL;
+	struct error *error = nullptr;
 	if (!take_slots(debug, trap))
 		error = error_failed("The hardware has too few debug registers left: there are %u, "
 				     "each for up to %u aligned bytes",

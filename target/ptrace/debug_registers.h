@@ -31,13 +31,13 @@ struct debug_registers {
 };
 
 /* Tries the new contents on the stopped task `tid`, and changes nothing on failure. */
-struct error *debug_insert(struct debug_registers *debug, pid_t tid,
-			   const struct trap *trap) MUST_USE;
+[[nodiscard]] struct error *debug_insert(struct debug_registers *debug, pid_t tid,
+					 const struct trap *trap);
 void debug_remove(struct debug_registers *debug, const struct trap *trap);
 void debug_clear(struct debug_registers *debug);
 /* Loads them into a stopped task. */
 bool debug_load(const struct debug_registers *debug, pid_t tid);
-/* The slot that caused a task's SIGTRAP, or NULL. */
+/* The slot that caused a task's SIGTRAP, or null. */
 const struct debug_slot *debug_triggered(const struct debug_registers *debug, pid_t tid,
 					 const siginfo_t *info);
 /* Whether a breakpoint, or else a watchpoint, covers `address`. */

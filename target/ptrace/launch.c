@@ -22,7 +22,7 @@ struct start {
 	int channel; /* carries our go-ahead one way, and the child's last words the other */
 };
 
-__attribute__((noreturn)) static void give_up(const struct start *start, const char *what)
+[[noreturn]] static void give_up(const struct start *start, const char *what)
 {
 	dprintf(start->channel, "%s: %s.", what, strerror(errno));
 	_exit(EXEC_FAILED);
@@ -42,7 +42,7 @@ static void take_terminal(const struct start *start)
 }
 
 /* Its own process group keeps the Ctrl-C that is typed at our prompt away from it. */
-__attribute__((noreturn)) static void become_program(const struct start *start)
+[[noreturn]] static void become_program(const struct start *start)
 {
 	const struct launch *launch = start->launch;
 	if (launch->terminal)
@@ -56,7 +56,7 @@ __attribute__((noreturn)) static void become_program(const struct start *start)
 	signal(SIGPIPE, SIG_DFL);
 	sigset_t none;
 	sigemptyset(&none);
-	sigprocmask(SIG_SETMASK, &none, NULL);
+	sigprocmask(SIG_SETMASK, &none, nullptr);
 	char go;
 	if (TEMP_FAILURE_RETRY(read(start->channel, &go, 1)) != 1)
 		_exit(EXEC_FAILED);
@@ -94,7 +94,7 @@ static struct error *await_execs(struct process *process, int channel, int count
 			return startup_failure(channel, status);
 		}
 		if (status >> 16 == PTRACE_EVENT_EXEC && --count == 0)
-			return NULL;
+			return nullptr;
 		trace(PTRACE_CONT, pid, 0, status >> 16 ? 0 : WSTOPSIG(status));
 	}
 }
@@ -127,14 +127,14 @@ struct error *ptrace_launch(const struct launch *launch, const struct reporter *
 			    struct target **target)
 {
 	/* The path must hold in the program's directory too. */
-	AUTO_FREE char *here = launch->program[0] == '/' ? NULL : getcwd(NULL, 0);
+	AUTO_FREE char *here = launch->program[0] == '/' ? nullptr : getcwd(nullptr, 0);
 	AUTO_FREE char *program =
 		here ? alloc_printf("%s/%s", here, launch->program) : alloc_string(launch->program);
 	if (access(program, X_OK) != 0)
 		return error_errno("Cannot start the program: %s", program);
 	bool through_shell = launch->arguments && *launch->arguments;
 	AUTO_FREE char *script =
-		through_shell ? alloc_printf("exec \"$0\" %s", launch->arguments) : NULL;
+		through_shell ? alloc_printf("exec \"$0\" %s", launch->arguments) : nullptr;
 	struct start start =
 		through_shell ? (struct start){launch, {"/bin/sh", "-c", script, program}, -1}
 			      : (struct start){launch, {program}, -1};
@@ -149,7 +149,7 @@ struct error *ptrace_launch(const struct launch *launch, const struct reporter *
 		close(channel);
 		become_program(&start);
 	}
-	struct error *error = pid < 0 ? error_errno("Cannot start the program") : NULL;
+	struct error *error = pid < 0 ? error_errno("Cannot start the program") : nullptr;
 	close(start.channel);
 	TRY(error);
 

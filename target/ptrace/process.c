@@ -42,7 +42,7 @@ static struct error *write_raw(void *context, uint64_t address, const void *data
 {
 	ssize_t done = pwrite(*(int *)context, data, size, (off_t)address);
 	if (done == (ssize_t)size)
-		return NULL;
+		return nullptr;
 	return error_create(ERROR_MEMORY, "Cannot access memory at address 0x%" PRIx64,
 			    address + (uint64_t)MAX(done, 0));
 }
@@ -72,8 +72,8 @@ static struct error *read_layout(struct target *target, struct layout *layout)
 {
 	char path[PROC_PATH_MAX], program[PATH_MAX];
 	pid_t tid = living_tid(target);
-	AUTO_TEXT struct text maps = {0};
-	AUTO_TEXT struct text auxv = {0};
+	AUTO_TEXT struct text maps = {};
+	AUTO_TEXT struct text auxv = {};
 	TRY(file_read(proc_path(path, tid, "maps"), &maps));
 	maps_parse(text_string(&maps), layout);
 	TRY(file_read(proc_path(path, tid, "auxv"), &auxv));
@@ -82,10 +82,10 @@ static struct error *read_layout(struct target *target, struct layout *layout)
 	ssize_t length = readlink(proc_path(path, tid, "exe"), program, sizeof(program));
 	if (length > 0)
 		layout->program = arena_substring(&layout->arena, program, (size_t)length);
-	return NULL;
+	return nullptr;
 }
 
-static bool read_signal(UNUSED struct target *target, struct thread *thread,
+static bool read_signal([[maybe_unused]] struct target *target, struct thread *thread,
 			struct signal_info *info)
 {
 	const siginfo_t *signal = &task_of(thread)->signal;
@@ -127,7 +127,7 @@ static struct error *change_trap(struct process *process, const struct trap *tra
 	if (insert)
 		return debug_insert(&process->debug, living_tid(&process->target), trap);
 	debug_remove(&process->debug, trap);
-	return NULL;
+	return nullptr;
 }
 
 static void change_traps(struct target *target, struct trap_change *changes, size_t count)
@@ -140,7 +140,7 @@ static void change_traps(struct target *target, struct trap_change *changes, siz
 		process_make_safe(process_of(target));
 }
 
-static bool can_step(UNUSED struct target *target)
+static bool can_step([[maybe_unused]] struct target *target)
 {
 #if defined(__arm__)
 	return false;
@@ -157,13 +157,13 @@ static int event_fd(struct target *target)
 static struct error *pass_signals(struct target *target, uint64_t signals)
 {
 	process_of(target)->passed_signals = signals;
-	return NULL;
+	return nullptr;
 }
 
 static struct error *catch_syscalls(struct target *target, bool enable)
 {
 	process_of(target)->catch_syscalls = enable;
-	return NULL;
+	return nullptr;
 }
 
 static void destroy(struct target *target)
@@ -178,7 +178,7 @@ static void destroy(struct target *target)
 		sigset_t child;
 		sigemptyset(&child);
 		sigaddset(&child, SIGCHLD);
-		sigprocmask(SIG_UNBLOCK, &child, NULL);
+		sigprocmask(SIG_UNBLOCK, &child, nullptr);
 	}
 	VEC_FREE(&process->patches.list);
 	VEC_FREE(&process->children);
@@ -259,5 +259,5 @@ struct error *process_open(struct process *process)
 		return error_errno("Cannot open the memory of process %" PRId64, target->pid);
 	find_root(process, tid);
 	target_invalidate_layout(target);
-	return NULL;
+	return nullptr;
 }

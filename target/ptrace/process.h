@@ -83,14 +83,14 @@ static inline long trace(int request, int64_t tid, uintptr_t address, uintptr_t 
 struct process *process_create(pid_t pid, const struct reporter *reporter);
 struct thread *process_add_thread(struct process *process, pid_t tid);
 /* Finds the architecture and opens the memory of a stopped process; due again after exec. */
-struct error *process_open(struct process *process) MUST_USE;
+[[nodiscard]] struct error *process_open(struct process *process);
 /* Opens a task's memory, or gives -1. */
 int open_memory(pid_t tid);
 struct raw_memory memory_through(int *fd);
 
 /* registers.c */
 
-/* The architecture of a stopped task, or NULL. */
+/* The architecture of a stopped task, or null. */
 const struct arch *task_arch(pid_t tid);
 uint64_t task_code_mask(pid_t tid);
 struct error *task_read_regs(struct target *target, struct thread *thread, struct regs *regs);
@@ -107,7 +107,7 @@ void task_flush(struct process *process, struct thread *thread);
 
 /* wait.c */
 
-struct error *process_watch_events(struct process *process) MUST_USE;
+[[nodiscard]] struct error *process_watch_events(struct process *process);
 /* Waits a short while for SIGCHLD. */
 void process_await_event(struct process *process);
 struct error *process_resume(struct target *target, const struct resume *request);

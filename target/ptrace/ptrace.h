@@ -7,8 +7,8 @@
 #include "target/live.h"
 
 /* Starts a program and stops it at its first instruction. */
-struct error *ptrace_launch(const struct launch *launch, const struct reporter *reporter,
-			    struct target **target) MUST_USE;
+[[nodiscard]] struct error *ptrace_launch(const struct launch *launch,
+					  const struct reporter *reporter, struct target **target);
 /* Attaches to every thread and stops them. */
-struct error *ptrace_attach(int64_t pid, const struct reporter *reporter,
-			    struct target **target) MUST_USE;
+[[nodiscard]] struct error *ptrace_attach(int64_t pid, const struct reporter *reporter,
+					  struct target **target);

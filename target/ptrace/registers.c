@@ -19,11 +19,11 @@ static size_t transfer(int request, int64_t tid, unsigned note, void *buffer, si
 const struct arch *task_arch(pid_t tid)
 {
 #if defined(__x86_64__)
-	const struct arch *const runnable[] = {&arch_x86_64, NULL};
+	const struct arch *const runnable[] = {&arch_x86_64, nullptr};
 #elif defined(__arm__) || defined(__aarch64__)
-	const struct arch *const runnable[] = {&arch_arm, &arch_aarch64, NULL};
+	const struct arch *const runnable[] = {&arch_arm, &arch_aarch64, nullptr};
 #else
-	const struct arch *const runnable[] = {NULL};
+	const struct arch *const runnable[] = {nullptr};
 #endif
 	uint8_t regset[REGSET_MAX];
 	size_t size = transfer(PTRACE_GETREGSET, tid, NT_PRSTATUS, regset, sizeof(regset));
@@ -35,7 +35,7 @@ const struct arch *task_arch(pid_t tid)
 
 uint64_t task_code_mask(pid_t tid)
 {
-	uint64_t data_and_code[2] = {0};
+	uint64_t data_and_code[2] = {};
 	transfer(PTRACE_GETREGSET, tid, NT_ARM_PAC_MASK, data_and_code, sizeof(data_and_code));
 	return data_and_code[1];
 }
@@ -49,7 +49,7 @@ static struct error *load_general(struct target *target, struct thread *thread)
 					   target->arch->general_regset_size))
 		return error_errno("Couldn't get registers");
 	task->has_regset = true;
-	return NULL;
+	return nullptr;
 }
 
 struct error *task_read_regs(struct target *target, struct thread *thread, struct regs *regs)
@@ -57,7 +57,7 @@ struct error *task_read_regs(struct target *target, struct thread *thread, struc
 	TRY(load_general(target, thread));
 	struct bytes regset = {task_of(thread)->regset, target->arch->general_regset_size};
 	arch_regs_from_regset(target->arch, regset, regs);
-	return NULL;
+	return nullptr;
 }
 
 bool task_read_register(struct target *target, struct thread *thread, int reg, void *buffer)
@@ -99,33 +99,34 @@ struct error *task_write_register(struct target *target, struct thread *thread, 
 	/* The kernel takes any value for these, so they can wait until the thread runs. */
 	if (reg < target->arch->general_count && reg != target->arch->status) {
 		task->regset_changed = true;
-		return NULL;
+		return nullptr;
 	}
 	if (general)
 		task->has_regset = task->regset_changed = false;
 	if (!transfer(PTRACE_SETREGSET, thread->tid, info->slot.note, regset, size))
 		return error_errno("Couldn't write register %s", info->name);
-	return NULL;
+	return nullptr;
 }
 
-void task_save_extended(UNUSED struct target *target, struct thread *thread, struct text *state)
+void task_save_extended([[maybe_unused]] struct target *target, struct thread *thread,
+			struct text *state)
 {
 	AUTO_FREE uint8_t *area = alloc_zeroed(XSAVE_MAX, 1);
 	text_append(state, area,
 		    transfer(PTRACE_GETREGSET, thread->tid, NT_X86_XSTATE, area, XSAVE_MAX));
 }
 
-struct error *task_restore_extended(UNUSED struct target *target, struct thread *thread,
+struct error *task_restore_extended([[maybe_unused]] struct target *target, struct thread *thread,
 				    const struct text *state)
 {
 	if (!transfer(PTRACE_SETREGSET, thread->tid, NT_X86_XSTATE, state->data, state->length))
 		return error_errno("Couldn't restore the vector registers");
-	return NULL;
+	return nullptr;
 }
 
 uint64_t task_pc(struct target *target, struct thread *thread)
 {
-	uint8_t pc[sizeof(uint64_t)] = {0};
+	uint8_t pc[sizeof(uint64_t)] = {};
 	task_read_register(target, thread, target->arch->pc, pc);
 	return load_le(pc, sizeof(pc));
 }

@@ -23,7 +23,7 @@ static void let_go(struct held_task task)
 {
 	/* One that was killed meanwhile stays a zombie, unseen by its parent, until we wait. */
 	if (trace(PTRACE_DETACH, task.tid, 0, (uintptr_t)task.signal) != 0)
-		waitpid(task.tid, NULL, __WCLONE | WNOHANG);
+		waitpid(task.tid, nullptr, __WCLONE | WNOHANG);
 }
 
 static void release_children(struct process *process)
@@ -105,7 +105,7 @@ static struct error *switch_to_child(struct process *process, pid_t child)
 	target->event_thread = process_add_thread(process, child);
 	TRY(process_open(process));
 	patches_apply(&process->patches, true, memory_through(&process->memory));
-	return NULL;
+	return nullptr;
 }
 
 struct error *process_follow_fork(struct target *target, int64_t child, bool follow_child)
@@ -119,7 +119,7 @@ struct error *process_follow_fork(struct target *target, int64_t child, bool fol
 		if (follow_child)
 			return switch_to_child(process, task.tid);
 		let_go(task);
-		return NULL;
+		return nullptr;
 	}
 	return error_failed("Process %" PRId64 " is not a new child.", child);
 }
@@ -136,7 +136,7 @@ struct error *process_detach(struct target *target)
 	release_children(process);
 	release_vfork_parent(process);
 	target_remove_threads(target);
-	return NULL;
+	return nullptr;
 }
 
 struct error *process_kill(struct target *target)
@@ -147,10 +147,10 @@ struct error *process_kill(struct target *target)
 		return error_errno("Cannot kill process %" PRId64, target->pid);
 	VEC_EACH(child, &process->children)
 		kill(child->tid, SIGKILL);
-	for (struct stop stop = {0}; stop.kind != STOP_EXITED && stop.kind != STOP_KILLED;) {
+	for (struct stop stop = {}; stop.kind != STOP_EXITED && stop.kind != STOP_KILLED;) {
 		process_await_event(process);
 		TRY(process_poll_stop(target, &stop));
 	}
 	release_children(process);
-	return NULL;
+	return nullptr;
 }

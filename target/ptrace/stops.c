@@ -20,7 +20,7 @@ static struct stop syscall_stop(struct process *process, struct thread *thread)
 		task->in_syscall = !task->in_syscall;
 	static const int number_register[] = {
 		[ARCH_X86_64] = X86_ORIG_RAX, [ARCH_ARM] = ARM_R7, [ARCH_AARCH64] = A64_X0 + 8};
-	uint8_t number[sizeof(uint64_t)] = {0};
+	uint8_t number[sizeof(uint64_t)] = {};
 	task_read_register(target, thread, number_register[target->arch->id], number);
 	return (struct stop){.kind = task->in_syscall ? STOP_SYSCALL_ENTRY : STOP_SYSCALL_RETURN,
 			     .number = (int32_t)load_le(number, sizeof(int32_t))};
@@ -44,7 +44,7 @@ static struct stop trap_stop(struct process *process, struct thread *thread, con
 		/* Only int3 leaves the PC after itself. */
 		uint64_t address = task_pc(target, thread) - (target->arch->id == ARCH_X86_64);
 		if (!patches_at(&process->patches, address))
-			return (struct stop){0};
+			return (struct stop){};
 		uint8_t pc[sizeof(uint64_t)];
 		store_le(pc, sizeof(pc), address);
 		error_destroy(task_write_register(target, thread, target->arch->pc, pc));
@@ -65,12 +65,12 @@ struct stop classify_stop(struct process *process, struct thread *thread, int st
 	if (signal == SYSCALL_TRAP)
 		return syscall_stop(process, thread);
 	struct task *task = task_of(thread);
-	siginfo_t info = {0};
+	siginfo_t info = {};
 	trace(PTRACE_GETSIGINFO, thread->tid, 0, (uintptr_t)&info);
 	task->in_syscall = false;
 	/* A step into a signal handler is reported with SIGTRAP as its code. */
 	task->takes_signal = signal != SIGTRAP || info.si_code != SIGTRAP;
-	struct stop stop = signal == SIGTRAP ? trap_stop(process, thread, &info) : (struct stop){0};
+	struct stop stop = signal == SIGTRAP ? trap_stop(process, thread, &info) : (struct stop){};
 	if (stop.kind != STOP_NONE)
 		return stop;
 	task->signal = info;

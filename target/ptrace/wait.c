@@ -17,7 +17,7 @@ enum {
 struct error *process_watch_events(struct process *process)
 {
 	if (process->events >= 0)
-		return NULL;
+		return nullptr;
 	sigset_t child, before;
 	sigemptyset(&child);
 	sigaddset(&child, SIGCHLD);
@@ -25,16 +25,17 @@ struct error *process_watch_events(struct process *process)
 	process->blocked_sigchld |= !sigismember(&before, SIGCHLD);
 	/* If we were started with it ignored, the kernel would not send it at all. */
 	struct sigaction action;
-	if (sigaction(SIGCHLD, NULL, &action) == 0 && action.sa_handler == SIG_IGN)
+	if (sigaction(SIGCHLD, nullptr, &action) == 0 && action.sa_handler == SIG_IGN)
 		signal(SIGCHLD, SIG_DFL);
 	process->events = signalfd(-1, &child, SFD_NONBLOCK | SFD_CLOEXEC);
-	return process->events < 0 ? error_errno("Cannot watch the process") : NULL;
+	return process->events < 0 ? error_errno("Cannot watch the process") : nullptr;
 }
 
 static void drain_events(struct process *process)
 {
 	struct signalfd_siginfo ours_and_shared[2];
-	UNUSED ssize_t size = read(process->events, ours_and_shared, sizeof(ours_and_shared));
+	[[maybe_unused]] ssize_t size =
+		read(process->events, ours_and_shared, sizeof(ours_and_shared));
 }
 
 void process_await_event(struct process *process)
@@ -143,7 +144,7 @@ void stop_in_user_mode(pid_t tid)
 	trace(PTRACE_CONT, tid, 0, 0);
 	TEMP_FAILURE_RETRY(waitid(P_PID, (id_t)tid, &info, WSTOPPED | WEXITED | WNOWAIT | __WALL));
 	if (info.si_code == CLD_TRAPPED && info.si_status >> 8 == PTRACE_EVENT_STOP)
-		wait_for(tid, NULL, __WALL);
+		wait_for(tid, nullptr, __WALL);
 }
 
 /* Whichever thread called it, it is the only one now, and has the process's ID. */
@@ -315,7 +316,7 @@ struct error *process_resume(struct target *target, const struct resume *request
 	if (request->thread && request->signal)
 		task_of(request->thread)->owed = request->signal;
 	start_all(process);
-	return NULL;
+	return nullptr;
 }
 
 /* False once another thread's exit, or SIGKILL, has torn it from its stop. */
@@ -329,7 +330,7 @@ static bool is_alive(const struct thread *thread)
 /* Threads take turns, so that a busy one cannot starve the others. */
 static struct thread *next_with_news(struct process *process)
 {
-	struct thread *first = NULL;
+	struct thread *first = nullptr;
 	VEC_EACH(thread, &process->target.threads) {
 		struct task *task = task_of(*thread);
 		if (task->action == RESUME_STAY || task->pending.kind == STOP_NONE ||
@@ -350,7 +351,7 @@ static struct thread *first_alive(struct process *process, bool resumed)
 	VEC_EACH(thread, &process->target.threads)
 		if ((!resumed || task_of(*thread)->action != RESUME_STAY) && is_alive(*thread))
 			return *thread;
-	return NULL;
+	return nullptr;
 }
 
 static void report_exit(struct process *process, struct stop *stop)
@@ -376,22 +377,22 @@ static struct error *report_stop(struct process *process, struct stop *stop)
 		*stop = (struct stop){.kind = STOP_INTERRUPT, .thread = thread};
 	} else {
 		start_all(process);
-		return NULL;
+		return nullptr;
 	}
 	process->interrupting = process->has_news = false;
 	thread->signal = stop->signal;
 	process->target.event_thread = thread;
-	return stop->kind == STOP_EXEC ? process_open(process) : NULL;
+	return stop->kind == STOP_EXEC ? process_open(process) : nullptr;
 }
 
 struct error *process_poll_stop(struct target *target, struct stop *stop)
 {
 	struct process *process = process_of(target);
-	*stop = (struct stop){0};
+	*stop = (struct stop){};
 	if (!process->has_news)
 		drain_events(process);
 	bool more = true;
-	for (int i = 0; more && !process->has_news && i < EVENTS_PER_POLL; i++) {
+	for (unsigned i = 0; more && !process->has_news && i < EVENTS_PER_POLL; i++) {
 		int status = 0;
 		pid_t tid = waitpid(-1, &status, ANY_TRACED | WNOHANG);
 		more = tid > 0;
@@ -401,7 +402,7 @@ struct error *process_poll_stop(struct target *target, struct stop *stop)
 	if (process->has_news || process->interrupting)
 		TRY(report_stop(process, stop));
 	if (stop->kind != STOP_NONE)
-		return NULL;
+		return nullptr;
 	if (!target->threads.count) {
 		report_exit(process, stop);
 	} else if (!process->running_count && (stop->thread = first_alive(process, false))) {
@@ -411,7 +412,7 @@ struct error *process_poll_stop(struct target *target, struct stop *stop)
 	}
 	if (more && stop->kind == STOP_NONE)
 		raise(SIGCHLD);
-	return NULL;
+	return nullptr;
 }
 
 struct error *process_interrupt(struct target *target)
@@ -419,5 +420,5 @@ struct error *process_interrupt(struct target *target)
 	process_of(target)->interrupting = true;
 	/* Wakes the poll loop. */
 	raise(SIGCHLD);
-	return NULL;
+	return nullptr;
 }

@@ -25,7 +25,7 @@ static void destroy(struct target *target)
 	stub_forget_program(stub);
 	if (stub->options->extended ||
 	    stub->leave_stopped) /* it lives on, so its files are closed */
-		error_destroy(link_run(&stub->link, &(struct batch){0}));
+		error_destroy(link_run(&stub->link, &(struct batch){}));
 	link_close(&stub->link);
 	description_free(&stub->description);
 	text_free(&stub->siginfo);
@@ -34,9 +34,9 @@ static void destroy(struct target *target)
 	VEC_FREE(&stub->patches.list);
 }
 
-static const char *why_missing(struct target *target, uint64_t address UNUSED)
+static const char *why_missing(struct target *target, uint64_t address [[maybe_unused]])
 {
-	return stub_of(target)->link.lost ? "the link to the stub was lost" : NULL;
+	return stub_of(target)->link.lost ? "the link to the stub was lost" : nullptr;
 }
 
 static const struct target_ops ops = {
@@ -81,7 +81,7 @@ static struct error *choose_mode(struct stub *stub)
 	struct link *link = &stub->link;
 	if (!stub_offers(stub, "QStartNoAckMode") ||
 	    !chosen(stub->options->no_ack, !link->transport.serial))
-		return NULL;
+		return nullptr;
 	AUTO_BATCH struct batch batch = {.once = true};
 	batch_add(&batch, "QStartNoAckMode");
 	TRY(link_run(link, &batch));
@@ -89,12 +89,12 @@ static struct error *choose_mode(struct stub *stub)
 	/* A probe's firmware may have room for only one packet. */
 	link->pipelined = !link->acks && chosen(stub->options->pipeline,
 						stub_offers(stub, "qXfer:libraries-svr4:read"));
-	return NULL;
+	return nullptr;
 }
 
 static struct error *ask_about_stepping(struct stub *stub)
 {
-	AUTO_TEXT struct text reply = {0};
+	AUTO_TEXT struct text reply = {};
 	TRY(link_ask(&stub->link, &reply, "vCont?"));
 	const char *actions = text_string(&reply);
 	stub->can.vcont = strstr(actions, ";c") && strstr(actions, ";C");
@@ -102,12 +102,12 @@ static struct error *ask_about_stepping(struct stub *stub)
 	bool boasts = stub->target.arch == &arch_arm && !stub_offers(stub, "vContSupported") &&
 		      stub_offers(stub, "qXfer:exec-file:read");
 	stub->can.can_step = (!stub->can.vcont || strstr(actions, ";s")) && !boasts;
-	return NULL;
+	return nullptr;
 }
 
 static void foresee_opening(struct stub *stub)
 {
-	AUTO_BATCH struct batch batch = {0};
+	AUTO_BATCH struct batch batch = {};
 	batch_add(&batch, "?");
 	batch_add(&batch, "vCont?");
 	batch_add(&batch, "qAttached");
@@ -119,21 +119,21 @@ static void foresee_opening(struct stub *stub)
 
 static struct error *find_process(struct stub *stub)
 {
-	AUTO_TEXT struct text reply = {0};
+	AUTO_TEXT struct text reply = {};
 	foresee_opening(stub);
 	TRY(link_ask(&stub->link, &reply, "?"));
 	char kind = text_string(&reply)[0];
 	if (kind == 'W' || kind == 'X' || !strcmp(text_string(&reply), "OK")) {
 		link_forget(&stub->link);
 		return stub->options->extended
-			       ? NULL
+			       ? nullptr
 			       : error_failed("The target is not running (try extended-remote?)");
 	}
 	TRY(stub_adopt_process(stub, &reply));
 	TRY(link_ask(&stub->link, &reply, "qAttached"));
 	/* Only a program that the stub says it started is ours to kill. */
 	stub->target.attached = strcmp(text_string(&reply), "0") != 0;
-	return NULL;
+	return nullptr;
 }
 
 static struct error *open_stub(struct stub *stub, const char *address)
@@ -147,7 +147,7 @@ static struct error *open_stub(struct stub *stub, const char *address)
 	TRY(ask_about_stepping(stub));
 	target_layout(&stub->target);
 	link_forget(&stub->link);
-	return stub->link.lost ? link_lose(&stub->link, "%s", stub->link.lost) : NULL;
+	return stub->link.lost ? link_lose(&stub->link, "%s", stub->link.lost) : nullptr;
 }
 
 struct error *rsp_connect(const char *address, const struct rsp_options *options,
@@ -168,7 +168,7 @@ struct error *rsp_connect(const char *address, const struct rsp_options *options
 	}
 	stub->warned_lost = false;
 	*target = &stub->target;
-	return NULL;
+	return nullptr;
 }
 
 void rsp_leave_stopped(struct target *target)

@@ -66,7 +66,7 @@ static void on_end(void *context, const char *name, const char *content)
 		reading->architecture = arena_substring(&reading->description->arena, content,
 							strcspn(content, " \t\r\n"));
 	else if (!strcmp(name, "osabi"))
-		reading->description->is_linux = strstr(content, "Linux") != NULL;
+		reading->description->is_linux = strstr(content, "Linux") != nullptr;
 }
 
 static struct error *read_document(struct reading *reading, const char *name)
@@ -74,7 +74,7 @@ static struct error *read_document(struct reading *reading, const char *name)
 	if (++reading->documents > DOCUMENTS_MAX || reading->depth > INCLUDE_DEPTH_MAX ||
 	    strpbrk(name, "$#*}:"))
 		return error_failed("The stub's target description has a bad include.");
-	AUTO_TEXT struct text document = {0};
+	AUTO_TEXT struct text document = {};
 	TRY(stub_read_object(reading->stub, "features", name, &document));
 	reading->depth++;
 	struct error *error = xml_walk(&document, "target description",
@@ -89,7 +89,7 @@ const struct stub_register *description_find(const struct description *descripti
 	for (size_t i = 0; i < description->registers.count; i++)
 		if (!strcasecmp(description->registers.items[i].name, name))
 			return &description->registers.items[i];
-	return NULL;
+	return nullptr;
 }
 
 static const struct arch *arch_named(const char *name)
@@ -98,7 +98,7 @@ static const struct arch *arch_named(const char *name)
 		return &arch_x86_64;
 	if (!strcmp(name, "aarch64") || !strcmp(name, "arm64"))
 		return &arch_aarch64;
-	return packet_take(&name, "arm") || packet_take(&name, "thumb") ? &arch_arm : NULL;
+	return packet_take(&name, "arm") || packet_take(&name, "thumb") ? &arch_arm : nullptr;
 }
 
 static const struct arch *arch_of_registers(const struct description *description)
@@ -109,14 +109,14 @@ static const struct arch *arch_of_registers(const struct description *descriptio
 		return &arch_aarch64;
 	if (description_find(description, "cpsr") || description_find(description, "xpsr"))
 		return &arch_arm;
-	return NULL;
+	return nullptr;
 }
 
 static struct error *choose_arch(const struct reading *reading, const struct arch **arch)
 {
 	if (reading->architecture) {
 		*arch = arch_named(reading->architecture);
-		return *arch ? NULL
+		return *arch ? nullptr
 			     : error_failed("The target's architecture, %.40s, is not supported.",
 					    reading->architecture);
 	}
@@ -124,7 +124,7 @@ static struct error *choose_arch(const struct reading *reading, const struct arc
 	if (!*arch && reading->description->registers.count)
 		return error_failed("The target's registers are of no supported architecture.");
 	*arch = *arch ? *arch : reading->stub->options->arch;
-	return *arch ? NULL
+	return *arch ? nullptr
 		     : error_failed("The stub does not say what its architecture is; "
 				    "name the program with \"file\" first.");
 }
@@ -165,7 +165,7 @@ static const struct stub_register *counterpart(const struct description *descrip
 		AUTO_FREE char *wide = alloc_printf("z%s", info->name + 1);
 		found = description_find(description, wide);
 	}
-	return found && found->size >= info->size ? found : NULL;
+	return found && found->size >= info->size ? found : nullptr;
 }
 
 static struct error *bind_registers(struct description *description, const struct arch *arch)
@@ -183,7 +183,7 @@ static struct error *bind_registers(struct description *description, const struc
 	if (!description->of_arch[arch->pc] || !description->of_arch[arch->sp])
 		return error_failed("The stub's target description lacks the PC or SP of %s.",
 				    arch->name);
-	return NULL;
+	return nullptr;
 }
 
 static struct error *read_all(struct reading *reading, const struct arch **arch)
@@ -203,7 +203,7 @@ static struct error *read_all(struct reading *reading, const struct arch **arch)
 
 struct error *stub_read_description(struct stub *stub)
 {
-	CLEANUP(description_free) struct description description = {0};
+	CLEANUP(description_free) struct description description = {};
 	struct reading reading = {.stub = stub, .description = &description};
 	struct target *target = &stub->target;
 	const struct arch *arch = target->arch;
@@ -214,13 +214,13 @@ struct error *stub_read_description(struct stub *stub)
 			   (reading.m_profile || description_find(&description, "xpsr"));
 	description_free(&stub->description);
 	stub->description = description;
-	description = (struct description){0};
-	return NULL;
+	description = (struct description){};
+	return nullptr;
 }
 
 void description_free(struct description *description)
 {
 	VEC_FREE(&description->registers);
 	arena_free(&description->arena);
-	description->of_arch = NULL;
+	description->of_arch = nullptr;
 }

@@ -22,7 +22,7 @@ struct answer {
 
 static struct answer parse_answer(const struct text *reply)
 {
-	struct answer answer = {0};
+	struct answer answer = {};
 	const char *at = text_string(reply);
 	if (packet_take(&at, "F-1,"))
 		packet_take_number(&at, &answer.result);
@@ -45,7 +45,7 @@ struct error *stub_open_file(struct stub *stub, const char *path, int64_t *file)
 {
 	if (2 * strlen(path) + REPLY_OVERHEAD > stub->can.packet_size)
 		return error_failed("The name is too long for the stub.");
-	AUTO_BATCH struct batch batch = {0};
+	AUTO_BATCH struct batch batch = {};
 	struct text *request = batch_add(&batch, "vFile:open:");
 	text_add_hex(request, path, strlen(path));
 	text_add(request, ",0,0");
@@ -58,7 +58,7 @@ struct error *stub_open_file(struct stub *stub, const char *path, int64_t *file)
 	if (!answer.ok || answer.result > INT32_MAX)
 		return error_failed("%s: %s.", path, reason(answer));
 	*file = (int64_t)answer.result;
-	return NULL;
+	return nullptr;
 }
 
 static void close_file(struct target *target, int64_t file)
@@ -68,20 +68,20 @@ static void close_file(struct target *target, int64_t file)
 
 static struct error *measure(struct stub *stub, const char *path, int64_t file, uint64_t *size)
 {
-	AUTO_TEXT struct text reply = {0};
+	AUTO_TEXT struct text reply = {};
 	TRY(link_ask(&stub->link, &reply, "vFile:fstat:%" PRIx64, (uint64_t)file));
 	struct answer answer = parse_answer(&reply);
 	if (answer.attachment.size >= STAT_BYTES) {
 		memcpy(size, answer.attachment.data + STAT_SIZE_OFFSET, sizeof(*size));
 		*size = be64toh(*size);
-		return NULL;
+		return nullptr;
 	}
-	AUTO_TEXT struct text name = {0}; /* LLDB's way */
+	AUTO_TEXT struct text name = {}; /* LLDB's way */
 	text_add_hex(&name, path, strlen(path));
 	TRY(link_ask(&stub->link, &reply, "vFile:size:%s", text_string(&name)));
 	answer = parse_answer(&reply);
 	*size = answer.result;
-	return answer.ok ? NULL
+	return answer.ok ? nullptr
 			 : error_create(ERROR_UNSUPPORTED, "This stub cannot tell a file's size.");
 }
 
@@ -116,14 +116,14 @@ static struct error *take_data(const struct text *reply, size_t asked, struct by
 	if (!answer.ok || answer.result != data->size || data->size > asked)
 		return error_failed("Cannot read a file on the target: %s.",
 				    answer.ok ? "the reply is malformed" : reason(answer));
-	return NULL;
+	return nullptr;
 }
 
 /* One round of reads; `progress` says whether it brought anything. */
 static struct error *read_round(struct stub *stub, int64_t file, struct read_request *requests,
 				size_t count, bool *progress)
 {
-	AUTO_BATCH struct batch batch = {0};
+	AUTO_BATCH struct batch batch = {};
 	size_t chunk = chunk_size(stub), next = 0;
 	for (const struct read_request *request = requests; request < requests + count; request++)
 		for (size_t at = request->done; at < request->size; at += chunk)
@@ -131,7 +131,7 @@ static struct error *read_round(struct stub *stub, int64_t file, struct read_req
 				 MIN(chunk, request->size - at));
 	*progress = false;
 	if (!batch.list.count)
-		return NULL;
+		return nullptr;
 	TRY(link_run(&stub->link, &batch));
 	for (struct read_request *request = requests; request < requests + count; request++) {
 		for (size_t at = request->done; at < request->size; at += chunk) {
@@ -145,7 +145,7 @@ static struct error *read_round(struct stub *stub, int64_t file, struct read_req
 			*progress = true;
 		}
 	}
-	return NULL;
+	return nullptr;
 }
 
 static struct error *read_file(struct target *target, int64_t file, struct read_request *requests,
@@ -156,14 +156,14 @@ static struct error *read_file(struct target *target, int64_t file, struct read_
 		return error_failed("Cannot read the target's files while it is running.");
 	for (bool progress = true; progress;)
 		TRY(read_round(stub, file, requests, count, &progress));
-	return NULL;
+	return nullptr;
 }
 
 struct error *stub_read_stream(struct stub *stub, int64_t file, struct text *contents)
 {
 	size_t chunk = MIN(chunk_size(stub), STREAM_CHUNK);
 	while (contents->length < STREAM_BYTES_MAX) {
-		AUTO_BATCH struct batch batch = {0};
+		AUTO_BATCH struct batch batch = {};
 		size_t start = contents->length;
 		size_t count = stub->link.pipelined ? MAX(STREAM_CHUNKS_MIN, 2 * start / chunk) : 1;
 		for (size_t i = 0; i < count; i++)
@@ -174,7 +174,7 @@ struct error *stub_read_stream(struct stub *stub, int64_t file, struct text *con
 			TRY(take_data(&batch.list.items[i].reply, chunk, &data));
 			/* After a short read, nothing further on means that it was the last. */
 			if (!data.size)
-				return NULL;
+				return nullptr;
 			if (contents->length != start + i * chunk)
 				break;
 			text_append(contents, data.data, data.size);

@@ -16,7 +16,7 @@ static struct error *optional(struct error *error)
 	if (error && (error->kind == ERROR_DISCONNECTED || error->kind == ERROR_INTERRUPTED))
 		return error;
 	error_destroy(error);
-	return NULL;
+	return nullptr;
 }
 
 void stub_forget_program(struct stub *stub)
@@ -43,13 +43,13 @@ void stub_foresee_layout(const struct stub *stub, struct batch *batch)
 static struct error *read_program_facts(struct stub *stub)
 {
 	if (stub->has_program_facts)
-		return NULL;
+		return nullptr;
 	text_truncate(&stub->auxv, 0);
 	text_truncate(&stub->program, 0);
 	TRY(optional(stub_read_object(stub, "auxv", "", &stub->auxv)));
 	TRY(optional(stub_read_object(stub, "exec-file", "", &stub->program)));
 	stub->has_program_facts = true;
-	return NULL;
+	return nullptr;
 }
 
 static struct error *open_maps(struct stub *stub)
@@ -57,7 +57,7 @@ static struct error *open_maps(struct stub *stub)
 	/* An emulator's own mappings are not its guest's; those stubs give no library list. */
 	stub->no_maps = true;
 	if (!stub_offers(stub, "qXfer:libraries-svr4:read"))
-		return NULL;
+		return nullptr;
 	AUTO_FREE char *path = alloc_printf("/proc/%" PRId64 "/maps", stub->target.pid);
 	link_defer(&stub->link, "vFile:setfs:0");
 	struct error *error = optional(stub_open_file(stub, path, &stub->maps_file));
@@ -73,11 +73,11 @@ static struct error *read_mappings(struct stub *stub, struct layout *layout)
 		if (stub->maps_file != NO_FILE)
 			link_defer(&stub->link, "vFile:setfs:%" PRIx64, (uint64_t)stub->target.pid);
 	}
-	AUTO_TEXT struct text maps = {0};
+	AUTO_TEXT struct text maps = {};
 	if (stub->maps_file != NO_FILE)
 		TRY(optional(stub_read_stream(stub, stub->maps_file, &maps)));
 	maps_parse(text_string(&maps), layout);
-	return NULL;
+	return nullptr;
 }
 
 static void on_library(void *context, const struct xml_element *element)
@@ -95,13 +95,13 @@ static void on_library(void *context, const struct xml_element *element)
 
 static struct error *read_libraries(struct stub *stub, struct layout *layout)
 {
-	AUTO_TEXT struct text document = {0};
+	AUTO_TEXT struct text document = {};
 	TRY(optional(stub_read_object(stub, "libraries-svr4", "", &document)));
 	if (!document.length)
-		return NULL;
-	TRY(xml_walk(&document, "library list", (struct xml_visitor){on_library, NULL, layout}));
+		return nullptr;
+	TRY(xml_walk(&document, "library list", (struct xml_visitor){on_library, nullptr, layout}));
 	layout->lists_libraries = true;
-	return NULL;
+	return nullptr;
 }
 
 static struct error *read_parts(struct stub *stub, struct layout *layout)
@@ -119,13 +119,13 @@ struct error *stub_read_layout(struct target *target, struct layout *layout)
 {
 	struct stub *stub = stub_of(target);
 	if (target->bare_metal || stub->running || !target->threads.count)
-		return NULL;
+		return nullptr;
 	struct error *error = read_parts(stub, layout);
 	link_forget(&stub->link);
 	if (!error || error->kind != ERROR_DISCONNECTED)
 		return error;
 	stub_tolerate(stub, error);
-	return NULL;
+	return nullptr;
 }
 
 bool stub_read_signal(struct target *target, struct thread *thread, struct signal_info *info)
@@ -172,17 +172,17 @@ static void on_region_end(void *context, const char *name, const char *content)
 	struct map_reading *reading = context;
 	struct stub *stub = reading->stub;
 	if (!strcmp(name, "property") && reading->in_block_size)
-		reading->region.block_size = strtoull(content, NULL, 0);
+		reading->region.block_size = strtoull(content, nullptr, 0);
 	if (strcmp(name, "memory") != 0)
 		return;
 	if (reading->region.start < reading->region.end && stub->regions.count < REGIONS_MAX)
 		VEC_PUSH(&stub->regions, reading->region);
-	reading->region = (struct memory_region){0};
+	reading->region = (struct memory_region){};
 }
 
 static struct error *read_memory_map(struct stub *stub)
 {
-	AUTO_TEXT struct text document = {0};
+	AUTO_TEXT struct text document = {};
 	TRY(optional(stub_read_object(stub, "memory-map", "", &document)));
 	stub->has_regions = true;
 	struct map_reading reading = {.stub = stub};
@@ -193,13 +193,13 @@ static struct error *read_memory_map(struct stub *stub)
 	for (size_t i = 1; i < stub->regions.count; i++)
 		if (stub->regions.items[i].start < stub->regions.items[i - 1].end)
 			return error_failed("The stub's memory map has overlapping regions.");
-	return NULL;
+	return nullptr;
 }
 
 const struct memory_region *rsp_memory_map(struct target *target, size_t *count)
 {
 	struct stub *stub = stub_of(target);
-	struct error *error = stub->has_regions || stub->running ? NULL : read_memory_map(stub);
+	struct error *error = stub->has_regions || stub->running ? nullptr : read_memory_map(stub);
 	if (error && error->kind == ERROR_FAILED)
 		report_warning(target->reporter, "%s It is ignored.", error->message);
 	if (!stub_tolerate(stub, error))

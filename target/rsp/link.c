@@ -21,7 +21,7 @@ static struct text *batch_vadd(struct batch *batch, const char *format, va_list 
 
 static struct text *batch_vadd(struct batch *batch, const char *format, va_list arguments)
 {
-	VEC_PUSH(&batch->list, (struct exchange){0});
+	VEC_PUSH(&batch->list, (struct exchange){});
 	struct text *request = &batch->list.items[batch->list.count - 1].request;
 	text_vprintf(request, format, arguments);
 	return request;
@@ -90,7 +90,7 @@ static struct error *send_greeting(struct link *link)
 /* Discards input until the greeting's reply, a sign that it will not come, or silence. */
 static struct error *await_marker(struct link *link, struct patience *patience)
 {
-	AUTO_TEXT struct text payload = {0};
+	AUTO_TEXT struct text payload = {};
 	for (bool heard = false;;) {
 		enum token token = TOKEN_NONE;
 		TRY(wire_next(link, patience, &token, &payload));
@@ -103,11 +103,11 @@ static struct error *await_marker(struct link *link, struct patience *patience)
 		bool spoilt = link->acks && (token == TOKEN_NAK || token == TOKEN_DAMAGED);
 		if (token == TOKEN_NONE || (spoilt && !wire_has_input(link))) {
 			wire_discard_input(link);
-			return NULL;
+			return nullptr;
 		}
 	}
 	link->adrift = false;
-	return NULL;
+	return nullptr;
 }
 
 static struct error *resynchronize(struct link *link)
@@ -124,14 +124,14 @@ static struct error *resynchronize(struct link *link)
 		TRY(await_marker(link, &patience));
 		silences = link->received == before ? silences + 1 : 0;
 	}
-	return NULL;
+	return nullptr;
 }
 
 /* Sends a request until the stub acknowledges it. A packet that comes first may be stale. */
 static struct error *deliver(struct link *link, const struct exchange *exchange,
 			     struct patience *patience, enum outcome *outcome)
 {
-	AUTO_TEXT struct text stale = {0};
+	AUTO_TEXT struct text stale = {};
 	enum token token = TOKEN_NAK;
 	for (int sent = 0; token == TOKEN_NAK && sent < ATTEMPTS_MAX; sent++) {
 		/* If that refusal was a damaged acknowledgement, two replies will come. */
@@ -142,7 +142,7 @@ static struct error *deliver(struct link *link, const struct exchange *exchange,
 	*outcome = token == TOKEN_ACK    ? OUTCOME_ANSWERED
 		   : token == TOKEN_NONE ? OUTCOME_SILENT
 					 : OUTCOME_GARBLED;
-	return NULL;
+	return nullptr;
 }
 
 static struct error *receive_reply(struct link *link, struct text *reply, struct patience *patience,
@@ -154,7 +154,7 @@ static struct error *receive_reply(struct link *link, struct text *reply, struct
 		*outcome = token == TOKEN_NONE ? OUTCOME_SILENT : OUTCOME_ANSWERED;
 		if (token == TOKEN_NONE || (token == TOKEN_PACKET && !is_marker(link, reply))) {
 			patience->junk = 0;
-			return NULL;
+			return nullptr;
 		}
 		if (token != TOKEN_DAMAGED)
 			continue;
@@ -166,7 +166,7 @@ static struct error *receive_reply(struct link *link, struct text *reply, struct
 		TRY(wire_send(link, "-", 1));
 	}
 	*outcome = OUTCOME_GARBLED;
-	return NULL;
+	return nullptr;
 }
 
 /* One lost reply would shift all the later ones, so they count only when every one has come. */
@@ -181,7 +181,7 @@ static struct error *attempt(struct link *link, struct exchange *exchanges, size
 	for (size_t i = 0; i < count && *outcome == OUTCOME_ANSWERED; i++)
 		TRY(receive_reply(link, &exchanges[i].reply, &patience, outcome));
 	link->adrift |= *outcome != OUTCOME_ANSWERED;
-	return NULL;
+	return nullptr;
 }
 
 /* Half the time-out is for the request, and half for finding out whether the stub is there. */
@@ -207,7 +207,7 @@ static struct error *run_alone(struct link *link, const struct batch *batch,
 		enum outcome outcome = OUTCOME_SILENT;
 		TRY(attempt(link, exchange, 1, patience, &outcome));
 		if (outcome == OUTCOME_ANSWERED)
-			return NULL;
+			return nullptr;
 		if (batch->once)
 			return unconfirmed(exchange);
 		if (outcome == OUTCOME_SILENT && ++silences == ATTEMPTS_MAX / 2)
@@ -224,7 +224,7 @@ static struct error *run_all(struct link *link, struct batch *batch)
 		enum outcome outcome = OUTCOME_SILENT;
 		TRY(attempt(link, batch->list.items, count, first_patience(link, batch), &outcome));
 		if (outcome == OUTCOME_ANSWERED)
-			return NULL;
+			return nullptr;
 		/* Perhaps this stub drops what arrives while it is busy. */
 		link->pipelined = outcome != OUTCOME_SILENT;
 		if (batch->once)
@@ -232,13 +232,13 @@ static struct error *run_all(struct link *link, struct batch *batch)
 	}
 	VEC_EACH(exchange, &batch->list)
 		TRY(run_alone(link, batch, exchange));
-	return NULL;
+	return nullptr;
 }
 
 struct error *link_run(struct link *link, struct batch *batch)
 {
 	AUTO_BATCH struct batch all = link->deferred;
-	link->deferred = (struct batch){0};
+	link->deferred = (struct batch){};
 	if (!link->pipelined || !all.list.count) {
 		TRY(run_all(link, &all));
 		return run_all(link, batch);
@@ -254,7 +254,7 @@ struct error *link_run(struct link *link, struct batch *batch)
 	all.list.count = ahead;
 	if (error) { /* they may not have arrived */
 		link->deferred.list = all.list;
-		all = (struct batch){0};
+		all = (struct batch){};
 	}
 	return error;
 }
@@ -263,13 +263,13 @@ static void move_reply(struct exchange *exchange, struct text *reply)
 {
 	text_free(reply);
 	*reply = exchange->reply;
-	exchange->reply = (struct text){0};
+	exchange->reply = (struct text){};
 	text_free(&exchange->request);
 }
 
 struct error *link_ask(struct link *link, struct text *reply, const char *format, ...)
 {
-	AUTO_BATCH struct batch batch = {0};
+	AUTO_BATCH struct batch batch = {};
 	va_list arguments;
 	va_start(arguments, format);
 	const struct text *request = batch_vadd(&batch, format, arguments);
@@ -277,12 +277,12 @@ struct error *link_ask(struct link *link, struct text *reply, const char *format
 	VEC_EACH(foreseen, &link->foreseen.list) {
 		if (same_text(&foreseen->request, request)) {
 			move_reply(foreseen, reply);
-			return NULL;
+			return nullptr;
 		}
 	}
 	TRY(link_run(link, &batch));
 	move_reply(batch.list.items, reply);
-	return NULL;
+	return nullptr;
 }
 
 void link_defer(struct link *link, const char *format, ...)
@@ -312,12 +312,12 @@ struct error *link_start(struct link *link, const struct text *request)
 {
 	link_forget(link);
 	if (!link->pipelined)
-		TRY(link_run(link, &(struct batch){0}));
+		TRY(link_run(link, &(struct batch){}));
 	if (link->adrift)
 		TRY(resynchronize(link));
 	link->owed = link->deferred.list.count;
 	AUTO_BATCH struct batch all = link->deferred;
-	link->deferred = (struct batch){0};
+	link->deferred = (struct batch){};
 	text_append(batch_add(&all, "%s", ""), request->data, request->length);
 	if (!link->acks)
 		return wire_send_requests(link, all.list.items, all.list.count);
@@ -327,7 +327,7 @@ struct error *link_start(struct link *link, const struct text *request)
 	TRY(deliver(link, all.list.items, &patience, &outcome));
 	if (outcome == OUTCOME_GARBLED)
 		link->adrift = link->stop_lost = true;
-	return NULL;
+	return nullptr;
 }
 
 /* A stop reply is the one packet that can be asked for again. */
@@ -342,12 +342,12 @@ static struct error *ask_for_stop(struct link *link, struct text *reply)
 struct error *link_poll(struct link *link, struct text *reply, bool *answered)
 {
 	*answered = true;
-	for (struct patience patience = {0}; !link->stop_lost;) {
+	for (struct patience patience = {}; !link->stop_lost;) {
 		enum token token = TOKEN_NONE;
 		TRY(wire_next(link, &patience, &token, reply));
 		if (token == TOKEN_NONE && !wire_has_input(link)) {
 			*answered = false;
-			return NULL;
+			return nullptr;
 		}
 		if (token == TOKEN_NONE) { /* the rest of a packet is due */
 			struct patience rest = patience_of(link, 2);
@@ -356,7 +356,7 @@ struct error *link_poll(struct link *link, struct text *reply, bool *answered)
 			link->stop_lost = !arrived;
 		} else if (token == TOKEN_PACKET && !is_marker(link, reply)) {
 			if (!link->owed || packet_is_stop(reply))
-				return NULL;
+				return nullptr;
 			link->owed--;
 		} else if (token == TOKEN_DAMAGED && link->acks) {
 			link->adrift = true;
@@ -382,7 +382,7 @@ struct error *link_await_input(struct link *link)
 	int ready = 0;
 	TRY(wire_await_input(link, &patience, &ready));
 	if (ready)
-		return NULL;
+		return nullptr;
 	/* The program may have stopped long ago, and the news have been lost. */
 	TRY(resynchronize(link));
 	return wire_send_requests(link, &(struct exchange){.request = {(char *)"?", 1, 0}}, 1);
@@ -392,7 +392,7 @@ struct error *link_await_input(struct link *link)
 static struct error *greet(struct link *link)
 {
 	struct patience patience = patience_of(link, 2);
-	AUTO_TEXT struct text payload = {0};
+	AUTO_TEXT struct text payload = {};
 	int sent = 1, silences = 0;
 	TRY(send_greeting(link));
 	for (;;) {
@@ -412,7 +412,7 @@ static struct error *greet(struct link *link)
 	}
 	text_append(&link->features, text_string(&payload), payload.length);
 	link->adrift = sent > 1;
-	return NULL;
+	return nullptr;
 }
 
 struct error *link_open(struct link *link, const char *address, const char *greeting,

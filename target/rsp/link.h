@@ -31,7 +31,7 @@ struct link {
 	const struct reporter *reporter;
 	bool acks;      /* every packet is acknowledged */
 	bool pipelined; /* a batch takes one round trip, rather than one for each request */
-	char *lost;     /* why nothing more can be sent; or NULL */
+	char *lost;     /* why nothing more can be sent; or null */
 
 	/* The greeting's reply is like no other, so repeating it marks a place in the stream. */
 	struct text greeting, features;
@@ -47,18 +47,18 @@ struct link {
 };
 
 /* Connects and sends `greeting`, whose reply is kept in `features`. Close the link in any case. */
-struct error *link_open(struct link *link, const char *address, const char *greeting,
-			const struct rsp_options *options,
-			const struct reporter *reporter) MUST_USE;
+[[nodiscard]] struct error *link_open(struct link *link, const char *address, const char *greeting,
+				      const struct rsp_options *options,
+				      const struct reporter *reporter);
 void link_close(struct link *link);
 /* Gives up on the link, and returns the error that every later request gets. */
-struct error *link_lose(struct link *link, const char *format, ...) PRINTF_LIKE(2, 3) MUST_USE;
+[[nodiscard]] struct error *link_lose(struct link *link, const char *format, ...) PRINTF_LIKE(2, 3);
 
 /* Fills in every reply; an empty one means that the stub does not know the request. */
-struct error *link_run(struct link *link, struct batch *batch) MUST_USE;
+[[nodiscard]] struct error *link_run(struct link *link, struct batch *batch);
 /* One request that may safely be repeated. `reply` is replaced. */
-struct error *link_ask(struct link *link, struct text *reply, const char *format, ...)
-	PRINTF_LIKE(3, 4) MUST_USE;
+[[nodiscard]] struct error *link_ask(struct link *link, struct text *reply, const char *format, ...)
+	PRINTF_LIKE(3, 4);
 /* Queues a repeatable request whose reply does not matter, to go ahead of the next. */
 void link_defer(struct link *link, const char *format, ...) PRINTF_LIKE(2, 3);
 
@@ -70,10 +70,10 @@ void link_foresee(struct link *link, struct batch *batch);
 void link_forget(struct link *link);
 
 /* Sends a request that is answered only when the program stops, or not at all. */
-struct error *link_start(struct link *link, const struct text *request) MUST_USE;
+[[nodiscard]] struct error *link_start(struct link *link, const struct text *request);
 /* Leaves the answer to that in `reply`, if it has begun to arrive. */
-struct error *link_poll(struct link *link, struct text *reply, bool *answered) MUST_USE;
+[[nodiscard]] struct error *link_poll(struct link *link, struct text *reply, bool *answered);
 /* Sends the byte that asks a running program to stop. */
-struct error *link_send_break(struct link *link) MUST_USE;
+[[nodiscard]] struct error *link_send_break(struct link *link);
 /* Waits, within the time-out, until link_poll has something to read. */
-struct error *link_await_input(struct link *link) MUST_USE;
+[[nodiscard]] struct error *link_await_input(struct link *link);

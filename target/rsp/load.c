@@ -31,7 +31,7 @@ static void loading_free(struct loading *loading)
 	VEC_FREE(&loading->flash);
 	VEC_FREE(&loading->runs);
 	arena_free(&loading->arena);
-	report_progress(loading->stub->target.reporter, NULL, 0, 0);
+	report_progress(loading->stub->target.reporter, nullptr, 0, 0);
 }
 
 static const struct memory_region *region_at(struct stub *stub, uint64_t address)
@@ -39,7 +39,7 @@ static const struct memory_region *region_at(struct stub *stub, uint64_t address
 	VEC_EACH(region, &stub->regions)
 		if (region->start <= address && address < region->end)
 			return region;
-	return NULL;
+	return nullptr;
 }
 
 static struct error *sort_piece(struct loading *loading, struct load_piece piece)
@@ -62,13 +62,13 @@ static struct error *sort_piece(struct loading *loading, struct load_piece piece
 		piece.contents.data += part.contents.size;
 		piece.contents.size -= part.contents.size;
 	}
-	return NULL;
+	return nullptr;
 }
 
 static struct error *plan_runs(struct loading *loading)
 {
 	VEC_SORT(&loading->flash, compare_keys);
-	struct flash_run *last = NULL;
+	struct flash_run *last = nullptr;
 	VEC_EACH(piece, &loading->flash) {
 		const struct memory_region *region = region_at(loading->stub, piece->address);
 		uint64_t block = region ? region->block_size : 0;
@@ -79,7 +79,7 @@ static struct error *plan_runs(struct loading *loading)
 		struct flash_run run = {region->start + first - first % block,
 					region->start +
 						MIN(blocks * block, region->end - region->start),
-					region, NULL};
+					region, nullptr};
 		if (last && last->region == region && run.start <= last->end) {
 			last->end = MAX(last->end, run.end);
 		} else {
@@ -87,7 +87,7 @@ static struct error *plan_runs(struct loading *loading)
 			last = &loading->runs.items[loading->runs.count - 1];
 		}
 	}
-	return NULL;
+	return nullptr;
 }
 
 /* Erasing takes whole blocks, so what the pieces do not cover is read first, to be put back. */
@@ -99,7 +99,7 @@ static struct error *preserve(struct loading *loading, struct flash_run *run, st
 		return error_failed("Cannot read the flash at 0x%" PRIx64
 				    ", which erasing would destroy; nothing was loaded.",
 				    gap.start);
-	return NULL;
+	return nullptr;
 }
 
 static struct error *compose(struct loading *loading, struct flash_run *run)
@@ -125,7 +125,7 @@ static struct error *advance(struct loading *loading, size_t bytes)
 	return report_interrupted(reporter)
 		       ? error_create(ERROR_INTERRUPTED,
 				      "The load was interrupted, and is incomplete.")
-		       : NULL;
+		       : nullptr;
 }
 
 static struct error *write_run(struct loading *loading, const struct flash_run *run)
@@ -145,7 +145,7 @@ static struct error *write_run(struct loading *loading, const struct flash_run *
 		TRY(advance(loading, part));
 	}
 	loading->done += whole - size;
-	return NULL;
+	return nullptr;
 }
 
 static struct error *program_runs(struct loading *loading)
@@ -158,7 +158,7 @@ static struct error *program_runs(struct loading *loading)
 	}
 	VEC_EACH(run, &loading->runs)
 		TRY(write_run(loading, run));
-	return NULL;
+	return nullptr;
 }
 
 /* The stub leaves its flash mode only on vFlashDone, so that goes out even after a failure. */
@@ -181,7 +181,7 @@ static struct error *write_ram(struct loading *loading, struct load_piece piece)
 				 piece.contents.data + done, part));
 		TRY(advance(loading, part));
 	}
-	return NULL;
+	return nullptr;
 }
 
 struct error *rsp_load(struct target *target, const struct load_piece *pieces, size_t count)
@@ -205,7 +205,7 @@ struct error *rsp_load(struct target *target, const struct load_piece *pieces, s
 		TRY(write_flash(&loading));
 	VEC_EACH(piece, &loading.ram)
 		TRY(write_ram(&loading, *piece));
-	return NULL;
+	return nullptr;
 }
 
 static struct error *compare_bytes(struct target *target, struct load_piece piece, bool *same)
@@ -223,7 +223,7 @@ static struct error *compare_bytes(struct target *target, struct load_piece piec
 					    piece.address + done + size);
 		*same = !memcmp(buffer, piece.contents.data + done, part);
 	}
-	return NULL;
+	return nullptr;
 }
 
 struct error *rsp_compare(struct target *target, struct load_piece piece, bool *same)
@@ -238,5 +238,5 @@ struct error *rsp_compare(struct target *target, struct load_piece piece, bool *
 		piece.contents.size <= INT32_MAX &&
 		sum == xcrc32(piece.contents.data, (int)piece.contents.size, UINT32_MAX);
 	/* The stub's sum may take in breakpoints, which reads do not show. */
-	return *same ? NULL : compare_bytes(target, piece, same);
+	return *same ? nullptr : compare_bytes(target, piece, same);
 }

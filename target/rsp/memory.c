@@ -65,8 +65,8 @@ static void read_raw_many(struct stub *stub, struct read_request *requests, size
 		open[i] = true;
 	}
 	for (bool first = true;; first = false) {
-		AUTO_VEC slice_list slices = {0};
-		AUTO_BATCH struct batch batch = {0};
+		AUTO_VEC slice_list slices = {};
+		AUTO_BATCH struct batch batch = {};
 		plan_reads(stub, requests, open, count, &slices, &batch);
 		if (!slices.count || (!first && report_interrupted(stub->target.reporter)) ||
 		    !stub_tolerate(stub, link_run(&stub->link, &batch)))
@@ -125,7 +125,7 @@ static size_t add_write(const struct stub *stub, struct batch *batch, uint64_t a
 			struct bytes bytes)
 {
 	size_t room = stub->can.packet_size - PACKET_OVERHEAD;
-	AUTO_TEXT struct text data = {0};
+	AUTO_TEXT struct text data = {};
 	size_t size = stub->can.no_binary_writes ? MIN(bytes.size, room / 2)
 						 : packet_add_binary(&data, bytes, room);
 	size -= size < bytes.size ? (address + size) % 4 : 0;
@@ -146,7 +146,7 @@ static struct error *write_raw(void *context, uint64_t address, const void *data
 		AUTO_BATCH struct batch batch = {
 			.once = stub->target.bare_metal && size <= sizeof(uint64_t) &&
 				!stub_ordinary_memory(&stub->target, address).end};
-		size_t sizes[BATCH_WRITES] = {0}, count = 0;
+		size_t sizes[BATCH_WRITES] = {}, count = 0;
 		size_t limit = stub->link.pipelined ? BATCH_WRITES : 1;
 		for (size_t at = done; at < size && count < limit; at += sizes[count++])
 			sizes[count] =
@@ -163,7 +163,7 @@ static struct error *write_raw(void *context, uint64_t address, const void *data
 						    "Cannot access memory at address 0x%" PRIx64,
 						    address + done);
 	}
-	return NULL;
+	return nullptr;
 }
 
 struct raw_memory stub_raw_memory(struct stub *stub)
@@ -179,7 +179,7 @@ static const struct memory_region *region_in(struct target *target, struct span 
 		if (regions[i].kind != REGION_RAM && regions[i].start < span.end &&
 		    span.start < regions[i].end)
 			return &regions[i];
-	return NULL;
+	return nullptr;
 }
 
 struct error *stub_write(struct target *target, uint64_t address, const void *data, size_t size)
@@ -221,5 +221,5 @@ struct span stub_ordinary_memory(struct target *target, uint64_t address)
 		if (regs->value[sp] != start && start + granule > start)
 			return (struct span){start, start + granule};
 	}
-	return (struct span){0};
+	return (struct span){};
 }

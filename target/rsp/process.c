@@ -45,12 +45,12 @@ struct error *stub_detach(struct target *target)
 	TRY(stub_halt(stub));
 	TRY(stub_drain_interrupt(stub));
 	if (!target->threads.count)
-		return NULL;
+		return nullptr;
 	choose_parting_signals(stub);
 	TRY(release(stub, target->pid, &stub->traps));
 	stub_drop_process(stub);
 	stub_end_vfork(stub);
-	return NULL;
+	return nullptr;
 }
 
 static struct error *send_kill(struct stub *stub)
@@ -64,7 +64,7 @@ static struct error *send_kill(struct stub *stub)
 	}
 	TRY(link_start(&stub->link, &(struct text){(char *)"k", 1, 0}));
 	stub->link.adrift = true; /* some stubs answer it */
-	return NULL;
+	return nullptr;
 }
 
 struct error *stub_kill(struct target *target)
@@ -72,18 +72,18 @@ struct error *stub_kill(struct target *target)
 	struct stub *stub = stub_of(target);
 	TRY(stub_halt(stub));
 	if (!target->threads.count)
-		return NULL;
+		return nullptr;
 	/* A board outlives the kill, and so would the traps in it. */
 	if (target->bare_metal)
 		stub_withdraw_traps(stub, &stub->traps);
-	bool was_lost = stub->link.lost != NULL;
+	bool was_lost = stub->link.lost != nullptr;
 	struct error *error = send_kill(stub);
 	if (error && (was_lost || error->kind != ERROR_DISCONNECTED))
 		return error;
 	error_destroy(error); /* the stub may die with its program */
 	stub_drop_process(stub);
 	stub_end_vfork(stub);
-	return NULL;
+	return nullptr;
 }
 
 static struct thread_id current_id(const struct stub *stub)
@@ -121,7 +121,7 @@ static struct error *keep_child(struct stub *stub, struct thread_id child)
 	stub_forget_program(stub);
 	target->pid = child.pid;
 	target->event_thread = target_add_thread(target, child.tid);
-	return NULL;
+	return nullptr;
 }
 
 struct error *stub_follow_fork(struct target *target, int64_t child, bool follow_child)
@@ -145,7 +145,7 @@ void stub_end_vfork(struct stub *stub)
 
 static void defer_with_string(struct stub *stub, const char *name, const char *value, size_t length)
 {
-	AUTO_TEXT struct text hex = {0};
+	AUTO_TEXT struct text hex = {};
 	text_add_hex(&hex, value, length);
 	link_defer(&stub->link, "%s:%s", name, text_string(&hex));
 }
@@ -188,11 +188,11 @@ static struct error *start_process(struct stub *stub, struct batch *batch, const
 
 static struct error *run_program(struct stub *stub, const char *program, const char *arguments)
 {
-	AUTO_BATCH struct batch batch = {0};
+	AUTO_BATCH struct batch batch = {};
 	struct text *request = batch_add(&batch, "vRun;");
 	text_add_hex(request, program, strlen(program));
 	char **words =
-		arguments && arguments[strspn(arguments, " \t")] ? buildargv(arguments) : NULL;
+		arguments && arguments[strspn(arguments, " \t")] ? buildargv(arguments) : nullptr;
 	for (char **word = words; word && *word; word++) {
 		text_add_char(request, ';');
 		text_add_hex(request, *word, strlen(*word));
@@ -221,7 +221,7 @@ struct error *stub_launch(struct target *target, const struct launch *launch)
 
 struct error *stub_attach(struct target *target, int64_t pid)
 {
-	AUTO_BATCH struct batch batch = {0};
+	AUTO_BATCH struct batch batch = {};
 	batch_add(&batch, "vAttach;%" PRIx64, (uint64_t)pid);
 	target->attached = true;
 	return start_process(stub_of(target), &batch, "attach to that process");

@@ -16,9 +16,9 @@ static const uint8_t read_psp_instruction[] = {0xef, 0xf3, 0x09, 0x80};
 
 static bool steps_quietly(struct stub *stub)
 {
-	AUTO_TEXT struct text reply = {0};
+	AUTO_TEXT struct text reply = {};
 	return stub_tolerate(stub, link_ask(&stub->link, &reply, "qqemu.sstep")) &&
-	       strtoul(text_string(&reply), NULL, 0) == QEMU_QUIET_STEP;
+	       strtoul(text_string(&reply), nullptr, 0) == QEMU_QUIET_STEP;
 }
 
 static struct error *step_and_read(struct stub *stub, struct thread *thread, struct regs *after)
@@ -69,7 +69,7 @@ bool stub_read_psp(struct target *target, struct thread *thread, bool at_code, u
 	struct stub *stub = stub_of(target);
 	if (description_find(&stub->description, "psp"))
 		return stub_read_named_register(target, thread, "psp", psp);
-	struct regs before, after = {0};
+	struct regs before, after = {};
 	if (!at_code || !stub_tolerate(stub, stub_read_regs(target, thread, &before)))
 		return false;
 	/* Only a handler is sure to have the privilege. */

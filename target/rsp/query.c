@@ -19,7 +19,7 @@ struct error *stub_check(const struct text *reply, const char *action)
 {
 	const char *text = text_string(reply);
 	if (!strcmp(text, "OK"))
-		return NULL;
+		return nullptr;
 	if (!reply->length)
 		return error_create(ERROR_UNSUPPORTED, "This stub cannot %s.", action);
 	if (packet_take(&text, "E."))
@@ -52,7 +52,7 @@ void stub_foresee_object(const struct stub *stub, struct batch *batch, const cha
 struct error *stub_read_object(struct stub *stub, const char *object, const char *annex,
 			       struct text *contents)
 {
-	AUTO_TEXT struct text reply = {0};
+	AUTO_TEXT struct text reply = {};
 	for (size_t offset = 0; offers_object(stub, object); offset += reply.length - 1) {
 		if (offset > OBJECT_BYTES_MAX)
 			return error_failed("The stub's %s object has no end.", object);
@@ -63,7 +63,7 @@ struct error *stub_read_object(struct stub *stub, const char *object, const char
 			break;
 		text_append(contents, reply.data + 1, reply.length - 1);
 		if (kind == 'l')
-			return NULL;
+			return nullptr;
 	}
 	text_truncate(contents, 0);
 	return error_create(ERROR_UNSUPPORTED, "The stub has no %s object.", object);
@@ -90,13 +90,13 @@ struct error *rsp_monitor(struct target *target, const char *command)
 	stub->selected = 0;
 	TRY(link_run(&stub->link, &batch));
 	const struct text *reply = &batch.list.items[0].reply;
-	AUTO_TEXT struct text output = {0};
+	AUTO_TEXT struct text output = {};
 	packet_add_decoded(&output, text_string(reply));
 	if (!output.length || packet_is_error(reply))
 		return stub_check(reply, "run monitor commands");
 	if (stub->options->console)
 		stub->options->console(stub->options->context, output.data);
-	return NULL;
+	return nullptr;
 }
 
 struct error *rsp_send_packet(struct target *target, const char *packet, struct text *reply)
@@ -110,10 +110,10 @@ struct error *rsp_send_packet(struct target *target, const char *packet, struct 
 	stub->selected = 0;
 	if (!strncmp(packet, "qSupported", strlen("qSupported"))) {
 		text_add(reply, text_string(&stub->link.features));
-		return NULL;
+		return nullptr;
 	}
 	TRY(link_run(&stub->link, &batch));
 	const struct text *answer = &batch.list.items[0].reply;
 	text_append(reply, text_string(answer), answer->length);
-	return NULL;
+	return nullptr;
 }

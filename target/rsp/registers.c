@@ -3,7 +3,7 @@
 static struct register_block *current_block(const struct stub *stub, const struct thread *thread)
 {
 	struct register_block *block = thread->backend;
-	return block && block->epoch == stub->epoch ? block : NULL;
+	return block && block->epoch == stub->epoch ? block : nullptr;
 }
 
 bool stub_keep_registers(struct stub *stub, struct thread *thread, const struct text *reply)
@@ -22,7 +22,7 @@ bool stub_keep_registers(struct stub *stub, struct thread *thread, const struct 
 /* Whether the request at `index` reached the thread that it was meant for. */
 static bool was_selected(const struct batch *batch, size_t index)
 {
-	const struct exchange *before = index ? &batch->list.items[index - 1] : NULL;
+	const struct exchange *before = index ? &batch->list.items[index - 1] : nullptr;
 	return !before || before->request.data[0] != 'H' || !packet_is_error(&before->reply);
 }
 
@@ -35,7 +35,7 @@ static struct error *thread_is_gone(const struct thread *thread)
 static struct error *ask_thread(struct stub *stub, const struct thread *thread, const char *request,
 				struct text *reply)
 {
-	AUTO_BATCH struct batch batch = {0};
+	AUTO_BATCH struct batch batch = {};
 	/* A write must not go out before the stub has agreed to the thread. */
 	if (stub->selected != thread->tid && !stub->can.no_threads && strchr("PG", request[0])) {
 		stub->selected = 0;
@@ -53,24 +53,24 @@ static struct error *ask_thread(struct stub *stub, const struct thread *thread, 
 	stub->selected = thread->tid;
 	text_truncate(reply, 0);
 	text_add(reply, text_string(&batch.list.items[last].reply));
-	return NULL;
+	return nullptr;
 }
 
 static struct error *need_block(struct stub *stub, struct thread *thread)
 {
 	if (current_block(stub, thread))
-		return NULL;
-	AUTO_TEXT struct text reply = {0};
+		return nullptr;
+	AUTO_TEXT struct text reply = {};
 	TRY(ask_thread(stub, thread, "g", &reply));
-	return stub_keep_registers(stub, thread, &reply) ? NULL : thread_is_gone(thread);
+	return stub_keep_registers(stub, thread, &reply) ? nullptr : thread_is_gone(thread);
 }
 
-/* NULL if the block is too short to hold it. */
+/* Null if the block is too short to hold it. */
 static char *place_in(struct register_block *block, const struct stub_register *entry)
 {
 	return block && 2 * (entry->offset + entry->size) <= block->length
 		       ? block->hex + 2 * entry->offset
-		       : NULL;
+		       : nullptr;
 }
 
 /* The register's digits, which are "xx" where it is unavailable; or none. */
@@ -88,13 +88,13 @@ static struct error *read_digits(struct stub *stub, struct thread *thread,
 		if (digits->length != 2 * entry->size)
 			text_truncate(digits, 0);
 	}
-	return NULL;
+	return nullptr;
 }
 
 static bool read_entry(struct stub *stub, struct thread *thread, const struct stub_register *entry,
 		       void *buffer, size_t size)
 {
-	AUTO_TEXT struct text digits = {0};
+	AUTO_TEXT struct text digits = {};
 	return entry && stub_tolerate(stub, read_digits(stub, thread, entry, &digits)) &&
 	       packet_decode_hex(text_string(&digits), buffer, size) == size;
 }
@@ -122,7 +122,7 @@ bool stub_read_named_register(struct target *target, struct thread *thread, cons
 struct error *stub_read_regs(struct target *target, struct thread *thread, struct regs *regs)
 {
 	TRY(need_block(stub_of(target), thread));
-	*regs = (struct regs){0};
+	*regs = (struct regs){};
 	for (int reg = 0; reg < target->arch->general_count; reg++) {
 		uint8_t bytes[REGISTER_BYTES_MAX];
 		if (stub_read_register(target, thread, reg, bytes))
@@ -130,14 +130,14 @@ struct error *stub_read_regs(struct target *target, struct thread *thread, struc
 	}
 	if (!regs_has(regs, target->arch->pc))
 		return error_failed("The stub gives no PC for thread %d.", thread->number);
-	return NULL;
+	return nullptr;
 }
 
 void stub_prefetch_regs(struct target *target, struct thread *const *threads, size_t count)
 {
 	struct stub *stub = stub_of(target);
-	AUTO_BATCH struct batch batch = {0};
-	AUTO_VEC VEC(struct thread *) asked = {0};
+	AUTO_BATCH struct batch batch = {};
+	AUTO_VEC VEC(struct thread *) asked = {};
 	/* In lock-step, asking early saves nothing. */
 	for (size_t i = 0; i < count && stub->link.pipelined && !stub->can.no_threads; i++) {
 		if (!current_block(stub, threads[i])) {
@@ -166,7 +166,7 @@ static struct error *write_whole_block(struct stub *stub, struct thread *thread,
 	struct register_block *block = current_block(stub, thread);
 	char *place = place_in(block, entry);
 	if (!place || strchr(block->hex, 'x'))
-		return NULL;
+		return nullptr;
 	AUTO_FREE char *request = alloc_printf("G%s", block->hex);
 	memcpy(request + 1 + (place - block->hex), digits, 2 * entry->size);
 	return ask_thread(stub, thread, request, reply);
@@ -175,7 +175,7 @@ static struct error *write_whole_block(struct stub *stub, struct thread *thread,
 static struct error *write_digits(struct stub *stub, struct thread *thread,
 				  const struct stub_register *entry, const char *digits)
 {
-	AUTO_TEXT struct text reply = {0};
+	AUTO_TEXT struct text reply = {};
 	if (!stub->can.no_register_store) {
 		AUTO_FREE char *request = alloc_printf("P%" PRIx64 "=%s", entry->number, digits);
 		TRY(ask_thread(stub, thread, request, &reply));
@@ -194,10 +194,10 @@ struct error *stub_write_register(struct target *target, struct thread *thread, 
 	const struct stub_register *entry = stub->description.of_arch[reg];
 	if (!entry)
 		return error_create(ERROR_UNSUPPORTED, "The stub has no register %s.", info->name);
-	AUTO_TEXT struct text digits = {0};
+	AUTO_TEXT struct text digits = {};
 	text_add_hex(&digits, data, info->size);
 	if (entry->size > info->size) { /* the stub's is wider, and keeps its upper part */
-		AUTO_TEXT struct text old = {0};
+		AUTO_TEXT struct text old = {};
 		TRY(read_digits(stub, thread, entry, &old));
 		if (!old.length)
 			return thread_is_gone(thread);
@@ -206,6 +206,6 @@ struct error *stub_write_register(struct target *target, struct thread *thread, 
 	struct error *error = write_digits(stub, thread, entry, digits.data);
 	/* The processor may not take every bit, and one register may be a view of another. */
 	free(thread->backend);
-	thread->backend = NULL;
+	thread->backend = nullptr;
 	return error;
 }

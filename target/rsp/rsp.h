@@ -16,12 +16,12 @@ struct rsp_options {
 	int no_ack;          /* enum rsp_choice; auto is on except over a serial device */
 	int pipeline;        /* enum rsp_choice; auto is on for Linux stubs in no-ack mode */
 	bool debug;          /* pass every packet to `trace` */
-	char *exec_file;     /* the program that an extended stub runs; or NULL */
+	char *exec_file;     /* the program that an extended stub runs; or null */
 	bool extended;
-	int socket;              /* used, and closed, in place of a NULL address */
-	const struct arch *arch; /* the program's, for a stub that does not say; or NULL */
+	int socket;              /* used, and closed, in place of a null address */
+	const struct arch *arch; /* the program's, for a stub that does not say; or null */
 
-	/* Either may be NULL. The text is untrusted. */
+	/* Either may be null. The text is untrusted. */
 	void (*console)(void *context, const char *text);
 	void (*trace)(void *context, const char *line);
 	void *context;
@@ -31,8 +31,8 @@ struct rsp_options {
  * `address` is HOST:PORT, a Unix socket, a serial device, or "| COMMAND". `options` and `reporter`
  * must outlive the target. An extended stub may give a target with no threads yet.
  */
-struct error *rsp_connect(const char *address, const struct rsp_options *options,
-			  const struct reporter *reporter, struct target **target) MUST_USE;
+[[nodiscard]] struct error *rsp_connect(const char *address, const struct rsp_options *options,
+					const struct reporter *reporter, struct target **target);
 
 /* The rest take a TARGET_REMOTE. */
 
@@ -40,10 +40,10 @@ bool rsp_is_running(struct target *target);
 /* Makes target_destroy leave the program with the stub, stopped as it is. */
 void rsp_leave_stopped(struct target *target);
 /* Runs one of the stub's own commands, whose output goes to the console. */
-struct error *rsp_monitor(struct target *target, const char *command) MUST_USE;
+[[nodiscard]] struct error *rsp_monitor(struct target *target, const char *command);
 /* Sends any packet and appends its reply. */
-struct error *rsp_send_packet(struct target *target, const char *packet,
-			      struct text *reply) MUST_USE;
+[[nodiscard]] struct error *rsp_send_packet(struct target *target, const char *packet,
+					    struct text *reply);
 
 struct memory_region {
 	uint64_t start, end;
@@ -64,7 +64,7 @@ struct load_piece {
 };
 
 /* Writes to RAM and flash alike. What shares a flash block with a piece keeps its contents. */
-struct error *rsp_load(struct target *target, const struct load_piece *pieces,
-		       size_t count) MUST_USE;
+[[nodiscard]] struct error *rsp_load(struct target *target, const struct load_piece *pieces,
+				     size_t count);
 /* Whether the target holds these bytes, by the stub's checksum where it has one. */
-struct error *rsp_compare(struct target *target, struct load_piece piece, bool *same) MUST_USE;
+[[nodiscard]] struct error *rsp_compare(struct target *target, struct load_piece piece, bool *same);

@@ -58,7 +58,7 @@ static void build_plain(struct stub *stub, const struct resume *request, struct 
 static struct error *resume(struct target *target, const struct resume *request)
 {
 	struct stub *stub = stub_of(target);
-	AUTO_TEXT struct text packet = {0};
+	AUTO_TEXT struct text packet = {};
 	if (stub->can.no_threads) {
 		text_add(&packet, stub->can.vcont ? "vCont;" : "");
 		add_action(stub, &packet, request->action, request->signal);
@@ -77,7 +77,7 @@ static struct error *resume(struct target *target, const struct resume *request)
 			(*thread)->signal = 0;
 	stub->running = true;
 	stub->epoch++;
-	return NULL;
+	return nullptr;
 }
 
 static int event_fd(struct target *target)
@@ -89,7 +89,7 @@ static struct error *poll_stop(struct target *target, struct stop *stop)
 {
 	struct stub *stub = stub_of(target);
 	*stop = (struct stop){STOP_NONE};
-	AUTO_TEXT struct text reply = {0};
+	AUTO_TEXT struct text reply = {};
 	for (bool answered = false; stub->running;) {
 		TRY(link_poll(&stub->link, &reply, &answered));
 		if (!answered)
@@ -103,14 +103,14 @@ static struct error *poll_stop(struct target *target, struct stop *stop)
 		/* The program asks for our files or our shell, which it may not have: EPERM. */
 		TRY(link_start(&stub->link, &(struct text){(char *)"F-1,1", strlen("F-1,1"), 0}));
 	}
-	return NULL;
+	return nullptr;
 }
 
 static struct error *interrupt(struct target *target)
 {
 	struct stub *stub = stub_of(target);
 	if (!stub->running)
-		return NULL;
+		return nullptr;
 	stub->interrupting = true;
 	/* qemu-user does not listen while its guest runs, but here it is its guest: signal it. */
 	pid_t peer = stub->link.transport.peer;
@@ -129,7 +129,7 @@ struct error *stub_halt(struct stub *stub)
 		TRY(link_await_input(&stub->link));
 		TRY(poll_stop(&stub->target, &stop));
 	}
-	return NULL;
+	return nullptr;
 }
 
 struct error *stub_drain_interrupt(struct stub *stub)
@@ -152,7 +152,7 @@ struct error *stub_drain_interrupt(struct stub *stub)
 		}
 		TRY(stub_halt(stub));
 	}
-	return NULL;
+	return nullptr;
 }
 
 static bool can_step(struct target *target)
@@ -164,15 +164,15 @@ static struct error *pass_signals(struct target *target, uint64_t signals)
 {
 	struct stub *stub = stub_of(target);
 	if (!stub_offers(stub, "QPassSignals") || signals == stub->passed_signals)
-		return NULL;
+		return nullptr;
 	stub->passed_signals = signals;
 	stub_defer_signals(stub, "QPassSignals", signals);
-	return NULL;
+	return nullptr;
 }
 
 void stub_defer_signals(struct stub *stub, const char *name, uint64_t signals)
 {
-	AUTO_TEXT struct text list = {0};
+	AUTO_TEXT struct text list = {};
 	for (int number = 1; number < SIGNAL_COUNT; number++)
 		if (signals >> (number - 1) & 1)
 			text_printf(&list, "%s%02x", list.length ? ";" : "",
@@ -184,8 +184,8 @@ static struct error *catch_syscalls(struct target *target, bool enable)
 {
 	struct stub *stub = stub_of(target);
 	if (!stub_offers(stub, "QCatchSyscalls"))
-		return enable ? stub_check(&(struct text){0}, "catch system calls") : NULL;
-	AUTO_BATCH struct batch batch = {0};
+		return enable ? stub_check(&(struct text){}, "catch system calls") : nullptr;
+	AUTO_BATCH struct batch batch = {};
 	batch_add(&batch, "QCatchSyscalls:%d", enable);
 	return stub_command(stub, &batch, "catch system calls");
 }

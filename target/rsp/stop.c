@@ -34,11 +34,11 @@ static void parse_lldb_field(const char *at, struct stop *stop)
 	} else if (packet_take(&at, "reason:exec;")) {
 		stop->kind = STOP_EXEC;
 	} else if (packet_take(&at, "reason:watchpoint;")) {
-		AUTO_TEXT struct text description = {0};
+		AUTO_TEXT struct text description = {};
 		if (packet_take(&at, "description:"))
 			packet_add_decoded(&description, at);
 		stop->kind = STOP_WATCHPOINT;
-		stop->address = strtoull(text_string(&description), NULL, 10);
+		stop->address = strtoull(text_string(&description), nullptr, 10);
 	}
 }
 
@@ -69,7 +69,7 @@ static void parse_field(struct stub *stub, const char *at, struct report *report
 			continue;
 		stop->kind = reasons[i].kind;
 		report->hardware = reasons[i].name[0] == 'h';
-		struct thread_id child = {0};
+		struct thread_id child = {};
 		take_thread_id(&at, &child);
 		stop->address = (uint64_t)child.tid;
 		stop->number = child.pid ? child.pid : child.tid;
@@ -109,7 +109,7 @@ static struct error *parse_reply(struct stub *stub, const struct text *reply, st
 			at += strcspn(at, ";");
 		}
 	}
-	return NULL;
+	return nullptr;
 }
 
 void stub_drop_process(struct stub *stub)
@@ -126,8 +126,8 @@ void stub_drop_process(struct stub *stub)
 static struct error *catch_up(struct stub *stub, int64_t tid)
 {
 	struct target *target = &stub->target;
-	AUTO_BATCH struct batch batch = {0};
-	AUTO_TEXT struct text selection = {0}, registers = {0};
+	AUTO_BATCH struct batch batch = {};
+	AUTO_TEXT struct text selection = {}, registers = {};
 	struct thread_name name = stub_name_tid(stub, tid);
 	stub->selected = 0;
 	if (tid && stub->link.pipelined) {
@@ -146,7 +146,7 @@ static struct error *catch_up(struct stub *stub, int64_t tid)
 		stub->selected = tid;
 	if (!target->event_thread && target->threads.count)
 		target->event_thread = target->threads.items[0];
-	return target->event_thread ? NULL : error_failed("The stub lists no threads.");
+	return target->event_thread ? nullptr : error_failed("The stub lists no threads.");
 }
 
 /* Of the stubs that give no reason, an old gdbserver leaves the PC there, and emulators do not. */
@@ -161,7 +161,7 @@ static struct error *settle_trap(struct stub *stub, struct report *report)
 {
 	struct target *target = &stub->target;
 	struct stop *stop = &report->stop;
-	const struct regs *regs = NULL;
+	const struct regs *regs = nullptr;
 	TRY(target_regs(target, stop->thread, &regs));
 	uint64_t pc = regs->value[target->arch->pc];
 	bool x86 = target->arch->id == ARCH_X86_64, stepped = stub->stepping == stop->thread->tid;
@@ -169,17 +169,17 @@ static struct error *settle_trap(struct stub *stub, struct report *report)
 		stop->kind = STOP_SIGNAL; /* the program's own */
 		return x86 && stub->can.says_why
 			       ? target_set_register(target, stop->thread, X86_RIP, pc + 1)
-			       : NULL;
+			       : nullptr;
 	}
 	if (stop->kind != STOP_SIGNAL)
-		return NULL;
+		return nullptr;
 	if (stepped && stub->can.says_why) {
 		stop->kind = STOP_STEP;
 	} else if (x86 && !stepped && is_past_trap(stub, pc)) {
 		stop->kind = STOP_BREAKPOINT;
 		return target_set_register(target, stop->thread, X86_RIP, pc - 1);
 	}
-	return NULL;
+	return nullptr;
 }
 
 static bool is_interrupt(int signal)
@@ -205,7 +205,7 @@ static struct error *settle(struct stub *stub, struct report *report)
 		stop->signal = 0;
 	if (stop->kind != STOP_THREAD_GONE)
 		stop->thread->signal = stop->signal;
-	return NULL;
+	return nullptr;
 }
 
 static struct error *take_exec(struct stub *stub)
@@ -235,18 +235,18 @@ struct error *stub_take_stop(struct stub *stub, const struct text *reply, struct
 		TRY(settle(stub, &report));
 	}
 	*stop = report.stop;
-	return NULL;
+	return nullptr;
 }
 
 /* For a stop reply that names no thread. */
 static struct error *ask_current_thread(struct stub *stub, struct thread_id *id)
 {
-	AUTO_TEXT struct text reply = {0};
+	AUTO_TEXT struct text reply = {};
 	TRY(link_ask(&stub->link, &reply, "qC"));
 	const char *at = text_string(&reply);
 	if (packet_take(&at, "QC"))
 		take_thread_id(&at, id);
-	return NULL;
+	return nullptr;
 }
 
 struct error *stub_adopt_process(struct stub *stub, const struct text *reply)
@@ -273,5 +273,5 @@ struct error *stub_adopt_process(struct stub *stub, const struct text *reply)
 		thread->signal = report.stop.signal;
 	if (!stub_read_named_register(target, thread, "pauth_cmask", &target->code_mask))
 		target->code_mask = 0;
-	return NULL;
+	return nullptr;
 }

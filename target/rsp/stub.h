@@ -21,7 +21,7 @@ struct stub_register {
 
 struct description {
 	VEC(struct stub_register) registers;  /* by number */
-	const struct stub_register **of_arch; /* for each of the architecture's; or NULL there */
+	const struct stub_register **of_arch; /* for each of the architecture's; or null there */
 	bool is_linux;
 	struct arena arena;
 };
@@ -99,25 +99,26 @@ static inline struct stub *stub_of(struct target *target)
 
 /* Whether the reply to qSupported holds "FEATURE+". */
 bool stub_offers(const struct stub *stub, const char *feature);
-/* NULL for "OK", ERROR_UNSUPPORTED for an empty reply; `action` completes "The stub cannot". */
-struct error *stub_check(const struct text *reply, const char *action) MUST_USE;
+/* Null for "OK", ERROR_UNSUPPORTED for an empty reply; `action` completes "The stub cannot". */
+[[nodiscard]] struct error *stub_check(const struct text *reply, const char *action);
 /* Runs the batch, and checks its last reply in that way. */
-struct error *stub_command(struct stub *stub, struct batch *batch, const char *action) MUST_USE;
+[[nodiscard]] struct error *stub_command(struct stub *stub, struct batch *batch,
+					 const char *action);
 /* Adds the first request that stub_read_object would make, if the stub offers the object. */
 void stub_foresee_object(const struct stub *stub, struct batch *batch, const char *object,
 			 const char *annex);
 /* Appends a whole qXfer object; ERROR_UNSUPPORTED if the stub does not have it. */
-struct error *stub_read_object(struct stub *stub, const char *object, const char *annex,
-			       struct text *contents) MUST_USE;
-/* For callers that cannot return an error: true for NULL. Warns once of a lost link. */
+[[nodiscard]] struct error *stub_read_object(struct stub *stub, const char *object,
+					     const char *annex, struct text *contents);
+/* For callers that cannot return an error: true for null. Warns once of a lost link. */
 bool stub_tolerate(struct stub *stub, struct error *error);
 
 /* description.c */
 
 /* Sets the target's architecture and the stub's register layout. */
-struct error *stub_read_description(struct stub *stub) MUST_USE;
+[[nodiscard]] struct error *stub_read_description(struct stub *stub);
 void description_free(struct description *description);
-/* NULL if there is none. Case does not matter. */
+/* Null if there is none. Case does not matter. */
 const struct stub_register *description_find(const struct description *description,
 					     const char *name);
 
@@ -130,7 +131,7 @@ bool take_thread_id(const char **at, struct thread_id *id);
 /* Adds an `Hg`, unless `batch` will be a single request to the thread already selected. */
 void stub_select(struct stub *stub, struct batch *batch, const struct thread *thread);
 /* Makes the target's threads those of the stub; `event` is certain to be among them. */
-struct error *stub_update_threads(struct stub *stub, int64_t event) MUST_USE;
+[[nodiscard]] struct error *stub_update_threads(struct stub *stub, int64_t event);
 
 /* registers.c */
 
@@ -159,9 +160,10 @@ struct raw_memory stub_raw_memory(struct stub *stub);
 /* files.c */
 
 extern const struct file_ops stub_file_ops;
-struct error *stub_open_file(struct stub *stub, const char *path, int64_t *file) MUST_USE;
+[[nodiscard]] struct error *stub_open_file(struct stub *stub, const char *path, int64_t *file);
 /* Appends a file that has no size, such as those under /proc. */
-struct error *stub_read_stream(struct stub *stub, int64_t file, struct text *contents) MUST_USE;
+[[nodiscard]] struct error *stub_read_stream(struct stub *stub, int64_t file,
+					     struct text *contents);
 
 /* layout.c */
 
@@ -174,10 +176,10 @@ void stub_forget_program(struct stub *stub);
 /* stop.c */
 
 /* Turns a stop reply into a stop, and brings the target's threads up to date. */
-struct error *stub_take_stop(struct stub *stub, const struct text *reply,
-			     struct stop *stop) MUST_USE;
+[[nodiscard]] struct error *stub_take_stop(struct stub *stub, const struct text *reply,
+					   struct stop *stop);
 /* The same for the first stop of a new process, whose description is read too. */
-struct error *stub_adopt_process(struct stub *stub, const struct text *reply) MUST_USE;
+[[nodiscard]] struct error *stub_adopt_process(struct stub *stub, const struct text *reply);
 /* Forgets a process that has ended or been let go. */
 void stub_drop_process(struct stub *stub);
 int stub_signal_number(const struct stub *stub, int linux_number);
@@ -210,6 +212,6 @@ extern const struct live_ops stub_live_ops, stub_extended_ops;
 /* Queues a packet that lists signals; Linux's signal N is at bit N - 1. */
 void stub_defer_signals(struct stub *stub, const char *name, uint64_t signals);
 /* Lets an interrupt that another stop overtook arrive, so that the program never gets it. */
-struct error *stub_drain_interrupt(struct stub *stub) MUST_USE;
+[[nodiscard]] struct error *stub_drain_interrupt(struct stub *stub);
 /* Waits for a running program to stop, interrupting it first. */
-struct error *stub_halt(struct stub *stub) MUST_USE;
+[[nodiscard]] struct error *stub_halt(struct stub *stub);

@@ -51,12 +51,12 @@ void stub_select(struct stub *stub, struct batch *batch, const struct thread *th
 	stub->selected = 0;
 }
 
-/* Gives NULL for a thread of another process. */
+/* Gives null for a thread of another process. */
 static struct thread *note_thread(struct listing *listing, struct thread_id id)
 {
 	struct target *target = &listing->stub->target;
 	if ((id.pid && id.pid != target->pid) || listing->tids.count >= THREADS_MAX)
-		return NULL;
+		return nullptr;
 	VEC_PUSH(&listing->tids, (uint64_t)id.tid);
 	struct thread *thread = target_thread_by_tid(target, id.tid);
 	return thread ? thread : target_add_thread(target, id.tid);
@@ -77,17 +77,17 @@ static void on_thread(void *context, const struct xml_element *element)
 }
 
 /* OpenOCD gives an RTOS task's name as the element's text. */
-static void on_thread_end(void *context, const char *name UNUSED, const char *content)
+static void on_thread_end(void *context, const char *name [[maybe_unused]], const char *content)
 {
 	struct listing *listing = context;
 	if (listing->current && !listing->current->name && packet_take(&content, "Name: "))
 		listing->current->name = alloc_substring(content, strcspn(content, ","));
-	listing->current = NULL;
+	listing->current = nullptr;
 }
 
 static struct error *list_by_queries(struct listing *listing)
 {
-	AUTO_TEXT struct text reply = {0};
+	AUTO_TEXT struct text reply = {};
 	TRY(link_ask(&listing->stub->link, &reply, "qfThreadInfo"));
 	for (size_t pages = 0; text_string(&reply)[0] == 'm'; pages++) {
 		const char *at = reply.data + 1;
@@ -96,7 +96,7 @@ static struct error *list_by_queries(struct listing *listing)
 		while (take_thread_id(&at, &id)) {
 			/* Some stubs answer every query with the same list. */
 			if (known && listing->tids.items[0] == (uint64_t)id.tid)
-				return NULL;
+				return nullptr;
 			note_thread(listing, id);
 			packet_take(&at, ",");
 		}
@@ -104,12 +104,12 @@ static struct error *list_by_queries(struct listing *listing)
 			return error_failed("The stub's list of threads has no end.");
 		TRY(link_ask(&listing->stub->link, &reply, "qsThreadInfo"));
 	}
-	return NULL;
+	return nullptr;
 }
 
 static struct error *list_threads(struct listing *listing)
 {
-	AUTO_TEXT struct text document = {0};
+	AUTO_TEXT struct text document = {};
 	struct error *error = stub_read_object(listing->stub, "threads", "", &document);
 	if (!error)
 		return xml_walk(&document, "thread list",

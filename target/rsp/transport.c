@@ -64,13 +64,13 @@ static struct error *open_command(const char *command, struct transport *transpo
 	posix_spawnattr_setsigmask(&attributes, &signals);
 	sigaddset(&signals, SIGPIPE);
 	posix_spawnattr_setsigdefault(&attributes, &signals);
-	char *argv[] = {(char *)"sh", (char *)"-c", (char *)command, NULL};
+	char *argv[] = {(char *)"sh", (char *)"-c", (char *)command, nullptr};
 	int failure =
 		posix_spawn(&transport->child, "/bin/sh", &actions, &attributes, argv, environ);
 	posix_spawn_file_actions_destroy(&actions);
 	posix_spawnattr_destroy(&attributes);
 	errno = failure;
-	return failure ? error_errno("Cannot run /bin/sh") : NULL;
+	return failure ? error_errno("Cannot run /bin/sh") : nullptr;
 }
 
 static bool speed_for(int baud, speed_t *speed)
@@ -115,7 +115,7 @@ static struct error *open_serial(const char *path, int baud, struct transport *t
 	if ((baud && cfsetspeed(&modes, speed)) || tcsetattr(transport->fd, TCSANOW, &modes))
 		return error_errno("Cannot set up %s", path);
 	tcflush(transport->fd, TCIFLUSH);
-	return NULL;
+	return nullptr;
 }
 
 static struct error *open_unix(const char *path, struct transport *transport)
@@ -131,7 +131,7 @@ static struct error *open_unix(const char *path, struct transport *transport)
 	socklen_t size = sizeof(peer);
 	if (!getsockopt(transport->fd, SOL_SOCKET, SO_PEERCRED, &peer, &size))
 		transport->peer = peer.pid;
-	return NULL;
+	return nullptr;
 }
 
 /* Gives 0 or an errno value. */
@@ -181,7 +181,7 @@ static struct error *resolve(const char *address, struct addrinfo **choices)
 	else
 		packet_take(&start, "tcp:");
 	const char *colon = strrchr(start, ':');
-	char *end = NULL;
+	char *end = nullptr;
 	long port = colon ? strtol(colon + 1, &end, 10) : 0;
 	if (port < 1 || port > UINT16_MAX || *end)
 		return error_create(ERROR_USAGE, "%s: expected HOST:PORT, with a port up to 65535.",
@@ -189,19 +189,19 @@ static struct error *resolve(const char *address, struct addrinfo **choices)
 	size_t length = (size_t)(colon - start);
 	size_t bracket = length >= 2 && start[0] == '[' && colon[-1] == ']';
 	AUTO_FREE char *host = alloc_substring(start + bracket, length - 2 * bracket);
-	int failure = getaddrinfo(*host ? host : NULL, colon + 1, &hints, choices);
-	return failure ? error_failed("%s: %s.", address, gai_strerror(failure)) : NULL;
+	int failure = getaddrinfo(*host ? host : nullptr, colon + 1, &hints, choices);
+	return failure ? error_failed("%s: %s.", address, gai_strerror(failure)) : nullptr;
 }
 
 static struct error *open_tcp(const char *address, int64_t timeout, const struct reporter *reporter,
 			      struct transport *transport)
 {
-	struct addrinfo *choices = NULL;
+	struct addrinfo *choices = nullptr;
 	TRY(resolve(address, &choices));
 	int64_t last_try = transport_now_ms() + MIN(timeout / 2, REFUSED_RETRY_MS);
 	int failure = connect_any(choices, timeout, reporter, &transport->fd);
 	while (failure == ECONNREFUSED && transport_now_ms() < last_try) {
-		poll(NULL, 0, SLICE_MS);
+		poll(nullptr, 0, SLICE_MS);
 		failure = report_interrupted(reporter)
 				  ? EINTR
 				  : connect_any(choices, timeout, reporter, &transport->fd);
@@ -210,7 +210,7 @@ static struct error *open_tcp(const char *address, int64_t timeout, const struct
 	if (failure == EINTR)
 		return error_create(ERROR_INTERRUPTED, "Quit");
 	errno = failure;
-	return failure ? error_errno("%s", address) : NULL;
+	return failure ? error_errno("%s", address) : nullptr;
 }
 
 static struct error *open_any(const char *address, const struct rsp_options *options,
@@ -218,7 +218,8 @@ static struct error *open_any(const char *address, const struct rsp_options *opt
 {
 	if (!address) {
 		transport->fd = options->socket;
-		return fcntl(transport->fd, F_SETFL, O_NONBLOCK) ? error_errno("Bad socket") : NULL;
+		return fcntl(transport->fd, F_SETFL, O_NONBLOCK) ? error_errno("Bad socket")
+								 : nullptr;
 	}
 	if (packet_take(&address, "|"))
 		return open_command(address, transport);
@@ -255,10 +256,10 @@ ssize_t transport_write(const struct transport *transport, const void *data, siz
 static bool ends_soon(pid_t child)
 {
 	int64_t deadline = transport_now_ms() + CHILD_GRACE_MS;
-	for (int pause = 1; !waitpid(child, NULL, WNOHANG); pause = MIN(pause * 2, SLICE_MS)) {
+	for (int pause = 1; !waitpid(child, nullptr, WNOHANG); pause = MIN(pause * 2, SLICE_MS)) {
 		if (transport_now_ms() > deadline)
 			return false;
-		poll(NULL, 0, pause);
+		poll(nullptr, 0, pause);
 	}
 	return true;
 }
@@ -274,6 +275,6 @@ void transport_close(struct transport *transport)
 	kill(-child, SIGTERM);
 	if (!ends_soon(child)) {
 		kill(-child, SIGKILL);
-		waitpid(child, NULL, 0);
+		waitpid(child, nullptr, 0);
 	}
 }

@@ -12,8 +12,9 @@ struct transport {
 	pid_t peer;  /* the process behind a Unix socket; or 0 */
 };
 
-struct error *transport_open(const char *address, const struct rsp_options *options,
-			     const struct reporter *reporter, struct transport *transport) MUST_USE;
+[[nodiscard]] struct error *transport_open(const char *address, const struct rsp_options *options,
+					   const struct reporter *reporter,
+					   struct transport *transport);
 /* As write(2), but never raises SIGPIPE. */
 ssize_t transport_write(const struct transport *transport, const void *data, size_t size);
 /* Also ends the command, if it does not end by itself. Closing twice is harmless. */

@@ -7,7 +7,7 @@
 static struct trap *find_trap(struct stub *stub, const struct trap *wanted)
 {
 	/* A flash breakpoint is asked for as a software one, and made in hardware. */
-	struct trap *found = NULL;
+	struct trap *found = nullptr;
 	VEC_EACH(trap, &stub->traps) {
 		if (trap->address != wanted->address || trap->size != wanted->size)
 			continue;
@@ -24,7 +24,7 @@ bool stub_has_trap(struct stub *stub, uint64_t address)
 	VEC_EACH(trap, &stub->traps)
 		if (trap->address == address && trap->kind <= TRAP_HARDWARE)
 			return true;
-	return patches_at(&stub->patches, address) != NULL;
+	return patches_at(&stub->patches, address) != nullptr;
 }
 
 void stub_withdraw_traps(struct stub *stub, trap_list *traps)
@@ -49,10 +49,10 @@ static struct error *remove_trap(struct stub *stub, const struct trap *trap)
 		return patches_remove(&stub->patches, trap, stub_raw_memory(stub));
 	struct trap *held = find_trap(stub, trap);
 	if (!held)
-		return NULL;
+		return nullptr;
 	link_defer(&stub->link, TRAP_REQUEST, TRAP_FIELDS(held, false));
 	*held = stub->traps.items[--stub->traps.count];
-	return NULL;
+	return nullptr;
 }
 
 static struct trap suited_to_memory(struct stub *stub, struct trap trap)
@@ -71,7 +71,7 @@ static struct error *settle_insertion(struct stub *stub, const struct trap *trap
 {
 	if (!strcmp(text_string(reply), "OK")) {
 		VEC_PUSH(&stub->traps, *trap);
-		return NULL;
+		return nullptr;
 	}
 	if (reply->length && trap->kind == TRAP_SOFTWARE)
 		return error_create(ERROR_MEMORY, "Cannot access memory at address 0x%" PRIx64,
@@ -93,7 +93,7 @@ static bool needs_request(const struct stub *stub, const struct trap *trap)
 
 static void insert_traps(struct stub *stub, struct trap_change *changes, size_t count)
 {
-	AUTO_BATCH struct batch batch = {0};
+	AUTO_BATCH struct batch batch = {};
 	AUTO_FREE bool *sent = alloc_zeroed(count, sizeof(bool));
 	for (size_t i = 0; i < count; i++) {
 		struct trap trap = suited_to_memory(stub, changes[i].trap);
@@ -101,8 +101,8 @@ static void insert_traps(struct stub *stub, struct trap_change *changes, size_t 
 		if (sent[i])
 			batch_add(&batch, TRAP_REQUEST, TRAP_FIELDS(&trap, true));
 	}
-	struct error *error = batch.list.count ? link_run(&stub->link, &batch) : NULL;
-	const struct text none = {0};
+	struct error *error = batch.list.count ? link_run(&stub->link, &batch) : nullptr;
+	const struct text none = {};
 	for (size_t i = 0, next = 0; i < count; i++) {
 		struct trap trap = suited_to_memory(stub, changes[i].trap);
 		if (error) { /* it may have gone in */
@@ -121,11 +121,12 @@ void stub_change_traps(struct target *target, struct trap_change *changes, size_
 	struct stub *stub = stub_of(target);
 	for (size_t i = 0, end; i < count; i = end) {
 		end = i + 1;
-		changes[i].error = changes[i].insert ? NULL : remove_trap(stub, &changes[i].trap);
+		changes[i].error =
+			changes[i].insert ? nullptr : remove_trap(stub, &changes[i].trap);
 		if (!changes[i].insert)
 			continue;
 		while (end < count && changes[end].insert)
-			changes[end++].error = NULL;
+			changes[end++].error = nullptr;
 		insert_traps(stub, changes + i, end - i);
 	}
 }

@@ -17,7 +17,7 @@ static void trace(const struct link *link, const char *label, const struct text 
 {
 	if (!link->options->debug || !link->options->trace)
 		return;
-	AUTO_TEXT struct text line = {0};
+	AUTO_TEXT struct text line = {};
 	text_printf(&line, "[remote] %s", label);
 	text_add_escaped(&line, text_string(payload), MIN(payload->length, TRACE_BYTES_MAX), 0);
 	if (payload->length > TRACE_BYTES_MAX)
@@ -44,26 +44,26 @@ static struct error *receive(struct link *link, size_t *count)
 	ssize_t size = read(link->transport.fd, buffer, sizeof(buffer));
 	*count = size > 0 ? (size_t)size : 0;
 	if (size < 0)
-		return errno == EAGAIN || errno == EINTR ? NULL : lose_by_errno(link);
+		return errno == EAGAIN || errno == EINTR ? nullptr : lose_by_errno(link);
 	if (!size)
 		return link_lose(link, "Remote connection closed");
 	if (link->input.length > BUFFERED_MAX)
 		return link_lose(link, "The stub sends without end.");
 	text_append(&link->input, buffer, *count);
 	link->received += *count;
-	return NULL;
+	return nullptr;
 }
 
 static struct error *check_interrupt(struct link *link, struct patience *patience)
 {
 	if (!report_interrupted(link->reporter)) {
 		link->abandoned = false;
-		return NULL;
+		return nullptr;
 	}
 	int64_t now = transport_now_ms();
 	patience->interrupt_at = patience->interrupt_at ? patience->interrupt_at : now;
 	if (!link->abandoned && now - patience->interrupt_at < INTERRUPT_GRACE_MS)
-		return NULL;
+		return nullptr;
 	link->abandoned = link->adrift = true;
 	return error_create(ERROR_INTERRUPTED, "Quit");
 }
@@ -80,7 +80,7 @@ static struct error *await(struct link *link, struct patience *patience, short e
 		struct pollfd watched = {link->transport.fd, events, 0};
 		*ready = poll(&watched, 1, (int)MIN(left, SLICE_MS)) > 0 ? watched.revents : 0;
 	} while (!*ready && (left = deadline - transport_now_ms()) > 0);
-	return NULL;
+	return nullptr;
 }
 
 struct error *wire_send(struct link *link, const char *data, size_t size)
@@ -105,12 +105,12 @@ struct error *wire_send(struct link *link, const char *data, size_t size)
 		if (ready & POLLIN)
 			TRY(receive(link, &count));
 	}
-	return NULL;
+	return nullptr;
 }
 
 struct error *wire_send_requests(struct link *link, const struct exchange *exchanges, size_t count)
 {
-	AUTO_TEXT struct text wire = {0};
+	AUTO_TEXT struct text wire = {};
 	for (size_t i = 0; i < count; i++) {
 		trace(link, "Sending packet: ", &exchanges[i].request);
 		packet_frame(&wire, &exchanges[i].request);
@@ -135,7 +135,7 @@ struct error *wire_fill(struct link *link, struct patience *patience, bool *arri
 	patience->junk += count;
 	if (patience->junk > JUNK_MAX)
 		return link_lose(link, "What the other end sends is not the remote protocol.");
-	return NULL;
+	return nullptr;
 }
 
 static enum token take_token(struct link *link, struct text *payload)
@@ -148,13 +148,13 @@ static enum token take_token(struct link *link, struct text *payload)
 	if (token == TOKEN_PACKET)
 		trace(link, "Packet received: ", payload);
 	else if (token == TOKEN_DAMAGED)
-		trace(link, "Damaged packet received", &(struct text){0});
+		trace(link, "Damaged packet received", &(struct text){});
 	return token;
 }
 
 static void pass_output(struct link *link, const struct text *payload)
 {
-	AUTO_TEXT struct text output = {0};
+	AUTO_TEXT struct text output = {};
 	packet_add_decoded(&output, payload->data + 1);
 	if (output.length && link->options->console)
 		link->options->console(link->options->context, output.data);
@@ -170,19 +170,19 @@ struct error *wire_next(struct link *link, struct patience *patience, enum token
 			continue;
 		}
 		if (*token != TOKEN_PACKET)
-			return NULL;
+			return nullptr;
 		/* A stub may close the link straight after its last word, which still counts. */
 		if (link->acks && transport_write(&link->transport, "+", 1) < 0 && errno == EAGAIN)
 			TRY(wire_send(link, "+", 1));
 		if (!packet_is_output(payload))
-			return NULL;
+			return nullptr;
 		pass_output(link, payload);
 		patience->junk = 0;
 		/* A poll must come back even if the program never stops printing. */
 		*token = TOKEN_NONE;
 		more = patience->silence_ms || wire_has_input(link);
 	}
-	return NULL;
+	return nullptr;
 }
 
 bool wire_has_input(const struct link *link)

@@ -11,20 +11,21 @@ struct patience {
 };
 
 /* Takes in what arrives meanwhile, so that neither side can block the other. */
-struct error *wire_send(struct link *link, const char *data, size_t size) MUST_USE;
+[[nodiscard]] struct error *wire_send(struct link *link, const char *data, size_t size);
 /* Frames and sends the requests in one write. */
-struct error *wire_send_requests(struct link *link, const struct exchange *exchanges,
-				 size_t count) MUST_USE;
+[[nodiscard]] struct error *wire_send_requests(struct link *link, const struct exchange *exchanges,
+					       size_t count);
 /* Waits until bytes can be read, but leaves them for whoever polls the descriptor. */
-struct error *wire_await_input(struct link *link, struct patience *patience, int *ready) MUST_USE;
+[[nodiscard]] struct error *wire_await_input(struct link *link, struct patience *patience,
+					     int *ready);
 /* Waits for more bytes; `arrived` is false after too long a silence. */
-struct error *wire_fill(struct link *link, struct patience *patience, bool *arrived) MUST_USE;
+[[nodiscard]] struct error *wire_fill(struct link *link, struct patience *patience, bool *arrived);
 /*
  * The next token, or TOKEN_NONE after too long a silence. It acknowledges packets, and passes on
  * console output itself.
  */
-struct error *wire_next(struct link *link, struct patience *patience, enum token *token,
-			struct text *payload) MUST_USE;
+[[nodiscard]] struct error *wire_next(struct link *link, struct patience *patience,
+				      enum token *token, struct text *payload);
 /* Whether bytes are waiting: after TOKEN_NONE, the start of a packet. */
 bool wire_has_input(const struct link *link);
 void wire_discard_input(struct link *link);

@@ -54,8 +54,8 @@ char *xml_string(const struct xml_element *element, const char *name)
 {
 	const uint8_t *at = (const uint8_t *)xml_attribute(element, name);
 	if (!at)
-		return NULL;
-	struct text restored = {0};
+		return nullptr;
+	struct text restored = {};
 	for (; *at; at++) {
 		bool sheltered = at[0] == SHELTER_LEAD && at[1] && at[2];
 		text_add_char(&restored, (char)(sheltered ? at[1] << 6 | (at[2] & 0x3f) : at[0]));
@@ -69,13 +69,13 @@ struct error *xml_walk(const struct text *document, const char *what, struct xml
 	XML_Parser parser = XML_ParserCreate("UTF-8");
 	if (!parser)
 		return error_failed("Cannot parse the stub's %s: out of memory.", what);
-	AUTO_TEXT struct text sheltered = {0};
+	AUTO_TEXT struct text sheltered = {};
 	shelter(document, &sheltered);
 	struct walk walk = {.visitor = visitor};
 	XML_SetUserData(parser, &walk);
 	XML_SetElementHandler(parser, on_start, on_end);
 	XML_SetCharacterDataHandler(parser, on_text);
-	struct error *error = NULL;
+	struct error *error = nullptr;
 	if (XML_Parse(parser, text_string(&sheltered), (int)sheltered.length, true) !=
 	    XML_STATUS_OK)
 		error = error_failed("The stub's %s is malformed: %s.", what,
@@ -90,11 +90,11 @@ const char *xml_attribute(const struct xml_element *element, const char *name)
 	for (const char **pair = element->attributes; *pair; pair += 2)
 		if (!strcmp(pair[0], name))
 			return pair[1];
-	return NULL;
+	return nullptr;
 }
 
 uint64_t xml_number(const struct xml_element *element, const char *name, uint64_t absent)
 {
 	const char *value = xml_attribute(element, name);
-	return value ? strtoull(value, NULL, 0) : absent;
+	return value ? strtoull(value, nullptr, 0) : absent;
 }

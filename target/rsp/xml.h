@@ -6,7 +6,7 @@
 
 struct xml_element {
 	const char *name;
-	const char **attributes; /* name, value, ..., NULL */
+	const char **attributes; /* name, value, ..., null */
 };
 
 struct xml_visitor {
@@ -17,9 +17,9 @@ struct xml_visitor {
 };
 
 /* External entities and DTDs are never loaded. `what` names the document in an error. */
-struct error *xml_walk(const struct text *document, const char *what,
-		       struct xml_visitor visitor) MUST_USE;
-/* NULL if it is absent. */
+[[nodiscard]] struct error *xml_walk(const struct text *document, const char *what,
+				     struct xml_visitor visitor);
+/* Null if it is absent. */
 const char *xml_attribute(const struct xml_element *element, const char *name);
 /* The same for a path or name, with its bytes as the stub had them; for the caller to free. */
 char *xml_string(const struct xml_element *element, const char *name);

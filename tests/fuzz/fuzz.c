@@ -28,11 +28,11 @@ struct error *__wrap_file_map(const char *path, struct bytes *contents)
 	struct bytes mapped = *contents;
 	if (mapped.size && mapped.size <= HEAP_FILE_MAX) {
 		contents->data =
-			memcpy(alloc_resize(NULL, mapped.size, 1), mapped.data, mapped.size);
+			memcpy(alloc_resize(nullptr, mapped.size, 1), mapped.data, mapped.size);
 		VEC_PUSH(&copies, (void *)contents->data);
 		__real_file_unmap(mapped);
 	}
-	return NULL;
+	return nullptr;
 }
 
 void __wrap_file_unmap(struct bytes contents)
@@ -120,7 +120,7 @@ const char *fuzz_elf(const struct arch *arch, const struct fuzz_section *section
 		HEADER_ROOM = 64
 	};
 	size_t word = arch->word_size, segment_size = 8 + 6 * word, section_size = 16 + 6 * word;
-	AUTO_TEXT struct text file = {0}, header = {0}, names = {0}, segments = {0}, table = {0};
+	AUTO_TEXT struct text file = {}, header = {}, names = {}, segments = {}, table = {};
 	put(&file, 1, 0);
 	pad(&file, HEADER_ROOM);
 	put(&names, 1, 0);
@@ -172,7 +172,7 @@ void fuzz_backtrace(const char *core, const char *program)
 		THREADS = 4,
 		FRAMES = 64
 	};
-	struct session *session = session_create(NULL, NULL);
+	struct session *session = session_create(nullptr, nullptr);
 	/* A mutated path must not lead to this machine's files. */
 	store_search_paths(session->store)->sysroot = alloc_string(fuzz_fixture("."));
 	if ((!program || succeeded(session_load_program(session, program))) &&

@@ -14,7 +14,7 @@ static void visit(struct symbol_file *file, const struct arch *arch, const recor
 		uint64_t offset = record->key + i % 2 * (record->size - 1);
 		struct places places;
 		struct row row;
-		AUTO_TEXT struct text text = {0};
+		AUTO_TEXT struct text text = {};
 		breakpad_places(file, 0, offset, &places);
 		if (!symbol_file_row(file, arch, offset, &row))
 			for (int rule = 0; rule < row.count; rule++)
@@ -26,7 +26,7 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 {
 	struct cursor input = cursor_over((struct bytes){data, size});
 	const struct arch *arch = fuzz_arch(&input);
-	AUTO_TEXT struct text text = {0};
+	AUTO_TEXT struct text text = {};
 	text_printf(&text, "MODULE Linux any %033d name\n", 0);
 	text_append(&text, input.at, cursor_left(&input));
 	text_add_char(&text, '\n');

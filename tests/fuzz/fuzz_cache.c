@@ -51,10 +51,10 @@ static void damage(const char *name, struct cursor input)
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 {
 	char home[] = "cache-XXXXXX";
-	AUTO_FREE char *path = mkdtemp(home) ? realpath(home, NULL) : NULL;
+	AUTO_FREE char *path = mkdtemp(home) ? realpath(home, nullptr) : nullptr;
 	struct binary *binary;
 	if (!path || setenv("XDG_CACHE_HOME", path, 1) != 0 ||
-	    !succeeded(binary_open(fuzz_fixture("program"), NULL, &binary)))
+	    !succeeded(binary_open(fuzz_fixture("program"), nullptr, &binary)))
 		abort();
 	check_and_fill(binary);
 
@@ -62,7 +62,7 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 	DIR *listing = opendir(folder);
 	const struct dirent *entry;
 	do
-		entry = listing ? readdir(listing) : NULL;
+		entry = listing ? readdir(listing) : nullptr;
 	while (entry && entry->d_name[0] == '.');
 	if (!entry)
 		abort();

@@ -17,8 +17,8 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 	for (size_t i = 0; i < COUNT_OF(sections) - 1; i++)
 		sections[i].contents = take_section(&input);
 	struct table_walk walk = {.row_at = cfi_row};
-	if (!succeeded(
-		    binary_open(fuzz_elf(arch, sections, COUNT_OF(sections)), NULL, &walk.binary)))
+	if (!succeeded(binary_open(fuzz_elf(arch, sections, COUNT_OF(sections)), nullptr,
+				   &walk.binary)))
 		abort();
 	for (uint64_t address = 0; address < 0x1000; address += 0x100)
 		visit_entry(&walk, address);

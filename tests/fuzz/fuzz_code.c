@@ -27,7 +27,7 @@ static struct bytes view(struct target *target, uint64_t address)
 	if (address - STACK < STACK_BYTES)
 		return (struct bytes){machine->stack + (address - STACK),
 				      STACK_BYTES - (address - STACK)};
-	return (struct bytes){0};
+	return (struct bytes){};
 }
 
 static size_t read_memory(struct target *target, uint64_t address, void *buffer, size_t size)
@@ -38,24 +38,24 @@ static size_t read_memory(struct target *target, uint64_t address, void *buffer,
 	return MIN(size, bytes.size);
 }
 
-static struct error *read_regs(struct target *target, UNUSED struct thread *thread,
+static struct error *read_regs(struct target *target, [[maybe_unused]] struct thread *thread,
 			       struct regs *regs)
 {
 	*regs = ((struct machine *)target)->regs;
-	return NULL;
+	return nullptr;
 }
 
 static struct error *read_layout(struct target *target, struct layout *layout)
 {
 	size_t size = ((struct machine *)target)->code.size;
 	VEC_PUSH(&layout->mappings, (struct mapping){FUZZ_BASE, FUZZ_BASE + size, 0,
-						     MAPPING_READ | MAPPING_EXECUTE, NULL});
+						     MAPPING_READ | MAPPING_EXECUTE, nullptr});
 	VEC_PUSH(&layout->mappings, (struct mapping){STACK, STACK + STACK_BYTES, 0,
-						     MAPPING_READ | MAPPING_WRITE, NULL});
-	return NULL;
+						     MAPPING_READ | MAPPING_WRITE, nullptr});
+	return nullptr;
 }
 
-static void destroy(UNUSED struct target *target)
+static void destroy([[maybe_unused]] struct target *target)
 {
 }
 
@@ -74,7 +74,7 @@ static struct target *machine_create(struct cursor *input)
 					      .read_regs = read_regs,
 					      .read_layout = read_layout};
 	struct machine *machine = NEW(struct machine);
-	target_init(&machine->target, &ops, TARGET_CORE, NULL);
+	target_init(&machine->target, &ops, TARGET_CORE, nullptr);
 	const struct arch *arch = machine->target.arch = fuzz_arch(input);
 	uint32_t status = cursor_u32(input), offset = cursor_u16(input);
 	machine->code = (struct bytes){input->at, cursor_left(input)};
@@ -96,8 +96,8 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 	if (size < 16)
 		return 0;
 	struct target *target = machine_create(&input);
-	struct store *store = store_create(NULL);
-	struct space *space = space_create(store, NULL);
+	struct store *store = store_create(nullptr);
+	struct space *space = space_create(store, nullptr);
 	error_destroy(space_set_target(space, target));
 	struct unwinder *unwinder = unwinder_create(space);
 	struct stack *stack;
@@ -105,7 +105,7 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 		abort();
 
 	const struct frame *top = stack_frame(stack, 0);
-	AUTO_TEXT struct text text = {0};
+	AUTO_TEXT struct text text = {};
 	struct span bounds;
 	decoder_format(unwinder_decoder(unwinder),
 		       (struct code_point){top->pc, top->isa, thumb_it_state(load_le(data + 1, 4))},

@@ -33,15 +33,15 @@ static void add_input(struct text *input, const char *data, size_t size)
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 {
 	struct cli *cli = cli_create();
-	cli->reporter.warn = NULL;
+	cli->reporter.warn = nullptr;
 	if (!succeeded(session_load_program(cli->session, fuzz_fixture("freestanding"))) ||
 	    !succeeded(session_open_core(cli->session, fuzz_fixture("core"))))
 		abort();
-	struct dap dap = {0};
+	struct dap dap = {};
 	channel_init(&dap.channel);
 	dap_start(&dap, cli);
 	add_input(&dap.channel.input, (const char *)data, size);
-	json_t *message = NULL;
+	json_t *message = nullptr;
 	while (!succeeded(message_take(&dap.reader, &dap.channel, &message)) || message) {
 		if (message && is_harmless(message))
 			dap_handle_message(&dap, message);

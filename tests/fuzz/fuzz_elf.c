@@ -7,7 +7,7 @@
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 {
 	struct binary *binary;
-	if (!succeeded(binary_open(fuzz_file((struct bytes){data, size}), NULL, &binary)))
+	if (!succeeded(binary_open(fuzz_file((struct bytes){data, size}), nullptr, &binary)))
 		return 0;
 	struct symbol symbol;
 	struct row row;

@@ -13,7 +13,7 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 	for (size_t i = 0; i < COUNT_OF(sections); i++)
 		sections[i].contents = take_section(&input);
 	struct table_walk walk = {.row_at = exidx_row};
-	if (!succeeded(binary_open(fuzz_elf(&arch_arm, sections, COUNT_OF(sections)), NULL,
+	if (!succeeded(binary_open(fuzz_elf(&arch_arm, sections, COUNT_OF(sections)), nullptr,
 				   &walk.binary)))
 		abort();
 	exidx_each_start(walk.binary, visit_entry, &walk);

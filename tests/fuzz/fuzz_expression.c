@@ -13,7 +13,7 @@ static void close_session(void)
 {
 	if (session)
 		session_destroy(session);
-	session = NULL;
+	session = nullptr;
 }
 
 static void open_session(void)
@@ -24,14 +24,14 @@ static void open_session(void)
 	if (inputs++ % INPUTS_PER_SESSION)
 		return;
 	close_session();
-	session = session_create(NULL, NULL);
+	session = session_create(nullptr, nullptr);
 	store_search_paths(session->store)->sysroot = alloc_string(fuzz_fixture("."));
 	if (!succeeded(session_load_program(session, fuzz_fixture("program"))) ||
 	    !succeeded(session_open_core(session, fuzz_fixture("core"))))
 		abort();
 }
 
-static void ignore_word(UNUSED void *context, UNUSED const char *word)
+static void ignore_word([[maybe_unused]] void *context, [[maybe_unused]] const char *word)
 {
 }
 
@@ -59,8 +59,8 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 		return 0;
 	open_session();
 	AUTO_FREE char *input = alloc_substring((const char *)data + 1, size - 1);
-	AUTO_ARENA struct arena arena = {0};
-	AUTO_TEXT struct text text = {0};
+	AUTO_ARENA struct arena arena = {};
+	AUTO_TEXT struct text text = {};
 	struct scope scope = session_selected_scope(session, &arena);
 	struct value *value;
 	struct type *type;
@@ -71,6 +71,6 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 		type_format_definition(type, &text);
 	succeeded(evaluate_printf(&scope, input, &text));
 	if (*data == UINT8_MAX)
-		expression_complete(&scope, input, &size, ignore_word, NULL);
+		expression_complete(&scope, input, &size, ignore_word, nullptr);
 	return 0;
 }

@@ -26,7 +26,7 @@ static void explore(struct die *die, unsigned *budget)
 	die_name(die_reference(die, DW_AT_type));
 	die_file(die, DW_AT_decl_file);
 	die_location(die, DW_AT_location, ranges.count ? ranges.items[0].start : 0, &expression,
-		     NULL);
+		     nullptr);
 	lines_after_prologue(die);
 	for (die = die_child(die); die && *budget; die = die_sibling(die)) {
 		--*budget;
@@ -34,8 +34,8 @@ static void explore(struct die *die, unsigned *budget)
 	}
 }
 
-static bool ignore_name(void *context UNUSED, const char *name UNUSED, enum name_kind kind UNUSED,
-			struct die_ref die UNUSED)
+static bool ignore_name(void *context [[maybe_unused]], const char *name [[maybe_unused]],
+			enum name_kind kind [[maybe_unused]], struct die_ref die [[maybe_unused]])
 {
 	return true;
 }
@@ -51,17 +51,18 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 		sections[i + 1] =
 			(struct fuzz_section){names[i], SHT_PROGBITS, 0, take_section(&input)};
 	struct binary *binary;
-	if (!succeeded(binary_open(fuzz_elf(arch, sections, COUNT_OF(sections)), NULL, &binary)))
+	if (!succeeded(binary_open(fuzz_elf(arch, sections, COUNT_OF(sections)), nullptr, &binary)))
 		return 0;
 	for (uint64_t offset = 0; offset < 2 * CODE_SIZE; offset += 29)
 		binary_places(binary, FUZZ_BASE + offset);
-	AUTO_VEC line_rows rows = {0};
+	AUTO_VEC line_rows rows = {};
 	lines_of_source(binary, "dwarf_shared.h", 3, true, &rows);
 	names_find(binary, "twice", NAME_FUNCTION | NAME_INLINED, MATCH_SUFFIX);
-	names_find_one(binary, "outer::Shape::made", NAME_VARIABLE, dwarf_next_unit(binary, NULL));
-	names_each(binary, ~0U, ignore_name, NULL);
+	names_find_one(binary, "outer::Shape::made", NAME_VARIABLE,
+		       dwarf_next_unit(binary, nullptr));
+	names_each(binary, ~0U, ignore_name, nullptr);
 	unsigned budget = MAX_ENTRIES;
-	for (struct die *root = NULL; (root = dwarf_next_unit(binary, root));)
+	for (struct die *root = nullptr; (root = dwarf_next_unit(binary, root));)
 		explore(root, &budget);
 	binary_destroy(binary);
 	return 0;

@@ -13,19 +13,19 @@ static bool read_register(void *context, int reg, void *buffer)
 	return reg % 5;
 }
 
-static bool read_memory(UNUSED void *context, uint64_t address, void *buffer, size_t size)
+static bool read_memory([[maybe_unused]] void *context, uint64_t address, void *buffer, size_t size)
 {
 	memset(buffer, (uint8_t)address, size);
 	return address % 7;
 }
 
-static bool some_address(UNUSED void *context, uint64_t *address)
+static bool some_address([[maybe_unused]] void *context, uint64_t *address)
 {
 	*address = FUZZ_BASE;
 	return true;
 }
 
-static bool address_by_number(UNUSED void *context, uint64_t number, uint64_t *address)
+static bool address_by_number([[maybe_unused]] void *context, uint64_t number, uint64_t *address)
 {
 	*address = ~number;
 	return number % 3;
@@ -41,14 +41,16 @@ static bool entry_value(void *context, int reg, bool pointee, void *buffer)
 	return value_by_number(context, reg + pointee, buffer);
 }
 
-static bool base_type(UNUSED void *context, uint64_t offset, unsigned *encoding, uint64_t *size)
+static bool base_type([[maybe_unused]] void *context, uint64_t offset, unsigned *encoding,
+		      uint64_t *size)
 {
 	*encoding = offset & 15;
 	*size = offset >> 4;
 	return true;
 }
 
-static bool procedure(void *context, uint64_t offset, UNUSED bool within_unit, struct bytes *code)
+static bool procedure(void *context, uint64_t offset, [[maybe_unused]] bool within_unit,
+		      struct bytes *code)
 {
 	struct bytes whole = ((struct world *)context)->code;
 	*code = (struct bytes){whole.data + offset % whole.size, whole.size - offset % whole.size};
@@ -74,7 +76,7 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 	struct world world = {.arch = fuzz_arch(&input)};
 	world.code = (struct bytes){input.at, cursor_left(&input)};
 	struct expression_scope scope = {.arch = world.arch, .ops = &ops, .context = &world};
-	AUTO_ARENA struct arena arena = {0};
+	AUTO_ARENA struct arena arena = {};
 	struct pieces pieces;
 	struct operand value;
 	bool available;

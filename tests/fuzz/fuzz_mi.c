@@ -17,7 +17,7 @@ static bool is_harmless(const char *line)
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 {
 	struct cli *cli = cli_create();
-	cli->reporter.warn = NULL;
+	cli->reporter.warn = nullptr;
 	if (!succeeded(session_load_program(cli->session, fuzz_fixture("freestanding"))) ||
 	    !succeeded(session_open_core(cli->session, fuzz_fixture("core"))))
 		abort();
@@ -26,7 +26,7 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 	mi_start(mi, cli, size % 2 ? "mi2" : "mi3");
 	AUTO_FREE char *script = alloc_substring((const char *)data, size);
 	for (char *rest = script, *line; (line = strsep(&rest, "\n"));)
-		mi_execute(mi, line, is_harmless(line) ? NULL : "Not here.");
+		mi_execute(mi, line, is_harmless(line) ? nullptr : "Not here.");
 	run_unobserve(cli->session, (struct run_observer){mi_notify, mi});
 	channel_close(&mi->channel);
 	cli_destroy(cli);

@@ -24,7 +24,7 @@ struct responder {
 
 static void answer(const struct responder *responder, const struct text *request)
 {
-	AUTO_TEXT struct text reply = {0}, wire = {0};
+	AUTO_TEXT struct text reply = {}, wire = {};
 	const uint8_t *at = responder->script.data, *end = at + responder->script.size, *stop;
 	for (; (stop = memchr(at, 1, (size_t)(end - at))); at = stop + 1) {
 		const uint8_t *middle = memchr(at, 2, (size_t)(stop - at));
@@ -46,7 +46,7 @@ static void answer(const struct responder *responder, const struct text *request
 static void *respond(void *context)
 {
 	const struct responder *responder = context;
-	AUTO_TEXT struct text input = {0}, request = {0};
+	AUTO_TEXT struct text input = {}, request = {};
 	size_t used = 0;
 	char buffer[4096];
 	for (int count = 0; count < REQUESTS_MAX; count++) {
@@ -64,12 +64,12 @@ static void *respond(void *context)
 		used = cursor_offset(&cursor);
 	}
 	close(responder->fd);
-	return NULL;
+	return nullptr;
 }
 
 static void inspect(struct target *target)
 {
-	uint8_t bytes[64] = {0};
+	uint8_t bytes[64] = {};
 	struct thread *thread = target->event_thread;
 	struct signal_info info;
 	uint64_t psp;
@@ -81,7 +81,7 @@ static void inspect(struct target *target)
 	if (target->cortex_m)
 		target->ops->read_psp(target, thread, true, &psp);
 	struct image *image;
-	if (succeeded(image_open(target, "/file", (struct bytes){0}, &image)))
+	if (succeeded(image_open(target, "/file", (struct bytes){}, &image)))
 		image_destroy(image);
 	struct load_piece piece = {0x3f0, {bytes, sizeof(bytes)}};
 	bool same;
@@ -94,11 +94,11 @@ static void run(struct target *target)
 {
 	const struct live_ops *live = target->live;
 	struct trap_change change = {
-		{TRAP_SOFTWARE, 0x100, target->arch == &arch_x86_64 ? 1 : 4}, true, NULL};
+		{TRAP_SOFTWARE, 0x100, target->arch == &arch_x86_64 ? 1 : 4}, true, nullptr};
 	live->change_traps(target, &change, 1);
 	error_destroy(change.error);
 	struct resume request = {target->event_thread, RESUME_CONTINUE, 0, RESUME_CONTINUE};
-	struct stop stop = {0};
+	struct stop stop = {};
 	if (!succeeded(live->resume(target, &request)))
 		return;
 	target_invalidate(target);
@@ -114,15 +114,15 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 		return 0;
 	struct responder responder = {{data, size}, ends[1]};
 	pthread_t thread;
-	if (pthread_create(&thread, NULL, respond, &responder))
+	if (pthread_create(&thread, nullptr, respond, &responder))
 		abort();
 	struct rsp_options options = {.timeout_seconds = 1, .socket = ends[0], .arch = &arch_arm};
 	struct target *target;
-	if (succeeded(rsp_connect(NULL, &options, NULL, &target))) {
+	if (succeeded(rsp_connect(nullptr, &options, nullptr, &target))) {
 		inspect(target);
 		run(target);
 		target_destroy(target);
 	}
-	pthread_join(thread, NULL);
+	pthread_join(thread, nullptr);
 	return 0;
 }

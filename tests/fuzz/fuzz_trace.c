@@ -5,10 +5,10 @@
 static void run_subcommand(const char *name, const char *option, const char *path, bool json)
 {
 	struct cli *cli = cli_create();
-	char *argv[] = {(char *)name, (char *)option, (char *)path, NULL};
-	cli->reporter.warn = NULL;
+	char *argv[] = {(char *)name, (char *)option, (char *)path, nullptr};
+	cli->reporter.warn = nullptr;
 	cli->out->json = json;
-	cli->out->sink = NULL;
+	cli->out->sink = nullptr;
 	REGISTERED_EACH(subcommand, subcommand)
 		if (!strcmp((*subcommand)->name, name))
 			(*subcommand)->run(cli, COUNT_OF(argv) - 1, argv);

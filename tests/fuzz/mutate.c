@@ -35,17 +35,17 @@ int main(int count, char **arguments)
 {
 	if (count < 3)
 		errx(2, "usage: %s MUTATIONS FILE...", arguments[0]);
-	long files = count - 2, runs = files + strtol(arguments[1], NULL, 10);
+	long files = count - 2, runs = files + strtol(arguments[1], nullptr, 10);
 	uint64_t seed = 1;
 	for (long run = 0; run < runs; run++) {
-		AUTO_TEXT struct text input = {0};
+		AUTO_TEXT struct text input = {};
 		struct error *error = file_read(arguments[2 + run % files], &input);
 		if (error)
 			errx(EXIT_FAILURE, "%s", error->message);
 		size_t size = run < files ? input.length
 					  : mutate((uint8_t *)input.data, input.length, &seed);
 		AUTO_FREE uint8_t *exact =
-			memcpy(alloc_resize(NULL, size, 1), text_string(&input), size);
+			memcpy(alloc_resize(nullptr, size, 1), text_string(&input), size);
 		LLVMFuzzerTestOneInput(exact, size);
 	}
 	fprintf(stderr, "ran %ld inputs\n", runs);

@@ -11,7 +11,8 @@ struct table_walk {
 	int entries;
 };
 
-static inline void ignore_pad(UNUSED void *context, UNUSED struct span calls, UNUSED uint64_t pad)
+static inline void ignore_pad([[maybe_unused]] void *context, [[maybe_unused]] struct span calls,
+			      [[maybe_unused]] uint64_t pad)
 {
 }
 
@@ -23,7 +24,7 @@ static inline void visit_entry(void *context, uint64_t start)
 		return;
 	if (!walk->row_at(walk->binary, 0, start, &row))
 		walk->row_at(walk->binary, 0, row.function.end - 1, &row);
-	each_landing_pad(walk->binary, start, ignore_pad, NULL);
+	each_landing_pad(walk->binary, start, ignore_pad, nullptr);
 }
 
 /* A section's bytes, after their 16-bit length. */

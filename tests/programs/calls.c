@@ -6,11 +6,24 @@
 #include <stdlib.h>
 #include <string.h>
 
-struct small { short a, b; };
-struct mixed { int n; double d; };
-struct floats { float x, y, z; };
-struct large { long items[5]; };
-struct bits { unsigned low : 3; int middle : 6; unsigned high : 7; };
+struct small {
+	short a, b;
+};
+struct mixed {
+	int n;
+	double d;
+};
+struct floats {
+	float x, y, z;
+};
+struct large {
+	long items[5];
+};
+struct bits {
+	unsigned low : 3;
+	int middle : 6;
+	unsigned high : 7;
+};
 
 int counter;
 char name[8] = "none";
@@ -24,21 +37,67 @@ struct large large = {{1, 2, 3, 4, 5}};
 struct bits bits = {1, 2, 3};
 int (*hook)(int, int);
 
-int add(int a, int b) { return a + b; }
-void touch(void) { counter++; }
-signed char negate(signed char c) { return -c; }
-long long widen(int a, long long b) { return a * b; }
-float halve(float f) { return f / 2; }
-double blend(float a, double b, float c, int d) { return a + 10 * b + 100 * c + 1000 * d; }
-long double longest(int a, long double b) { return a + b; }
-double complex turn(double complex z) { return CMPLX(-cimag(z), creal(z)); }
-const char *tail(const char *s) { return s + 1; }
-int apply(int (*f)(int, int), int n) { return f(n, n); }
-struct small swap(struct small s) { return (struct small){s.b, s.a}; }
-struct mixed grow(struct mixed m) { return (struct mixed){m.n + 1, m.d * 2}; }
-struct floats rotate(struct floats f) { return (struct floats){f.y, f.z, f.x}; }
-struct large shift(int by, struct large l) { l.items[4] += by; return l; }
-int fault(void) { return *(volatile int *)text; }
+int add(int a, int b)
+{
+	return a + b;
+}
+void touch(void)
+{
+	counter++;
+}
+signed char negate(signed char c)
+{
+	return -c;
+}
+long long widen(int a, long long b)
+{
+	return a * b;
+}
+float halve(float f)
+{
+	return f / 2;
+}
+double blend(float a, double b, float c, int d)
+{
+	return a + 10 * b + 100 * c + 1000 * d;
+}
+long double longest(int a, long double b)
+{
+	return a + b;
+}
+double complex turn(double complex z)
+{
+	return CMPLX(-cimag(z), creal(z));
+}
+const char *tail(const char *s)
+{
+	return s + 1;
+}
+int apply(int (*f)(int, int), int n)
+{
+	return f(n, n);
+}
+struct small swap(struct small s)
+{
+	return (struct small){s.b, s.a};
+}
+struct mixed grow(struct mixed m)
+{
+	return (struct mixed){m.n + 1, m.d * 2};
+}
+struct floats rotate(struct floats f)
+{
+	return (struct floats){f.y, f.z, f.x};
+}
+struct large shift(int by, struct large l)
+{
+	l.items[4] += by;
+	return l;
+}
+int fault(void)
+{
+	return *(volatile int *)text;
+}
 
 long many(int a, char b, long c, short d, int e, int f, int g, int h, int i, long long j, char k)
 {

@@ -26,8 +26,7 @@ int main(void)
 	outer::Shape shape(sink);
 	outer::Box<int> box = {sink};
 	outer::Box<char> small = {(char)sink};
-	auto lambda = [&](int more) __attribute__((noinline))
-	{
+	auto lambda = [&](int more) __attribute__((noinline)) {
 		return shape.scale(more) + shape.scale(0.5) + (shape < shape) + (shape << 1);
 	};
 	sink = lambda(box.open() + small.open());

@@ -21,36 +21,36 @@ __attribute__((noinline)) int other_work(int limit)
 #ifdef __cplusplus
 namespace outer
 {
-int Shape::made;
+	int Shape::made;
 
-namespace
-{
-volatile int hidden = 3;
-}
+	namespace
+	{
+		volatile int hidden = 3;
+	}
 
-Shape::Shape(int size) : side(size ? Side::LEFT : Side::RIGHT)
-{
-	made += hidden;
-}
+	Shape::Shape(int size) : side(size ? Side::LEFT : Side::RIGHT)
+	{
+		made += hidden;
+	}
 
-int Shape::scale(int by) const
-{
-	return Box<int>{by}.open();
-}
+	int Shape::scale(int by) const
+	{
+		return Box<int>{by}.open();
+	}
 
-int Shape::scale(double by) const
-{
-	return twice((int)by);
-}
+	int Shape::scale(double by) const
+	{
+		return twice((int)by);
+	}
 
-bool Shape::operator<(const Shape &other) const
-{
-	return side < other.side;
-}
+	bool Shape::operator < (const Shape &other) const
+	{
+		return side < other.side;
+	}
 
-int Shape::operator<<(int by) const
-{
-	return made << by;
-}
+	int Shape::operator << (int by) const
+	{
+		return made << by;
+	}
 } // namespace outer
 #endif

@@ -9,44 +9,68 @@
 #include <unordered_map>
 #include <vector>
 
-namespace shapes {
+namespace shapes
+{
 int made = 3;
-enum class Kind : unsigned char { Round, Square };
-enum Fill { Empty, Solid };
+enum class Kind : unsigned char {
+	Round,
+	Square
+};
+enum Fill {
+	Empty,
+	Solid
+};
 
-namespace detail {
+namespace detail
+{
 double scale = 1.5;
 }
 
 struct Shape {
-	virtual ~Shape() {}
+	virtual ~Shape()
+	{
+	}
 	virtual int sides() const;
 	int id = 1;
 	static int count;
 	static const int limit = 9;
 };
 int Shape::count = 4;
-int Shape::sides() const { return 0; }
+int Shape::sides() const
+{
+	return 0;
+}
 
 struct Named {
 	const char *name = "nameless";
 };
 
-class Square : public Shape, public Named {
-public:
+class Square : public Shape, public Named
+{
+      public:
 	typedef long Area;
-	int sides() const override { return 4; }
-	Area area(int times) const { return side * side * times; }
-	Area area(double times) const { return -side * side * times; }
+	int sides() const override
+	{
+		return 4;
+	}
+	Area area(int times) const
+	{
+		return side * side * times;
+	}
+	Area area(double times) const
+	{
+		return -side * side * times;
+	}
 	int crash(const std::string &why, int &tries, std::vector<int> values);
 	Kind kind = Kind::Square;
 
-private:
+      private:
 	int side = 5;
 };
 } // namespace shapes
 
-namespace {
+namespace
+{
 int unnamed = 8;
 }
 
@@ -83,9 +107,18 @@ struct Item {
 	std::string name;
 };
 
-int twice(int n) { return 2 * n; }
-double twice(double n) { return 2 * n + 0.25; }
-int bump(int &n) { return ++n; }
+int twice(int n)
+{
+	return 2 * n;
+}
+double twice(double n)
+{
+	return 2 * n + 0.25;
+}
+int bump(int &n)
+{
+	return ++n;
+}
 
 shapes::Square square;
 shapes::Shape *shape = &square;
@@ -144,6 +177,6 @@ int main(int argc, char **)
 	tangled.begin()._M_node->_M_right = tangled.begin()._M_node;
 	reinterpret_cast<std::size_t *>(&tangled + 1)[-1] = -1;
 	unnamed += argc - 1;
-	return square.crash(brief, plain, numbers) + square.area(argc) + square.area(1.0) + unnamed +
-	       Box<int, 2>::boxes + shapes::Shape::limit;
+	return square.crash(brief, plain, numbers) + square.area(argc) + square.area(1.0) +
+	       unnamed + Box<int, 2>::boxes + shapes::Shape::limit;
 }

@@ -12,8 +12,17 @@
 
 #define KEPT __attribute__((used))
 
-enum colour { RED, GREEN = 5, BLUE, DARK = -2 };
-enum access { READ = 1, WRITE = 2, EXECUTE = 4 };
+enum colour {
+	RED,
+	GREEN = 5,
+	BLUE,
+	DARK = -2
+};
+enum access {
+	READ = 1,
+	WRITE = 2,
+	EXECUTE = 4
+};
 typedef unsigned long length;
 typedef length distance;
 typedef int (*operation)(int, int);
@@ -61,7 +70,10 @@ struct nested {
 	};
 	struct {
 		char name[6];
-		enum { OFF, ON } state;
+		enum {
+			OFF,
+			ON
+		} state;
 	} inner;
 	operation apply;
 	void (*handlers[2])(void);
@@ -159,7 +171,8 @@ KEPT static int shared_name = 1;
 __thread int per_thread = 5;
 __thread struct point thread_point __attribute__((aligned(64))) = {8, 9};
 
-__attribute__((noinline)) static int crash(int count, struct point at, const char *text, double ratio)
+__attribute__((noinline)) static int crash(int count, struct point at, const char *text,
+					   double ratio)
 {
 	KEPT static int calls = 17;
 	int squares[count];
@@ -171,7 +184,10 @@ __attribute__((noinline)) static int crash(int count, struct point at, const cha
 	}
 	{
 		int number = 1000;
-		__asm__ volatile("" : : "r"(squares), "r"(matrix), "r"(&number), "r"(&at) : "memory");
+		__asm__ volatile(""
+				 :
+				 : "r"(squares), "r"(matrix), "r"(&number), "r"(&at)
+				 : "memory");
 		*(volatile int *)null = 1;
 		__asm__ volatile("" : : : "memory");
 	}

@@ -19,7 +19,7 @@ def emulator(arch):
 
 
 def tool(arch, name):
-    return f"{TRIPLES[arch]}-{name}"
+    return name if arch == "x86_64" else f"{TRIPLES[arch]}-{name}"
 
 
 def build(source, arch="x86_64", flags="-g -O0", compiler="gcc", strip=False):

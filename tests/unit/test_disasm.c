@@ -15,13 +15,14 @@ static int close_decoder(void **state)
 }
 
 /* Every word of memory holds its own address, plus one. */
-static bool read_memory(UNUSED void *context, uint64_t address, UNUSED size_t size, uint64_t *value)
+static bool read_memory([[maybe_unused]] void *context, uint64_t address,
+			[[maybe_unused]] size_t size, uint64_t *value)
 {
 	*value = address + 1;
 	return true;
 }
 
-static const struct memory_reader memory = {read_memory, NULL};
+static const struct memory_reader memory = {read_memory, nullptr};
 
 static const struct arch *arch_of(enum isa isa)
 {
@@ -31,7 +32,7 @@ static const struct arch *arch_of(enum isa isa)
 /* Register N holds 0x1000 * (N + 1). */
 static struct regs numbered_registers(const struct arch *arch)
 {
-	struct regs regs = {0};
+	struct regs regs = {};
 	for (int reg = 0; reg < arch->pc; reg++)
 		regs_set(&regs, reg, 0x1000 * (reg + 1));
 	return regs;
@@ -113,7 +114,7 @@ static void an_it_block_guards_just_its_own_instructions(void **state)
 	}
 }
 
-static void conditions_match_their_definitions(UNUSED void **state)
+static void conditions_match_their_definitions([[maybe_unused]] void **state)
 {
 	for (unsigned flags = 0; flags < 16; flags++) {
 		bool n = flags & 8, z = flags & 4, c = flags & 2, v = flags & 1;

@@ -23,32 +23,33 @@ static bool read_register(void *context, int reg, void *buffer)
 	return reg != LOST_REGISTER;
 }
 
-static bool read_memory(void *context UNUSED, uint64_t address, void *buffer, size_t size)
+static bool read_memory(void *context [[maybe_unused]], uint64_t address, void *buffer, size_t size)
 {
 	for (size_t i = 0; i < size; i++)
 		((uint8_t *)buffer)[i] = (uint8_t)(address + i);
 	return address < 0x100;
 }
 
-static bool frame_base(void *context UNUSED, uint64_t *address)
+static bool frame_base(void *context [[maybe_unused]], uint64_t *address)
 {
 	*address = 0x80;
 	return true;
 }
 
-static bool thread_local_address(void *context UNUSED, uint64_t offset, uint64_t *address)
+static bool thread_local_address(void *context [[maybe_unused]], uint64_t offset, uint64_t *address)
 {
 	*address = 0x7000 + offset;
 	return true;
 }
 
-static bool entry_value(void *context UNUSED, int reg, bool pointee, void *buffer)
+static bool entry_value(void *context [[maybe_unused]], int reg, bool pointee, void *buffer)
 {
 	store_le(buffer, 4, pointee ? 0x1234 : 100 + reg);
 	return reg != LOST_REGISTER;
 }
 
-static bool base_type(void *context UNUSED, uint64_t offset, unsigned *encoding, uint64_t *size)
+static bool base_type(void *context [[maybe_unused]], uint64_t offset, unsigned *encoding,
+		      uint64_t *size)
 {
 	static const uint8_t types[][2] = {[TYPE_INT] = {DW_ATE_signed, 4},
 					   [TYPE_UNSIGNED_CHAR] = {DW_ATE_unsigned_char, 1},
@@ -61,8 +62,8 @@ static bool base_type(void *context UNUSED, uint64_t offset, unsigned *encoding,
 	return true;
 }
 
-static bool procedure(void *context UNUSED, uint64_t offset, bool within_unit UNUSED,
-		      struct bytes *code)
+static bool procedure(void *context [[maybe_unused]], uint64_t offset,
+		      bool within_unit [[maybe_unused]], struct bytes *code)
 {
 	static const uint8_t doubles[] = {DW_OP_dup, DW_OP_plus}, recurses[] = {DW_OP_call2, 0, 0};
 	*code = offset ? (struct bytes){doubles, 2} : (struct bytes){recurses, 3};
@@ -95,14 +96,14 @@ static uint64_t on_arm(struct bytes code)
 static void assert_fails(struct bytes code, const char *reason)
 {
 	struct expression_scope scope = scope_for(&arch_x86_64);
-	AUTO_ARENA struct arena arena = {0};
+	AUTO_ARENA struct arena arena = {};
 	struct pieces pieces;
 	struct error *error = expression_locate(&scope, code, &arena, &pieces);
 	assert_true(error && strstr(error->message, reason));
 	error_destroy(error);
 }
 
-static void arithmetic_has_the_targets_width(void **state UNUSED)
+static void arithmetic_has_the_targets_width(void **state [[maybe_unused]])
 {
 	assert_int_equal(on_arm(CODE(DW_OP_lit1, DW_OP_lit2, DW_OP_minus)), UINT32_MAX);
 	assert_int_equal(on_arm(CODE(DW_OP_const1s, 0xf8, DW_OP_lit2, DW_OP_div)), 0xfffffffc);
@@ -113,7 +114,7 @@ static void arithmetic_has_the_targets_width(void **state UNUSED)
 	assert_int_equal(on_arm(CODE(DW_OP_consts, 0x7b, DW_OP_abs, DW_OP_plus_uconst, 2)), 7);
 }
 
-static void stack_and_control_operations(void **state UNUSED)
+static void stack_and_control_operations(void **state [[maybe_unused]])
 {
 	assert_int_equal(on_arm(CODE(DW_OP_lit1, DW_OP_lit2, DW_OP_lit3, DW_OP_rot)), 2);
 	assert_int_equal(on_arm(CODE(DW_OP_lit1, DW_OP_lit2, DW_OP_lit3, DW_OP_rot, DW_OP_pick, 2)),
@@ -127,7 +128,7 @@ static void stack_and_control_operations(void **state UNUSED)
 		32);
 }
 
-static void asks_its_scope(void **state UNUSED)
+static void asks_its_scope(void **state [[maybe_unused]])
 {
 	assert_int_equal(on_arm(CODE(DW_OP_breg0, 0x7f)), 0x04030200);
 	assert_int_equal(on_arm(CODE(DW_OP_fbreg, 0x70, DW_OP_deref_size, 2)), 0x7170);
@@ -139,7 +140,7 @@ static void asks_its_scope(void **state UNUSED)
 			 0x34);
 }
 
-static void typed_values(void **state UNUSED)
+static void typed_values(void **state [[maybe_unused]])
 {
 	assert_int_equal(on_arm(CODE(DW_OP_const2u, 0x34, 0x12, DW_OP_convert, TYPE_UNSIGNED_CHAR)),
 			 0x34);
@@ -155,10 +156,10 @@ static void typed_values(void **state UNUSED)
 	assert_int_equal(on_arm(CODE(DW_OP_regval_type, 65, TYPE_UNSIGNED_CHAR)), ARM_D0 + 1 + 4);
 }
 
-static void pieces_survive_a_missing_one(void **state UNUSED)
+static void pieces_survive_a_missing_one(void **state [[maybe_unused]])
 {
 	struct expression_scope scope = scope_for(&arch_arm);
-	AUTO_ARENA struct arena arena = {0};
+	AUTO_ARENA struct arena arena = {};
 	struct pieces pieces;
 	struct bytes code = CODE(
 		DW_OP_regx, 65, DW_OP_piece, 4, DW_OP_breg0 + LOST_REGISTER, 0, DW_OP_deref,
@@ -184,7 +185,7 @@ static void pieces_survive_a_missing_one(void **state UNUSED)
 	assert_int_equal(pieces.items[6].pointer.byte_offset, -2);
 }
 
-static void bad_code_is_an_error(void **state UNUSED)
+static void bad_code_is_an_error(void **state [[maybe_unused]])
 {
 	assert_fails(CODE(DW_OP_skip, 0xfd, 0xff), "runs too long");
 	assert_fails(CODE(DW_OP_lit0, DW_OP_skip, 0xfc, 0xff), "overflows");
@@ -196,13 +197,13 @@ static void bad_code_is_an_error(void **state UNUSED)
 	assert_fails(CODE(DW_OP_const2u, 0, 1, DW_OP_deref), "memory at address 0x100");
 }
 
-static void random_code_ends_with_pieces_or_an_error(void **state UNUSED)
+static void random_code_ends_with_pieces_or_an_error(void **state [[maybe_unused]])
 {
 	uint64_t seed = 1;
 	unsigned successes = 0;
 	for (int round = 0; round < 30000; round++) {
 		struct expression_scope scope = scope_for(round % 2 ? &arch_arm : &arch_aarch64);
-		AUTO_ARENA struct arena arena = {0};
+		AUTO_ARENA struct arena arena = {};
 		uint8_t code[12] = {DW_OP_breg1, 0, DW_OP_const1s, 0xff};
 		size_t size = 5 + next_random(&seed) % 8;
 		for (size_t i = 4; i < size; i++)
@@ -228,5 +229,5 @@ int main(void)
 		cmocka_unit_test(bad_code_is_an_error),
 		cmocka_unit_test(random_code_ends_with_pieces_or_an_error),
 	};
-	return cmocka_run_group_tests(tests, NULL, NULL);
+	return cmocka_run_group_tests(tests, nullptr, nullptr);
 }

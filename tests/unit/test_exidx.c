@@ -10,7 +10,7 @@ static void assert_decodes(const char *expected, struct bytes opcodes)
 {
 	struct row row;
 	const char *problem = exidx_decode(opcodes, &row);
-	AUTO_TEXT struct text text = {0};
+	AUTO_TEXT struct text text = {};
 	rule_format(&arch_arm, &row.cfa, &text);
 	for (int reg = 0; reg < arch_arm.register_count; reg++) {
 		if (!row_rule(&row, reg))
@@ -21,7 +21,7 @@ static void assert_decodes(const char *expected, struct bytes opcodes)
 	assert_string_equal(problem ? problem : text.data, expected);
 }
 
-static void adjustments_and_pops(void **state UNUSED)
+static void adjustments_and_pops(void **state [[maybe_unused]])
 {
 	DECODES("sp, pc lr", "\xb0\x05");
 	DECODES("sp+1028, pc lr", "\xb2\x80\x01");
@@ -31,7 +31,7 @@ static void adjustments_and_pops(void **state UNUSED)
 	DECODES("sp+4, pc lr", "\xb4\xb5");
 }
 
-static void coprocessor_saves(void **state UNUSED)
+static void coprocessor_saves(void **state [[maybe_unused]])
 {
 	DECODES("sp+16, pc lr, d8 at cfa-16, d9 at cfa-8", "\xd1");
 	DECODES("sp+20, pc lr, d8 at cfa-20, d9 at cfa-12", "\xb9");
@@ -40,14 +40,14 @@ static void coprocessor_saves(void **state UNUSED)
 	DECODES("sp+48, pc lr", "\xc1\xc6\x02\xc7\x05");
 }
 
-static void stack_pointer_from_memory(void **state UNUSED)
+static void stack_pointer_from_memory(void **state [[maybe_unused]])
 {
 	DECODES("at sp+4, r4 at sp, pc at sp+8", "\x86\x01");
 	DECODES("at sp, r4 at sp, sp cfa+4, pc at cfa", "\xa0\x94\x84\x00");
 	DECODES("the entry loads the stack pointer from memory twice", "\x82\x00\x82\x00");
 }
 
-static void refusals(void **state UNUSED)
+static void refusals(void **state [[maybe_unused]])
 {
 	DECODES("the entry refuses to unwind", "\x80\x00");
 	DECODES("the entry has a reserved opcode", "\x9d");
@@ -65,5 +65,5 @@ int main(void)
 		cmocka_unit_test(stack_pointer_from_memory),
 		cmocka_unit_test(refusals),
 	};
-	return cmocka_run_group_tests(tests, NULL, NULL);
+	return cmocka_run_group_tests(tests, nullptr, nullptr);
 }

@@ -9,16 +9,16 @@ static struct cursor over(const struct text *text)
 	return cursor_over((struct bytes){(uint8_t *)text->data, text->length});
 }
 
-static void test_any_bytes_survive_and_any_flip_is_noticed(void **state UNUSED)
+static void test_any_bytes_survive_and_any_flip_is_noticed(void **state [[maybe_unused]])
 {
 	uint64_t seed = 1;
 	for (int round = 0; round < 2000; round++) {
 		uint8_t data[40];
 		size_t size = next_random(&seed) % sizeof(data) + 1;
 		for (size_t i = 0; i < size; i++)
-			data[i] = (uint8_t)(next_random(&seed) % 2 ? (uint8_t) "$#}*"[i % 4]
+			data[i] = (uint8_t)(next_random(&seed) % 2 ? (uint8_t)"$#}*"[i % 4]
 								   : next_random(&seed));
-		AUTO_TEXT struct text payload = {0}, wire = {0}, back = {0};
+		AUTO_TEXT struct text payload = {}, wire = {}, back = {};
 		assert_int_equal(packet_add_binary(&payload, (struct bytes){data, size}, 99), size);
 		packet_frame(&wire, &payload);
 		struct cursor input = over(&wire);
@@ -38,15 +38,15 @@ static void test_any_bytes_survive_and_any_flip_is_noticed(void **state UNUSED)
 
 static enum token decode(const char *body, struct text *payload)
 {
-	AUTO_TEXT struct text wire = {0};
+	AUTO_TEXT struct text wire = {};
 	packet_frame(&wire, &(struct text){(char *)body, strlen(body), 0});
 	struct cursor input = over(&wire);
 	return packet_next(&input, payload);
 }
 
-static void test_runs_are_expanded_before_escapes(void **state UNUSED)
+static void test_runs_are_expanded_before_escapes(void **state [[maybe_unused]])
 {
-	AUTO_TEXT struct text payload = {0};
+	AUTO_TEXT struct text payload = {};
 	assert_int_equal(decode("0* }]* ", &payload), TOKEN_PACKET);
 	assert_string_equal(payload.data, "0000}]]]");
 	assert_int_equal(decode("* ", &payload), TOKEN_DAMAGED);
@@ -59,7 +59,7 @@ static void test_runs_are_expanded_before_escapes(void **state UNUSED)
 	assert_false(packet_is_output(&payload));
 }
 
-static void test_signal_numbers(void **state UNUSED)
+static void test_signal_numbers(void **state [[maybe_unused]])
 {
 	for (int number = 0; number < SIGNAL_COUNT; number++)
 		assert_int_equal(signal_from_rsp(signal_to_rsp(number)), number);
@@ -103,12 +103,12 @@ static void fake_read_many(struct target *target, struct read_request *requests,
 		request->done = fake_read(target, request->address, request->buffer, request->size);
 }
 
-static struct error *fake_layout(struct target *target UNUSED, struct layout *layout)
+static struct error *fake_layout(struct target *target [[maybe_unused]], struct layout *layout)
 {
 	maps_parse("1000-4000 rw-p 00000000 00:00 0\nnonsense\n"
 		   "4000-5000 rw-s 40000000 00:05 4     /dev/mem\n",
 		   layout);
-	return NULL;
+	return nullptr;
 }
 
 static struct fake *fake_create(void)
@@ -116,12 +116,12 @@ static struct fake *fake_create(void)
 	static const struct target_ops ops = {
 		.read = fake_read, .read_many = fake_read_many, .read_layout = fake_layout};
 	struct fake *fake = NEW(struct fake);
-	target_init(&fake->target, &ops, TARGET_REMOTE, NULL);
+	target_init(&fake->target, &ops, TARGET_REMOTE, nullptr);
 	assert_int_equal(target_layout(&fake->target)->mappings.count, 2);
 	return fake;
 }
 
-static void test_cache_reads_ram_once_and_devices_only_when_asked(void **state UNUSED)
+static void test_cache_reads_ram_once_and_devices_only_when_asked(void **state [[maybe_unused]])
 {
 	uint64_t seed = 2;
 	for (int round = 0; round < 50; round++) {
@@ -152,7 +152,7 @@ static void test_cache_reads_ram_once_and_devices_only_when_asked(void **state U
 	}
 }
 
-static void test_prefetch_takes_one_exchange(void **state UNUSED)
+static void test_prefetch_takes_one_exchange(void **state [[maybe_unused]])
 {
 	struct fake *fake = fake_create();
 	struct span spans[] = {{0x3010, 0x3400}, {0x1100, 0x1200}, {0x1180, 0x1300}};
@@ -167,7 +167,7 @@ static void test_prefetch_takes_one_exchange(void **state UNUSED)
 	target_destroy(&fake->target);
 }
 
-static void test_threads_are_found_after_removals(void **state UNUSED)
+static void test_threads_are_found_after_removals(void **state [[maybe_unused]])
 {
 	struct target *target = &fake_create()->target;
 	for (int64_t tid = 0; tid < 10000; tid++)
@@ -192,5 +192,5 @@ int main(void)
 		cmocka_unit_test(test_prefetch_takes_one_exchange),
 		cmocka_unit_test(test_threads_are_found_after_removals),
 	};
-	return cmocka_run_group_tests(tests, NULL, NULL);
+	return cmocka_run_group_tests(tests, nullptr, nullptr);
 }

@@ -3,7 +3,7 @@
 #include "support/vec.h"
 #include "tests/unit/unit.h"
 
-static void cursor_latches_its_first_failure(UNUSED void **state)
+static void cursor_latches_its_first_failure([[maybe_unused]] void **state)
 {
 	static const uint8_t data[] = {0x7f, 0x80, 0x01, 0xaa};
 	struct cursor cursor = cursor_over((struct bytes){data, sizeof(data)});
@@ -15,21 +15,21 @@ static void cursor_latches_its_first_failure(UNUSED void **state)
 	assert_true(cursor.failed);
 }
 
-static void escaping_keeps_utf8_and_disarms_controls(UNUSED void **state)
+static void escaping_keeps_utf8_and_disarms_controls([[maybe_unused]] void **state)
 {
 	static const char hostile[] = "é\033[2J\n\xc2\x9b\xff\"";
-	AUTO_TEXT struct text text = {0};
+	AUTO_TEXT struct text text = {};
 	text_add_escaped(&text, hostile, sizeof(hostile) - 1, '"');
 	assert_string_equal(text.data, "é\\033[2J\\n\\302\\233\\377\\\"");
 }
 
-static void escaped_text_needs_no_more_escaping(UNUSED void **state)
+static void escaped_text_needs_no_more_escaping([[maybe_unused]] void **state)
 {
 	uint64_t seed = 1;
 	for (int round = 0; round < 2000; round++) {
 		uint64_t noise[] = {next_random(&seed), next_random(&seed)};
-		AUTO_TEXT struct text once = {0};
-		AUTO_TEXT struct text twice = {0};
+		AUTO_TEXT struct text once = {};
+		AUTO_TEXT struct text twice = {};
 		text_add_escaped(&once, noise, sizeof(noise), 0);
 		text_add_escaped(&twice, once.data, once.length, 0);
 		assert_string_equal(once.data, twice.data);
@@ -38,10 +38,10 @@ static void escaped_text_needs_no_more_escaping(UNUSED void **state)
 	}
 }
 
-static void searching_agrees_with_counting(UNUSED void **state)
+static void searching_agrees_with_counting([[maybe_unused]] void **state)
 {
 	uint64_t seed = 2;
-	AUTO_VEC VEC(uint64_t) keys = {0};
+	AUTO_VEC VEC(uint64_t) keys = {};
 	for (int round = 0; round < 200; round++) {
 		VEC_PUSH(&keys, next_random(&seed) % 64);
 		VEC_SORT(&keys, compare_keys);
@@ -62,5 +62,5 @@ int main(void)
 		cmocka_unit_test(escaped_text_needs_no_more_escaping),
 		cmocka_unit_test(searching_agrees_with_counting),
 	};
-	return cmocka_run_group_tests(tests, NULL, NULL);
+	return cmocka_run_group_tests(tests, nullptr, nullptr);
 }

@@ -23,8 +23,8 @@ static void print_source(const char *function, const char *file, unsigned line)
 
 static void print_locations(struct space *space, const char *spec, enum linespec_use use)
 {
-	AUTO_VEC code_locations locations = {0};
-	struct error *error = linespec_resolve(space, NULL, spec, use, NULL, &locations);
+	AUTO_VEC code_locations locations = {};
+	struct error *error = linespec_resolve(space, nullptr, spec, use, nullptr, &locations);
 	if (error)
 		puts(error->message);
 	error_destroy(error);
@@ -34,8 +34,8 @@ static void print_locations(struct space *space, const char *spec, enum linespec
 	}
 }
 
-static bool print_name(void *context UNUSED, const char *name, enum name_kind kind UNUSED,
-		       struct die_ref die UNUSED)
+static bool print_name(void *context [[maybe_unused]], const char *name,
+		       enum name_kind kind [[maybe_unused]], struct die_ref die [[maybe_unused]])
 {
 	return puts(name) >= 0;
 }
@@ -44,7 +44,8 @@ static void answer(struct space *space, const char *verb, const char *operand)
 {
 	struct binary *binary = module_binary(space->program);
 	if (strcmp(verb, "at") == 0) {
-		struct places places = space_instruction_places(space, strtoull(operand, NULL, 0));
+		struct places places =
+			space_instruction_places(space, strtoull(operand, nullptr, 0));
 		for (const struct place *at = places.items; at < places.items + places.count; at++)
 			print_source(at->function, at->path, at->line);
 	} else if (strcmp(verb, "find") == 0) {
@@ -53,7 +54,7 @@ static void answer(struct space *space, const char *verb, const char *operand)
 			printf("%#x\t%s\n", die_tag(dies.items[i]),
 			       die_qualified_name(dies.items[i]));
 	} else if (strcmp(verb, "names") == 0) {
-		names_each(binary, DEFINITIONS, print_name, NULL);
+		names_each(binary, DEFINITIONS, print_name, nullptr);
 	} else {
 		print_locations(space, operand,
 				strcmp(verb, "list") == 0 ? LINESPEC_LIST : LINESPEC_BREAK);
@@ -61,7 +62,7 @@ static void answer(struct space *space, const char *verb, const char *operand)
 	puts("");
 }
 
-static void warn(void *context UNUSED, const char *message)
+static void warn(void *context [[maybe_unused]], const char *message)
 {
 	fprintf(stderr, "%s\n", message);
 }

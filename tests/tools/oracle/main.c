@@ -38,8 +38,8 @@ static struct error *start_program(struct oracle *oracle)
 {
 	struct shadow *shadow = &oracle->shadow;
 	struct launch launch = {.program = oracle->program, .arguments = ""};
-	TRY(oracle->stub ? rsp_connect(oracle->stub, &oracle->rsp, NULL, &shadow->target)
-			 : ptrace_launch(&launch, NULL, &shadow->target));
+	TRY(oracle->stub ? rsp_connect(oracle->stub, &oracle->rsp, nullptr, &shadow->target)
+			 : ptrace_launch(&launch, nullptr, &shadow->target));
 	uint64_t entry;
 	if (!target_auxv(shadow->target, AT_ENTRY, &entry))
 		return error_failed("The program has no entry point.");
@@ -49,7 +49,7 @@ static struct error *start_program(struct oracle *oracle)
 	TRY(space_set_target(shadow->space, shadow->target));
 	VEC_EACH(view, &oracle->views)
 		TRY(view_open(view, oracle->store, shadow->target));
-	return NULL;
+	return nullptr;
 }
 
 static struct error *find_function(struct space *space, const char *name, uint64_t *pointer)
@@ -58,7 +58,7 @@ static struct error *find_function(struct space *space, const char *name, uint64
 	if (!symtab_named(module_binary(space->program), name, &symbol))
 		return error_failed("The program has no %s.", name);
 	*pointer = (symbol.address + space->program->bias) | symbol.thumb;
-	return NULL;
+	return nullptr;
 }
 
 static bool is_in_handler(struct shadow *shadow)
@@ -92,7 +92,7 @@ static struct error *step_to_exit(struct oracle *oracle)
 		else
 			TRY(shadow_step(shadow));
 	}
-	return shadow->exit_status ? error_failed("The program failed.") : NULL;
+	return shadow->exit_status ? error_failed("The program failed.") : nullptr;
 }
 
 static struct error *parse_arguments(struct oracle *oracle, int count, char **arguments)
@@ -107,7 +107,7 @@ static struct error *parse_arguments(struct oracle *oracle, int count, char **ar
 		else if (option == 'd')
 			store = optarg;
 		else if (option == 'i')
-			oracle->period = (unsigned)strtoul(optarg, NULL, 10);
+			oracle->period = (unsigned)strtoul(optarg, nullptr, 10);
 		else if (option == 'f')
 			oracle->shadow.with_floats = true;
 		else
@@ -120,7 +120,7 @@ static struct error *parse_arguments(struct oracle *oracle, int count, char **ar
 	for (int i = optind + 1; i < count; i += 2)
 		VEC_PUSH(&oracle->views,
 			 (struct view){.program = arguments[i], .methods = arguments[i + 1]});
-	return NULL;
+	return nullptr;
 }
 
 static struct error *run(struct oracle *oracle, int count, char **arguments)
@@ -130,13 +130,13 @@ static struct error *run(struct oracle *oracle, int count, char **arguments)
 	TRY(step_to_exit(oracle));
 	VEC_EACH(view, &oracle->views)
 		view_print_score(view);
-	return NULL;
+	return nullptr;
 }
 
 int main(int count, char **arguments)
 {
-	struct oracle oracle = {.store = store_create(NULL)};
-	oracle.shadow.space = space_create(oracle.store, NULL);
+	struct oracle oracle = {.store = store_create(nullptr)};
+	oracle.shadow.space = space_create(oracle.store, nullptr);
 	struct error *error = run(&oracle, count, arguments);
 	if (error)
 		fprintf(stderr, "oracle: %s\n", error->message);

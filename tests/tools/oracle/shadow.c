@@ -13,7 +13,7 @@ const struct shadow_frame *shadow_frame(const struct shadow *shadow, size_t inde
 	size_t count = shadow->callers.count;
 	return !index           ? &shadow->now
 	       : index <= count ? &shadow->callers.items[count - index]
-				: NULL;
+				: nullptr;
 }
 
 uint64_t shadow_pc(const struct shadow *shadow, const struct shadow_frame *frame)
@@ -40,7 +40,7 @@ static struct error *read_state(struct shadow *shadow)
 			return error_failed("Cannot read the floating-point registers.");
 		shadow->now.floats[i] = load_le(bytes, 8);
 	}
-	return NULL;
+	return nullptr;
 }
 
 static struct error *resume(struct shadow *shadow, enum resume_action action, int signal)
@@ -59,7 +59,7 @@ static struct error *resume(struct shadow *shadow, enum resume_action action, in
 	if (stop.kind == STOP_EXITED) {
 		shadow->exited = true;
 		shadow->exit_status = (int)stop.number;
-		return NULL;
+		return nullptr;
 	}
 	if (!stop.thread || (stop.kind == STOP_SIGNAL && stop.signal != SIGTRAP))
 		return error_failed("The program got signal %d after 0x%" PRIx64 ".", stop.signal,
@@ -83,10 +83,10 @@ struct error *shadow_run_to(struct shadow *shadow, uint64_t pointer, int signal)
 	TRY(read_state(shadow));
 	if (!signal &&
 	    shadow_pc(shadow, &shadow->now) == arch_code_address(shadow->target->arch, pointer))
-		return NULL;
+		return nullptr;
 	TRY(change_breakpoint(shadow->target, pointer, true));
 	TRY(resume(shadow, RESUME_CONTINUE, signal));
-	return shadow->exited ? NULL : change_breakpoint(shadow->target, pointer, false);
+	return shadow->exited ? nullptr : change_breakpoint(shadow->target, pointer, false);
 }
 
 static uint64_t code_pointer(const struct shadow *shadow, const struct shadow_frame *frame)
@@ -162,7 +162,7 @@ struct error *shadow_step(struct shadow *shadow)
 	const struct shadow_frame *caller = shadow_frame(shadow, 1);
 	enum isa isa = target_isa(shadow->target, &before.regs);
 	uint64_t pc = shadow_pc(shadow, &before);
-	uint8_t code[4] = {0};
+	uint8_t code[4] = {};
 	space_read(shadow->space, pc, code, sizeof(code));
 	unsigned system_call = system_call_size(isa, (uint32_t)load_le(code, 4));
 
@@ -177,7 +177,7 @@ struct error *shadow_step(struct shadow *shadow)
 		note_call(shadow, before, isa == ISA_THUMB && code[1] < 0xe8 ? 2 : 4);
 	}
 	note_return(shadow);
-	return NULL;
+	return nullptr;
 }
 
 struct error *shadow_interrupt(struct shadow *shadow, int signal, uint64_t handler)
@@ -190,5 +190,5 @@ struct error *shadow_interrupt(struct shadow *shadow, int signal, uint64_t handl
 	trampoline.regs.value[arch->pc] = return_address(shadow);
 	trampoline.regs.value[arch->sp] += arch->link == NO_REGISTER ? 8 : 0;
 	VEC_PUSH(&shadow->callers, trampoline);
-	return NULL;
+	return nullptr;
 }

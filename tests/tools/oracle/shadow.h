@@ -32,13 +32,13 @@ struct shadow {
 	int exit_status;
 };
 
-/* Index 0 is innermost; NULL beyond the last. */
+/* Index 0 is innermost; null beyond the last. */
 const struct shadow_frame *shadow_frame(const struct shadow *shadow, size_t index);
 uint64_t shadow_pc(const struct shadow *shadow, const struct shadow_frame *frame);
 uint64_t shadow_sp(const struct shadow *shadow, const struct shadow_frame *frame);
 
 /* Runs at full speed to a code pointer, delivering `signal` first unless it is 0. */
-struct error *shadow_run_to(struct shadow *shadow, uint64_t pointer, int signal) MUST_USE;
-struct error *shadow_step(struct shadow *shadow) MUST_USE;
+[[nodiscard]] struct error *shadow_run_to(struct shadow *shadow, uint64_t pointer, int signal);
+[[nodiscard]] struct error *shadow_step(struct shadow *shadow);
 /* Delivers a signal before the next instruction, and stops at the start of its handler. */
-struct error *shadow_interrupt(struct shadow *shadow, int signal, uint64_t handler) MUST_USE;
+[[nodiscard]] struct error *shadow_interrupt(struct shadow *shadow, int signal, uint64_t handler);

@@ -89,7 +89,7 @@ static void print_place(struct shadow *shadow, uint64_t pc, uint64_t sp)
 {
 	printf("0x%" PRIx64 " sp=0x%" PRIx64, pc, sp);
 	struct module *module = space_module_at(shadow->space, pc);
-	struct binary *binary = module ? module_binary(module) : NULL;
+	struct binary *binary = module ? module_binary(module) : nullptr;
 	struct symbol symbol;
 	if (!binary)
 		return;
@@ -145,7 +145,7 @@ static void print_miss(struct view *view, struct shadow *shadow, struct stack *s
 static void score_registers(struct view *view, struct shadow *shadow, struct stack *stack,
 			    size_t reliable)
 {
-	AUTO_TEXT struct text wrong = {0};
+	AUTO_TEXT struct text wrong = {};
 	bool complete = true;
 	for (size_t i = 1; i < reliable && !wrong.length; i++) {
 		complete &= check_registers(shadow, stack, i, &wrong);
@@ -181,7 +181,7 @@ struct error *view_check(struct view *view, struct shadow *shadow)
 	else if (!view->forced && reliable < depth)
 		print_miss(view, shadow, stack, reliable, "UNTRUSTED", "");
 	stack_destroy(stack);
-	return NULL;
+	return nullptr;
 }
 
 void view_print_score(const struct view *view)

@@ -24,9 +24,10 @@ struct view {
 	VEC(uint64_t) shown; /* the PCs at fault in the misses that were printed */
 };
 
-struct error *view_open(struct view *view, struct store *store, struct target *target) MUST_USE;
+[[nodiscard]] struct error *view_open(struct view *view, struct store *store,
+				      struct target *target);
 void view_close(struct view *view);
 /* Scores the present stop, and prints a miss unless its like was printed before. */
-struct error *view_check(struct view *view, struct shadow *shadow) MUST_USE;
+[[nodiscard]] struct error *view_check(struct view *view, struct shadow *shadow);
 /* Prints the tallies as a line of JSON. */
 void view_print_score(const struct view *view);

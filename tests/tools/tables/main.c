@@ -8,7 +8,7 @@
 #include <inttypes.h>
 #include <stdio.h>
 
-static void print_pad(void *context UNUSED, struct span calls, uint64_t pad)
+static void print_pad(void *context [[maybe_unused]], struct span calls, uint64_t pad)
 {
 	printf("%" PRIx64 "-%" PRIx64 ":%" PRIx64 " ", calls.start, calls.end, pad);
 }
@@ -21,7 +21,7 @@ static void print_row(struct binary *binary, uint64_t address, bool from_cfi)
 		printf("problem=%s", problem);
 		return;
 	}
-	AUTO_TEXT struct text text = {0};
+	AUTO_TEXT struct text text = {};
 	text_add(&text, "cfa=");
 	rule_format(binary->arch, &row.cfa, &text);
 	for (const struct rule *rule = row.rules; rule < row.rules + row.count; rule++) {
@@ -35,12 +35,12 @@ static void print_row(struct binary *binary, uint64_t address, bool from_cfi)
 int main(int count, char **arguments)
 {
 	struct binary *binary;
-	if (count != 3 || !succeeded(binary_open(arguments[2], NULL, &binary)))
+	if (count != 3 || !succeeded(binary_open(arguments[2], nullptr, &binary)))
 		return EXIT_FAILURE;
 	for (char line[32]; fgets(line, sizeof(line), stdin); putchar('\n')) {
-		uint64_t address = strtoull(line, NULL, 16);
+		uint64_t address = strtoull(line, nullptr, 16);
 		if (!strcmp(arguments[1], "pads"))
-			each_landing_pad(binary, address, print_pad, NULL);
+			each_landing_pad(binary, address, print_pad, nullptr);
 		else
 			print_row(binary, address, !strcmp(arguments[1], "cfi"));
 	}
