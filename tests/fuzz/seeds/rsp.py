@@ -4,7 +4,7 @@ MUTATIONS = 400
 MAPS = "1000-3000 rw-p 00000000 00:00 0 [stack]\n3000-4000 rw-s 00000000 00:05 4 /dev/mem\n"
 REGISTERS = "".join(f'<reg name="{name}" bitsize="32"/>' for name in ("r0", "sp", "pc"))
 COMMON = {"QStartNoAckMode": "OK", "H": "OK", "D": "OK", "Z": "OK", "z": "OK", "P": "OK", "X": "OK",
-          "vCont?": "vCont;c;C;s;S", 
+          "vCont?": "vCont;c;C;s;S",
           "g": "00000000f01f000000010000030000010*<", "m": "1*<2*<",
           "qRcmd": "\3$O6869#2c$OK#9a"}
 LINUX = {
