@@ -144,7 +144,8 @@ static enum verdict note_instruction(void *context, const struct instruction *in
 	struct descent *descent = context;
 	struct finding *finding = descent->finding;
 	const struct arch *arch = descent->arch;
-	if (is_above_entry(descent, state))
+	/* A process starts by popping its arguments. */
+	if (is_above_entry(descent, state) && descent->inquiry->known)
 		return FLOW_END_PATH;
 	bool calls = instruction_calls(instruction),
 	     at_goal = is_goal(descent->inquiry, instruction, state);
