@@ -3,6 +3,7 @@
 void code_forget(struct code *code)
 {
 	map_free(&code->instructions);
+	map_free(&code->encodings);
 	map_free(&code->calls);
 	map_free(&code->callees[false]);
 	map_free(&code->callees[true]);
@@ -32,6 +33,23 @@ static void refine_arm(struct code *code, struct instruction *instruction)
 	}
 }
 
+/* Compilers repeat themselves, and decoding is the dearest part of an analysis. 0 for no key. */
+static uint64_t encoding_key(struct code_point at, struct bytes bytes)
+{
+	if (at.isa == ISA_X86_64 || bytes.size < 4)
+		return 0;
+	size_t size = at.isa == ISA_THUMB && is_narrow_thumb(bytes) ? 2 : 4;
+	return load_le(bytes.data, size) | (uint64_t)at.it << 32 | (uint64_t)at.isa << 40;
+}
+
+static struct instruction *keep(struct code *code, struct code_point at,
+				const struct instruction *instruction)
+{
+	size_t size = offsetof(struct instruction, effects) +
+		      instruction->effect_count * sizeof(struct effect);
+	return memcpy(map_add(&code->instructions, point_key(at), size), instruction, size);
+}
+
 const struct instruction *code_instruction(struct code *code, struct code_point at)
 {
 	struct instruction *known = map_find(&code->instructions, point_key(at));
@@ -42,15 +60,23 @@ const struct instruction *code_instruction(struct code *code, struct code_point 
 	size_t longest = at.isa == ISA_X86_64 ? INSTRUCTION_BYTES_MAX : 4;
 	if (at.address % alignment)
 		return nullptr;
-	struct instruction lifted;
 	struct bytes bytes = code->source.fetch(code->source.context, at.address, longest);
+	uint64_t encoding = encoding_key(at, bytes);
+	const struct instruction **twin = encoding ? map_find(&code->encodings, encoding) : nullptr;
+	if (twin) {
+		known = keep(code, at, *twin);
+		known->address = at.address;
+		return known;
+	}
+	struct instruction lifted;
 	if (!decoder_lift(code->decoder, at, bytes, &lifted))
 		lifted.size = lifted.effect_count = 0;
 	else if (code->arch->id == ARCH_ARM)
 		refine_arm(code, &lifted);
-	size_t size =
-		offsetof(struct instruction, effects) + lifted.effect_count * sizeof(struct effect);
-	known = memcpy(map_add(&code->instructions, point_key(at), size), &lifted, size);
+	known = keep(code, at, &lifted);
+	if (encoding && known->is_relocatable)
+		*(const struct instruction **)map_add(&code->encodings, encoding, sizeof(*twin)) =
+			known;
 	return known->size ? known : nullptr;
 }
 

@@ -29,7 +29,7 @@ struct code {
 	const struct arch *arch;
 	struct code_source source;
 	struct decoder *decoder; /* borrowed */
-	struct map instructions, calls;
+	struct map instructions, encodings, calls;
 	struct map callees[2]; /* of indirect calls, by their address; of direct ones, by target */
 };
 

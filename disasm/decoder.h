@@ -23,6 +23,11 @@ static inline struct code_point point_after(const struct instruction *instructio
 				   instruction->next_it};
 }
 
+static inline bool is_narrow_thumb(struct bytes code)
+{
+	return code.size >= 2 && code.data[1] < 0xe8;
+}
+
 /* The IT state in a CPSR or xPSR. */
 uint8_t thumb_it_state(uint64_t status);
 

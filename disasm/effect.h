@@ -81,6 +81,7 @@ struct instruction {
 	bool is_padding;       /* a no-op, of the kinds that fill gaps */
 	bool interworks;       /* the low bit of an indirect target selects the instruction set */
 	bool has_inline_table; /* a Thumb-1 call to a helper that jumps by the table after it */
+	bool is_relocatable;   /* the same bytes do the same at any address */
 	bool undecoded;        /* only its size and clobbers are known */
 	bool loads_exclusive, stores_exclusive;
 	uint8_t effect_count;

@@ -286,5 +286,8 @@ bool lift_aarch64(struct decoder *decoder, struct code_point at, struct bytes co
 	out->is_padding = word == 0xd503201f;
 	if (!lift_decoded(&lifter, decoded->id))
 		clobber_destinations(&lifter);
+	bool is_literal_load = (word & 0x3b000000) == 0x18000000;
+	out->is_relocatable =
+		out->control == CONTROL_NEXT && !starts_with(&lifter, "adr") && !is_literal_load;
 	return true;
 }

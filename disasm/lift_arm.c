@@ -401,7 +401,7 @@ bool lift_arm(struct decoder *decoder, struct code_point at, struct bytes code,
 	      struct instruction *out)
 {
 	bool thumb = at.isa == ISA_THUMB, in_block = thumb && (at.it & 15);
-	out->size = thumb && code.size >= 2 && code.data[1] < 0xe8 ? 2 : 4;
+	out->size = thumb && is_narrow_thumb(code) ? 2 : 4;
 	if (code.size < out->size)
 		return false;
 	code.size = out->size;
@@ -437,5 +437,7 @@ bool lift_arm(struct decoder *decoder, struct code_point at, struct bytes code,
 		clobber_destinations(&lifter, id);
 	out->is_padding |= starts_with(&lifter, "nop") || !load_le(code.data, out->size);
 	find_indirect_jump(out);
+	out->is_relocatable =
+		out->control == CONTROL_NEXT && id != ARM_INS_ADR && !strstr(decoded->op_str, "pc");
 	return true;
 }

@@ -4,7 +4,9 @@
 #include "support/arena.h"
 
 struct map {
-	struct map_entry *entries;
+	struct map_slot *slots;
+	unsigned bits; /* of the number of slots */
+	size_t count;
 	struct arena arena; /* holds the records, and whatever else the owner puts there */
 };
 

@@ -14,6 +14,18 @@ enum {
 	IMPLAUSIBLE_EXITS_MAX = 8,
 };
 
+struct inquiry inquiry_for(struct unwinder *unwinder, const struct foothold *here)
+{
+	return (struct inquiry){
+		.unwinder = unwinder,
+		.at = foothold_point(here),
+		.at_call = here->spot->call != nullptr,
+		.flags = foothold_flags(unwinder, here),
+		.known = here->regs.known & ~REG_BIT(unwinder->space->arch->pc),
+		.here = here,
+	};
+}
+
 static void judge_finding(const struct inquiry *inquiry, struct finding *finding)
 {
 	finding->row.function = inquiry->function;

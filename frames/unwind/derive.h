@@ -42,6 +42,19 @@ enum effort {
 	EFFORT_FULL,  /* all paths, past calls that can return */
 };
 
+/* Asks about a frame; `function` is left empty. */
+struct inquiry inquiry_for(struct unwinder *unwinder, const struct foothold *here);
+
+static inline bool is_plausible(const struct finding *finding)
+{
+	return finding->found && finding->result.outcome == OUTCOME_PLAUSIBLE;
+}
+
+static inline bool findings_agree(const struct finding *left, const struct finding *right)
+{
+	return left->found && right->found && results_agree(&left->result, &right->result);
+}
+
 void derive_forward(const struct inquiry *inquiry, enum effort effort, struct finding *finding);
 /* With `far`, tail calls are followed too. */
 void derive_from_entry(const struct inquiry *inquiry, struct code_point entry, enum effort effort,

@@ -2,7 +2,7 @@
 
 #include "disasm/state.h"
 #include "disasm/sweep.h"
-#include "frames/unwind/analysis.h"
+#include "frames/unwind/lead.h"
 
 enum {
 	START_CODE_MAX = 512, /* bytes */

@@ -1,6 +1,6 @@
 #include "frames/unwind/scan.h"
 
-#include "frames/unwind/analysis.h"
+#include "frames/unwind/lead.h"
 
 enum {
 	SCAN_BYTES_MAX = 1 << 20,

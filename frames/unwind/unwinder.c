@@ -137,6 +137,12 @@ bool unwinder_read(void *unwinder, uint64_t address, size_t size, uint64_t *valu
 	return space_read_uint(((struct unwinder *)unwinder)->space, address, size, value);
 }
 
+const struct section *module_section_at(struct module *module, uint64_t address)
+{
+	struct binary *binary = module ? module_binary(module) : nullptr;
+	return binary ? binary_section_at(binary, address - module->bias) : nullptr;
+}
+
 static bool function_symbol(struct module *module, uint64_t address, struct symbol *symbol)
 {
 	struct binary *binary = module ? module_binary(module) : nullptr;

@@ -65,6 +65,8 @@ void unwinder_refresh(struct unwinder *unwinder);
 struct code_source unwinder_code_source(struct unwinder *unwinder);
 bool unwinder_uses(const struct unwinder *unwinder, enum method method);
 const struct row *unwinder_keep_row(struct unwinder *unwinder, const struct row *row);
+/* Null for a null module, or one without that section. */
+const struct section *module_section_at(struct module *module, uint64_t address);
 /* The extent of the symbol or unwind entry that covers an address. */
 bool unwinder_known_function(struct unwinder *unwinder, uint64_t address, struct span *bounds,
 			     bool *is_entry);
