@@ -27,7 +27,7 @@ def session(modules, command, request, configuration, breakpoint=None):
     plan = {"command": command, "request": request, "configuration": configuration,
             "breakpoint": breakpoint}
     return json.loads(subprocess.check_output(
-        ["node", CLIENTS / "session.js", json.dumps(plan, default=str)],
+        [f"{modules}/.bin/node", CLIENTS / "session.js", json.dumps(plan, default=str)],
         env={**os.environ, "NODE_PATH": modules}))
 
 
@@ -36,7 +36,7 @@ def dap_session(modules, *plan):
 
 
 def cdt_session(modules, configuration, *plan):
-    adapter = ["node", f"{modules}/cdt-gdb-adapter/dist/debugTargetAdapter.js"]
+    adapter = [f"{modules}/.bin/node", f"{modules}/cdt-gdb-adapter/dist/debugTargetAdapter.js"]
     return session(modules, adapter, "attach", {"gdb": CAIRN, **configuration}, *plan)
 
 
