@@ -20,7 +20,7 @@ static const char *const stop_reasons[] = {"breakpoint", "function breakpoint",
 					   "instruction breakpoint", "data breakpoint",
 					   "exception"};
 
-const struct editor_breakpoint *dap_own_breakpoint(struct dap *dap, int number)
+struct editor_breakpoint *dap_own_breakpoint(struct dap *dap, int number)
 {
 	VEC_EACH(own, &dap->breakpoints) {
 		if (own->number == number)
@@ -33,6 +33,7 @@ static void forget(struct editor_breakpoint *own)
 {
 	free(own->group);
 	json_decref(own->request);
+	json_decref(own->answer);
 }
 
 void dap_free_breakpoints(struct dap *dap)
@@ -42,7 +43,7 @@ void dap_free_breakpoints(struct dap *dap)
 	VEC_FREE(&dap->breakpoints);
 }
 
-json_t *dap_breakpoint(struct dap *dap, const struct breakpoint *breakpoint)
+static json_t *describe(struct dap *dap, const struct breakpoint *breakpoint)
 {
 	json_t *object = json_object();
 	put_integer(object, "id", breakpoint->number);
@@ -56,6 +57,27 @@ json_t *dap_breakpoint(struct dap *dap, const struct breakpoint *breakpoint)
 		put_address(object, "instructionReference", site->address);
 	}
 	return object;
+}
+
+/* Describes one of the editor's own, and keeps the description for comparing. */
+static json_t *answer(struct dap *dap, const struct breakpoint *breakpoint)
+{
+	struct editor_breakpoint *own = dap_own_breakpoint(dap, breakpoint->number);
+	json_decref(own->answer);
+	own->answer = describe(dap, breakpoint);
+	return json_incref(own->answer);
+}
+
+void dap_announce_breakpoint(struct dap *dap, const struct breakpoint *breakpoint, bool deleted)
+{
+	if (request_has(dap, DAP_QUIET) || !dap_own_breakpoint(dap, breakpoint->number))
+		return;
+	json_auto_t *before = json_incref(dap_own_breakpoint(dap, breakpoint->number)->answer);
+	json_auto_t *now = answer(dap, breakpoint);
+	if (deleted || !json_equal(before, now))
+		dap_event(dap, "breakpoint",
+			  json_pack("{sssO}", "reason", deleted ? "removed" : "changed",
+				    "breakpoint", now));
 }
 
 /* Turns "x is {x}" into printf's arguments. A backslash keeps a brace as it is. */
@@ -115,7 +137,7 @@ static struct error *describe_watch(struct dap_request *request, const json_t *i
 		return nullptr;
 	struct thread *thread = nullptr;
 	TRY(editor_need_stop(request->session));
-	TRY(editor_thread(request->session, number, &thread));
+	TRY(session_thread(request->session, number, &thread));
 	return session_select(request->session, thread, MIN(MAX(level, 0), INT32_MAX));
 }
 
@@ -173,7 +195,7 @@ static struct error *add(struct dap_request *request, const char *group, json_t 
 	}
 	TRY(run_add_breakpoint(request->session, &wanted, added));
 	VEC_PUSH(&request->dap->breakpoints,
-		 (struct editor_breakpoint){alloc_string(group), json_incref(item),
+		 (struct editor_breakpoint){alloc_string(group), json_incref(item), nullptr,
 					    (*added)->number,
 					    stop_reasons[request->command->variant]});
 	return once ? run_enable_once(request->session, (*added)->number, false) : nullptr;
@@ -225,7 +247,7 @@ static struct error *set_breakpoints(struct dap_request *request)
 		struct error *error =
 			kept[i] ? nullptr : add(request, group, json_array_get(items, i), &kept[i]);
 		if (!error) {
-			json_array_append_new(list, dap_breakpoint(request->dap, kept[i]));
+			json_array_append_new(list, answer(request->dap, kept[i]));
 			continue;
 		}
 		json_t *object = append_object(list);

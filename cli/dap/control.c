@@ -1,5 +1,6 @@
 /* Starting, moving and leaving the program. */
 #include "cli/commands/command.h"
+#include "cli/commands/files.h"
 #include "cli/dap/dap.h"
 #include "cli/session/remote.h"
 
@@ -27,6 +28,9 @@ static struct error *initialize(struct dap_request *request)
 		"supportsTerminateRequest",
 		"supportTerminateDebuggee",
 	};
+	const char *paths = argument_string(request->arguments, "pathFormat");
+	if (paths && !strcmp(paths, "uri"))
+		return error_failed("cairn names files by their paths, not by URIs.");
 	for (size_t i = 0; i < COUNT_OF(capabilities); i++)
 		put_flag(request->body, capabilities[i], true);
 	json_object_set_new(request->body, "exceptionBreakpointFilters",
@@ -34,6 +38,8 @@ static struct error *initialize(struct dap_request *request)
 				      "filter", "catch", "label", "C++ catch"));
 	request->dap->line_shift =
 		json_is_false(json_object_get(request->arguments, "linesStartAt1")) ? -1 : 0;
+	request->dap->first_column =
+		!json_is_false(json_object_get(request->arguments, "columnsStartAt1"));
 	dap_event(request->dap, "initialized", nullptr);
 	return nullptr;
 }
@@ -89,13 +95,13 @@ static void replace(char **string, const char *text)
 /* What `launch` and `attach` have in common. */
 static struct error *load_files(struct dap_request *request)
 {
-	struct session *session = request->session;
 	TRY(check_configuration(request));
-	replace(&store_search_paths(session->store)->sysroot,
-		argument_string(request->arguments, "sysroot"));
+	const char *sysroot = argument_string(request->arguments, "sysroot");
+	if (sysroot && *sysroot)
+		TRY(set_sysroot(request->dap->cli, sysroot));
 	const char *program = argument_string(request->arguments, "program");
 	if (program && *program)
-		TRY(session_load_program(session, program));
+		TRY(load_program(request->dap->cli, program));
 	return run_commands(request, "initCommands");
 }
 
@@ -218,7 +224,7 @@ static struct error *move(struct dap_request *request)
 	if (motion.kind == MOVE_CONTINUE)
 		put_flag(request->body, "allThreadsContinued", true);
 	else
-		TRY(editor_thread(request->session, number, &motion.thread));
+		TRY(session_thread(request->session, number, &motion.thread));
 	return run_resume(request->session, &motion);
 }
 

@@ -27,6 +27,7 @@ struct handle {
 struct editor_breakpoint {
 	char *group;     /* those of one group are replaced together */
 	json_t *request; /* how it was described */
+	json_t *answer;  /* what the editor was last told of it; or null */
 	int number;
 	const char *reason; /* for a `stopped` event; a constant */
 };
@@ -51,6 +52,7 @@ struct dap {
 	json_t *held;                /* events that must follow its response */
 
 	int line_shift; /* -1 if the editor counts lines from 0 */
+	int first_column;
 	bool configured, launched;
 	enum dap_start start;
 	enum launch_stop launch_until;
@@ -135,6 +137,7 @@ json_t *dap_module(const char *path, struct span range);
 
 /* breakpoints.c */
 /* Null for one that was set on the console. */
-const struct editor_breakpoint *dap_own_breakpoint(struct dap *dap, int number);
-json_t *dap_breakpoint(struct dap *dap, const struct breakpoint *breakpoint);
+struct editor_breakpoint *dap_own_breakpoint(struct dap *dap, int number);
+/* Tells the editor that one of its own was changed or deleted, unless it would look the same. */
+void dap_announce_breakpoint(struct dap *dap, const struct breakpoint *breakpoint, bool deleted);
 void dap_free_breakpoints(struct dap *dap);

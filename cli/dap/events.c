@@ -127,15 +127,6 @@ static void started(struct dap *dap, int64_t pid)
 	dap->terminated = false;
 }
 
-static void breakpoint_changed(struct dap *dap, const char *reason,
-			       const struct breakpoint *breakpoint)
-{
-	if (!request_has(dap, DAP_QUIET) && dap_own_breakpoint(dap, breakpoint->number))
-		dap_event(dap, "breakpoint",
-			  json_pack("{ssso}", "reason", reason, "breakpoint",
-				    dap_breakpoint(dap, breakpoint)));
-}
-
 void dap_notify(void *context, const struct run_event *event)
 {
 	struct dap *dap = context;
@@ -167,10 +158,9 @@ void dap_notify(void *context, const struct run_event *event)
 					       (struct span){event->start, event->end})));
 		break;
 	case EVENT_BREAKPOINT_MODIFIED:
-		breakpoint_changed(dap, "changed", event->breakpoint);
-		break;
 	case EVENT_BREAKPOINT_DELETED:
-		breakpoint_changed(dap, "removed", event->breakpoint);
+		dap_announce_breakpoint(dap, event->breakpoint,
+					event->kind == EVENT_BREAKPOINT_DELETED);
 		break;
 	case EVENT_OUTPUT:
 	case EVENT_NOTICE:
@@ -181,4 +171,5 @@ void dap_notify(void *context, const struct run_event *event)
 	default:
 		break;
 	}
+	editor_forget_sources(dap->cli);
 }

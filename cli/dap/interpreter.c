@@ -132,6 +132,7 @@ void dap_handle_message(struct dap *dap, json_t *message)
 		message_send(&dap->channel, &dap->last_number,
 			     json_incref(json_array_get(dap->held, i)));
 	json_array_clear(dap->held);
+	editor_forget_sources(dap->cli);
 	arena_free(&request.arena);
 	json_decref(message);
 }

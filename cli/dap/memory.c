@@ -4,10 +4,6 @@
 
 #include <inttypes.h>
 
-enum {
-	PAGE_SIZE_LEAST = 4096,
-};
-
 static const char base64_digits[] =
 	"ABCDEFGHIJKLMNOPQRSTUVWXYZabcdefghijklmnopqrstuvwxyz0123456789+/";
 
@@ -61,10 +57,10 @@ static struct error *read_memory(struct dap_request *request)
 	put_address(request->body, "address", address);
 	put_string(request->body, "data", text_string(&data));
 	/* The editor skips these and asks again, so this claims no more than the page. */
-	uint64_t to_next_page = PAGE_SIZE_LEAST - (address + bytes.size) % PAGE_SIZE_LEAST;
+	uint64_t to_next_page = editor_to_next_page(address + bytes.size);
 	if (bytes.size < (uint64_t)count)
 		put_integer(request->body, "unreadableBytes",
-			    MIN(count - bytes.size, to_next_page));
+			    MIN((uint64_t)count - bytes.size, to_next_page));
 	return nullptr;
 }
 
@@ -76,7 +72,7 @@ static struct error *write_memory(struct dap_request *request)
 	TRY(take_address(request, &address));
 	TRY(need_string(request->arguments, "data", &data));
 	TRY(decode_base64(data, &bytes));
-	TRY(editor_write_memory(request->session, address, text_string(&bytes), bytes.length));
+	TRY(session_write_memory(request->session, address, text_string(&bytes), bytes.length));
 	put_integer(request->body, "bytesWritten", bytes.length);
 	return nullptr;
 }
@@ -106,7 +102,7 @@ static json_t *next_instruction(struct dap *dap, struct listing *listing)
 	}
 	json_t *object = json_object();
 	const struct place *place = space_places(space, listing->address).items;
-	struct code_name name = editor_code_name(space, listing->address);
+	struct code_name name = session_code_name(dap->session, listing->address);
 	AUTO_FREE char *bytes = editor_spaced_hex(listing->bytes, listing->size);
 	put_address(object, "address", listing->address);
 	put_string(object, "instructionBytes", bytes);

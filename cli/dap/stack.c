@@ -2,7 +2,6 @@
 #include "cli/dap/dap.h"
 
 #include <inttypes.h>
-#include <unistd.h>
 
 int64_t dap_add_handle(struct dap *dap, struct handle handle)
 {
@@ -34,7 +33,7 @@ struct error *dap_scope(struct dap_request *request, const struct handle *handle
 {
 	struct thread *thread = nullptr;
 	if (handle->thread)
-		TRY(editor_thread(request->session, handle->thread, &thread));
+		TRY(session_thread(request->session, handle->thread, &thread));
 	*scope = session_scope(request->session, thread, handle->level, &request->arena);
 	return nullptr;
 }
@@ -52,9 +51,9 @@ void dap_put_source(struct dap *dap, json_t *object, const char *name, const cha
 		return;
 	json_t *source = put_object(object, name);
 	put_string(source, "name", base_name(file));
-	AUTO_FREE char *found = editor_source_path(dap->cli, path);
-	put_string(source, "path", found);
-	if (access(found, R_OK) != 0) /* so that the editor opens a caller instead */
+	struct editor_source here = editor_source(dap->cli, path);
+	put_string(source, "path", here.path);
+	if (!here.found) /* so that the editor opens a caller instead */
 		put_string(source, "presentationHint", "deemphasize");
 	put_integer(object, "line", line ? (int64_t)line + dap->line_shift : 0);
 }
@@ -82,8 +81,12 @@ static void name_frame(struct text *name, const struct frame_view *view)
 	text_add(name, editor_frame_name(view));
 	if (!view->function && view->module && view->kind != FRAME_SIGNAL)
 		text_printf(name, " %s+0x%" PRIx64, base_name(view->module), view->offset);
+	if (view->kind == FRAME_INLINE || view->kind == FRAME_TAIL_CALL)
+		text_printf(name, " [%s]", frame_kind_name(view->kind));
 	if (view->doubt)
 		text_printf(name, " (%s)", view->doubt);
+	if (view->after_gap)
+		text_add(name, " [frames may be missing above]");
 }
 
 static json_t *add_entry(struct dap *dap, json_t *list, struct handle handle, const char *name)
@@ -105,6 +108,8 @@ static void add_frame(struct dap *dap, json_t *list, int thread, const struct so
 	struct handle handle = {.kind = HANDLE_FRAME, .thread = thread, .level = view.level};
 	json_t *object = add_entry(dap, list, handle, text_string(&name));
 	dap_put_source(dap, object, "source", view.file, frame->place->path, view.line);
+	if (view.file)
+		put_integer(object, "column", dap->first_column);
 	put_address(object, "instructionPointerReference", view.pc);
 	put_string(object, "moduleId", view.module);
 	put_string(object, "method", method_name(view.method));
@@ -118,8 +123,8 @@ static struct error *stack_trace(struct dap_request *request)
 {
 	struct thread *thread = nullptr;
 	struct trace *trace = nullptr;
-	TRY(editor_thread(request->session, argument_integer(request->arguments, "threadId", 0),
-			  &thread));
+	TRY(session_thread(request->session, argument_integer(request->arguments, "threadId", 0),
+			   &thread));
 	TRY(session_trace(request->session, thread, &trace));
 	int64_t first = argument_integer(request->arguments, "startFrame", 0);
 	int64_t count = argument_integer(request->arguments, "levels", 0);

@@ -229,7 +229,7 @@ static struct error *select_frame(struct dap_request *request)
 	TRY(dap_frame(request, &frame));
 	if (!frame.thread)
 		return nullptr;
-	TRY(editor_thread(request->session, frame.thread, &thread));
+	TRY(session_thread(request->session, frame.thread, &thread));
 	return session_select(request->session, thread, frame.level);
 }
 

@@ -1,8 +1,4 @@
 #include "cli/editor/view.h"
-#include "cli/source.h"
-
-#include <inttypes.h>
-#include <sys/stat.h>
 
 struct error *editor_need_stop(struct session *session)
 {
@@ -11,64 +7,11 @@ struct error *editor_need_stop(struct session *session)
 	return error_failed("Selected thread is running.");
 }
 
-struct error *editor_thread(struct session *session, int64_t number, struct thread **thread)
-{
-	bool possible = session->target && number > 0 && number <= INT32_MAX;
-	*thread = possible ? target_thread_by_number(session->target, (int)number) : nullptr;
-	return *thread ? nullptr : error_failed("Invalid thread id: %" PRId64, number);
-}
-
 const char *editor_frame_name(const struct frame_view *view)
 {
 	if (view->kind == FRAME_SIGNAL)
 		return "<signal handler called>";
 	return view->function ? view->function : "??";
-}
-
-char *editor_source_path(struct cli *cli, const char *path)
-{
-	char *found = source_find(cli, path);
-	if (!found)
-		return alloc_string(path);
-	/* An editor would open "a/../b.c" beside "b.c", as another file. */
-	char *plain = *found != '/' || strstr(found, "./") ? realpath(found, nullptr) : nullptr;
-	free(plain ? found : nullptr);
-	return plain ? plain : found;
-}
-
-static char *quoted_location(const char *file, const char *place)
-{
-	const char *quote = strchr(file, '"') ? "'" : "\"";
-	return alloc_printf("%s%s%s:%s", quote, file, quote, place);
-}
-
-static bool is_found_at(struct cli *cli, const char *compiled, const struct stat *wanted)
-{
-	AUTO_FREE char *found = compiled ? source_find(cli, compiled) : nullptr;
-	struct stat status;
-	return found && !stat(found, &status) && status.st_dev == wanted->st_dev &&
-	       status.st_ino == wanted->st_ino;
-}
-
-/* The editor has the path where the file is now, which need not be where it was compiled. */
-char *editor_location(struct cli *cli, const char *file, const char *place)
-{
-	struct stat wanted;
-	if (*file != '/' || stat(file, &wanted) < 0)
-		return quoted_location(file, place);
-	AUTO_FREE char *by_name = quoted_location(strrchr(file, '/') + 1, place);
-	AUTO_VEC code_locations namesakes = {};
-	error_destroy(linespec_resolve(cli->session->space, nullptr, by_name, LINESPEC_LIST,
-				       nullptr, &namesakes));
-	const char *moved = nullptr;
-	VEC_EACH(namesake, &namesakes) {
-		const char *path = namesake->file.path;
-		if (path && !strcmp(path, file))
-			return quoted_location(file, place);
-		if (is_found_at(cli, path, &wanted))
-			moved = path;
-	}
-	return quoted_location(moved ? moved : file, place);
 }
 
 const char *editor_value_text(struct session *session, struct scope *scope, struct value *value,
@@ -119,33 +62,26 @@ struct error *editor_assign(struct scope *scope, struct value *target, const cha
 	return value_assign(scope, target, source, result);
 }
 
-struct error *editor_read_memory(struct session *session, struct arena *arena, uint64_t address,
-				 int64_t size, struct bytes *bytes)
+struct error *editor_check_memory_size(int64_t size)
 {
 	if (size < 0 || size > MEMORY_REQUEST_MAX)
-		return error_failed("A request reads from 0 to %d bytes.", MEMORY_REQUEST_MAX);
-	uint8_t *data = arena_alloc(arena, size);
-	*bytes = (struct bytes){data, space_read(session->space, address, data, size)};
+		return error_failed("A request takes from 0 to %d bytes.", MEMORY_REQUEST_MAX);
 	return nullptr;
 }
 
-struct error *editor_write_memory(struct session *session, uint64_t address, const void *data,
-				  size_t size)
+uint64_t editor_to_next_page(uint64_t address)
 {
-	if (!session->target)
-		return error_failed("Cannot access memory at address 0x%" PRIx64, address);
-	session_invalidate(session);
-	return target_write(session->target, address, data, size);
+	constexpr uint64_t least_page_size = 4096;
+	return least_page_size - address % least_page_size;
 }
 
-struct code_name editor_code_name(struct space *space, uint64_t address)
+struct error *editor_read_memory(struct session *session, struct arena *arena, uint64_t address,
+				 int64_t size, struct bytes *bytes)
 {
-	struct places places = space_places(space, address);
-	const struct place *outermost = &places.items[places.count - 1];
-	const struct module *module = space_module_at(space, address);
-	if (!module || !outermost->entry || address - module->bias < outermost->entry)
-		return (struct code_name){};
-	return (struct code_name){outermost->function, address - module->bias - outermost->entry};
+	TRY(editor_check_memory_size(size));
+	uint8_t *data = arena_alloc(arena, size);
+	*bytes = (struct bytes){data, space_read(session->space, address, data, size)};
+	return nullptr;
 }
 
 char *editor_spaced_hex(const uint8_t *bytes, size_t size)

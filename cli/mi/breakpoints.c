@@ -40,11 +40,11 @@ static void add_sites(struct mi *mi, struct text *record, const struct breakpoin
 	}
 }
 
-static void add_script(struct text *record, const struct breakpoint *breakpoint)
+static void add_script(struct text *record, const struct breakpoint *breakpoint, bool as_list)
 {
 	if (!breakpoint->commands && !breakpoint->format)
 		return;
-	mi_open(record, "script", '{');
+	mi_open(record, "script", as_list ? '[' : '{');
 	if (breakpoint->format)
 		mi_printf(record, nullptr, "printf %s", breakpoint->format);
 	for (const char *line = breakpoint->commands; line && *line;) {
@@ -52,7 +52,7 @@ static void add_script(struct text *record, const struct breakpoint *breakpoint)
 		mi_printf(record, nullptr, "%.*s", (int)length, line);
 		line += length + (line[length] != '\0');
 	}
-	mi_close(record, '}');
+	mi_close(record, as_list ? ']' : '}');
 }
 
 static void add_place(struct mi *mi, struct text *record, const struct breakpoint *breakpoint)
@@ -89,29 +89,30 @@ void mi_add_breakpoint(struct mi *mi, struct text *record, const struct breakpoi
 	mi_integer(record, "times", breakpoint->hits);
 	if (breakpoint->ignore_count)
 		mi_integer(record, "ignore", breakpoint->ignore_count);
-	add_script(record, breakpoint);
+	add_script(record, breakpoint, mi->lists_script);
 	if (!breakpoint_is_catch(breakpoint))
 		mi_string(record, "original-location", spelt ? spelt : breakpoint->spec);
 
 	/* Before MI 3, the locations follow the breakpoint as tuples without names. */
 	bool several = breakpoint->sites.count > 1 && !breakpoint_is_catch(breakpoint);
-	if (several && mi->version >= 3) {
+	if (several && mi->lists_locations) {
 		mi_open(record, "locations", '[');
 		add_sites(mi, record, breakpoint);
 		mi_close(record, ']');
 	}
 	mi_close(record, '}');
-	if (several && mi->version < 3)
+	if (several && !mi->lists_locations)
 		add_sites(mi, record, breakpoint);
 }
 
-struct explicit_location {
+struct spelt_location {
 	const char *source, *function, *line;
+	const char *whole; /* in place of those */
 };
 
 static struct error *take_insert_options(struct mi_request *request,
 					 struct breakpoint_request *wanted,
-					 struct explicit_location *location)
+					 struct spelt_location *location)
 {
 	const char *ignore = "0", *thread = "0";
 	for (;;) {
@@ -140,7 +141,7 @@ static struct error *take_insert_options(struct mi_request *request,
 }
 
 /* Clients know their own breakpoints by this spelling. */
-static void remember_location(struct mi *mi, int number, struct explicit_location location)
+static void remember_location(struct mi *mi, int number, struct spelt_location location)
 {
 	AUTO_TEXT struct text spelt = {};
 	if (location.source)
@@ -149,8 +150,10 @@ static void remember_location(struct mi *mi, int number, struct explicit_locatio
 		text_printf(&spelt, " -function %s", location.function);
 	if (location.line)
 		text_printf(&spelt, " -line %s", location.line);
-	memcpy(map_add(&mi->locations, number, spelt.length), text_string(&spelt) + 1,
-	       spelt.length);
+	if (location.whole)
+		text_printf(&spelt, " %s", location.whole);
+	if (spelt.length)
+		memcpy(map_add(&mi->locations, number, spelt.length), spelt.data + 1, spelt.length);
 }
 
 /* Makes `"FORMAT",ARGUMENT...` of the words from `first` on. */
@@ -166,17 +169,19 @@ static const char *dprintf_format(struct mi_request *request, size_t first)
 static struct error *insert(struct mi_request *request)
 {
 	struct breakpoint_request wanted = {.kind = request->command->variant};
-	struct explicit_location location = {};
+	struct spelt_location location = {};
 	TRY(take_insert_options(request, &wanted, &location));
 	const char *place = location.line ? location.line : location.function;
 	if (location.source && !place)
 		return error_failed("-%s: --source needs --function or --line.",
 				    request->command->name);
-	AUTO_FREE char *spec = location.source
-				       ? editor_location(request->mi->cli, location.source, place)
-				       : nullptr;
+	struct cli *cli = request->mi->cli;
 	size_t used = !place && request->count;
-	wanted.spec = spec ? spec : used ? request->words[0] : place;
+	location.whole = used ? request->words[0] : nullptr;
+	AUTO_FREE char *spec = location.source ? editor_location(cli, location.source, place)
+			       : used          ? editor_linespec(cli, location.whole)
+					       : nullptr;
+	wanted.spec = spec ? spec : place;
 	if (wanted.kind == BREAK_DPRINTF ? request->count <= used : request->count > used)
 		return mi_usage(request);
 	if (wanted.kind == BREAK_DPRINTF)
@@ -184,8 +189,7 @@ static struct error *insert(struct mi_request *request)
 
 	const struct breakpoint *added = nullptr;
 	TRY(run_add_breakpoint(request->session, &wanted, &added));
-	if (place)
-		remember_location(request->mi, added->number, location);
+	remember_location(request->mi, added->number, location);
 	mi_add_breakpoint(request->mi, &request->results, added);
 	return nullptr;
 }

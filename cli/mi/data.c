@@ -30,34 +30,41 @@ static struct error *take_address(struct mi_request *request, size_t more, uint6
 	return nullptr;
 }
 
-static struct error *read_some(struct mi_request *request, uint64_t address, int64_t size,
-			       struct bytes *bytes)
+static void add_block(struct mi_request *request, uint64_t start, uint64_t offset,
+		      struct bytes bytes)
 {
-	TRY(editor_read_memory(request->session, &request->arena, address, size, bytes));
-	return bytes->size ? nullptr : error_failed("Unable to read memory.");
-}
-
-static struct error *read_bytes(struct mi_request *request)
-{
-	uint64_t address = 0;
-	int64_t size = 0;
-	struct bytes bytes = {};
-	TRY(take_address(request, 1, &address));
-	TRY(mi_integer_at(request, 1, 0, &size));
-	TRY(read_some(request, address, size, &bytes));
 	unsigned word_size = request->session->space->arch->word_size;
 	AUTO_TEXT struct text hex = {};
 	text_add_hex(&hex, bytes.data, bytes.size);
 	struct text *record = &request->results;
-	mi_open(record, "memory", '[');
 	mi_open(record, nullptr, '{');
-	mi_address(record, "begin", address, word_size);
-	mi_address(record, "offset", 0, word_size);
-	mi_address(record, "end", address + bytes.size, word_size);
+	mi_address(record, "begin", start + offset, word_size);
+	mi_address(record, "offset", offset, word_size);
+	mi_address(record, "end", start + offset + bytes.size, word_size);
 	mi_string(record, "contents", text_string(&hex));
 	mi_close(record, '}');
-	mi_close(record, ']');
-	return nullptr;
+}
+
+/* A block for each part that can be read. */
+static struct error *read_bytes(struct mi_request *request)
+{
+	uint64_t address = 0;
+	int64_t size = 0;
+	TRY(take_address(request, 1, &address));
+	TRY(mi_integer_at(request, 1, 0, &size));
+	TRY(editor_check_memory_size(size));
+	uint8_t *data = arena_alloc(&request->arena, size);
+	bool any = false;
+	mi_open(&request->results, "memory", '[');
+	for (int64_t at = 0; at < size; at += editor_to_next_page(address + at)) {
+		size_t got = space_read(request->session->space, address + at, data, size - at);
+		if (got)
+			add_block(request, address, at, (struct bytes){data, got});
+		any |= got != 0;
+		at += got;
+	}
+	mi_close(&request->results, ']');
+	return any ? nullptr : error_failed("Unable to read memory.");
 }
 
 struct table {
@@ -115,7 +122,9 @@ static struct error *read_table(struct mi_request *request)
 	    !strchr("zduotac", table.letter) || table.rows > CHILDREN_MAX / table.columns)
 		return mi_usage(request);
 	int64_t row_size = table.unit * table.columns, total = row_size * table.rows;
-	TRY(read_some(request, address, total, &table.bytes));
+	TRY(editor_read_memory(request->session, &request->arena, address, total, &table.bytes));
+	if (!table.bytes.size)
+		return error_failed("Unable to read memory.");
 
 	unsigned word_size = request->session->space->arch->word_size;
 	struct text *record = &request->results;
@@ -147,12 +156,11 @@ static struct error *write_bytes(struct mi_request *request)
 	TRY(mi_integer_at(request, 2, 0, &size));
 	if (!pattern.length || 2 * pattern.length != strlen(request->words[1]))
 		return error_failed("The contents must be pairs of hex digits.");
-	if (size > MEMORY_REQUEST_MAX)
-		return error_failed("A request writes at most %d bytes.", MEMORY_REQUEST_MAX);
+	TRY(editor_check_memory_size(size));
 	char *data = arena_alloc(&request->arena, size);
 	for (int64_t i = 0; i < size; i++)
 		data[i] = pattern.data[i % pattern.length];
-	return editor_write_memory(request->session, address, data, size);
+	return session_write_memory(request->session, address, data, size);
 }
 
 typedef VEC(int) register_list;

@@ -10,9 +10,7 @@ struct extent {
 
 static struct error *function_around(struct session *session, uint64_t address, struct span *range)
 {
-	address = arch_code_address(session->space->arch, address);
-	enum isa isa = unwinder_isa_at(session->unwinder, address);
-	if (unwinder_function(session->unwinder, address, isa, range))
+	if (session_function_range(session, address, range))
 		return nullptr;
 	return error_failed("-data-disassemble: No function contains specified address");
 }
@@ -71,7 +69,7 @@ static struct error *take_extent(struct mi_request *request, struct extent *exte
 static void add_instruction(struct text *record, const struct listing *listing, bool opcodes)
 {
 	struct space *space = listing->session->space;
-	struct code_name name = editor_code_name(space, listing->address);
+	struct code_name name = session_code_name(listing->session, listing->address);
 	mi_open(record, nullptr, '{');
 	mi_address(record, "address", listing->address, space->arch->word_size);
 	if (name.function) {

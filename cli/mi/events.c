@@ -233,6 +233,7 @@ void mi_notify(void *context, const struct run_event *event)
 		mi_send(mi, &record);
 	if (event->kind == EVENT_ENDED && mi->last_stop.length)
 		send_stop(mi, &mi->last_stop);
+	editor_forget_sources(mi->cli);
 }
 
 void mi_announce_core(struct mi *mi)

@@ -18,10 +18,13 @@ static struct error *move(struct mi_request *request)
 	if (mi_flag(request, "--reverse"))
 		return error_failed("cairn does not run programs backwards.");
 	int64_t count = 1;
-	if (motion.kind == MOVE_UNTIL || request->command->least)
-		motion.location = request->count ? mi_join(request, 0) : nullptr;
-	else if (motion.kind != MOVE_CONTINUE)
+	bool takes_location = motion.kind == MOVE_UNTIL || request->command->least;
+	AUTO_FREE char *location = takes_location && request->count
+					   ? editor_linespec(request->mi->cli, mi_join(request, 0))
+					   : nullptr;
+	if (!takes_location && motion.kind != MOVE_CONTINUE)
 		TRY(mi_integer_at(request, 0, 1, &count));
+	motion.location = location;
 	motion.count = count;
 	return run_resume(request->session, &motion);
 }

@@ -55,10 +55,10 @@ static struct error *list_sources(struct mi_request *request)
 	VEC_EACH(file, &files) {
 		if (file != files.items && !compare_sources(file - 1, file))
 			continue;
-		AUTO_FREE char *path = editor_source_path(request->mi->cli, (*file)->path);
 		mi_open(&request->results, nullptr, '{');
 		mi_string(&request->results, "file", (*file)->name);
-		mi_string(&request->results, "fullname", path);
+		mi_string(&request->results, "fullname",
+			  editor_source(request->mi->cli, (*file)->path).path);
 		mi_close(&request->results, '}');
 	}
 	mi_close(&request->results, ']');

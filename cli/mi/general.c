@@ -194,7 +194,13 @@ static struct error *program_path(struct mi_request *request)
 
 static struct error *use_location_lists(struct mi_request *request)
 {
-	request->mi->version = 3;
+	request->mi->lists_locations = true;
+	return nullptr;
+}
+
+static struct error *use_script_lists(struct mi_request *request)
+{
+	request->mi->lists_script = true;
 	return nullptr;
 }
 
@@ -205,6 +211,7 @@ const struct mi_command mi_general_commands[] = {
 	{.name = "environment-directory", .run = source_directories},
 	{.name = "environment-path", .run = program_path},
 	{.name = "environment-pwd", .run = show_directory},
+	{.name = "fix-breakpoint-script-output", .run = use_script_lists},
 	{.name = "fix-multi-location-breakpoint-output", .run = use_location_lists},
 	{.name = "gdb-exit", .run = leave},
 	{.name = "gdb-set", .detail = "set"},

@@ -156,7 +156,8 @@ void mi_start(struct mi *mi, struct cli *cli, const char *name)
 {
 	mi->cli = cli;
 	mi->session = cli->session;
-	mi->version = strcmp(name, "mi2") != 0 ? 3 : 2;
+	mi->lists_locations = strcmp(name, "mi2") != 0;
+	mi->lists_script = mi->lists_locations && strcmp(name, "mi3") != 0;
 	mi->console = (struct output){.sink = show_console, .context = mi};
 	running_of(cli); /* so that its text comes before our records */
 	run_observe(mi->session, (struct run_observer){mi_notify, mi});
@@ -213,12 +214,17 @@ static void serve_beside_console(void *context)
 		cli_interrupt();
 }
 
+static bool names_mi(const char *name)
+{
+	return !strncmp(name, "mi", 2) && (!name[2] || (strchr("234", name[2]) && !name[3]));
+}
+
 static struct error *new_ui(struct cli *cli, const char *arguments)
 {
 	struct mi *mi = mi_of(cli);
 	AUTO_FREE char *name = take_word(&arguments);
-	if (!*arguments || (strcmp(name, "mi") && strcmp(name, "mi2") && strcmp(name, "mi3")))
-		return error_create(ERROR_USAGE, "Usage: new-ui mi|mi2|mi3 TERMINAL");
+	if (!*arguments || !names_mi(name))
+		return error_create(ERROR_USAGE, "Usage: new-ui mi|mi2|mi3|mi4 TERMINAL");
 	if (mi->cli)
 		return error_failed("There is an MI interpreter already.");
 	AUTO_FREE char *path = parse_path(arguments);
@@ -243,7 +249,7 @@ static struct error *new_ui(struct cli *cli, const char *arguments)
 static const struct command commands[] = {
 	{.name = "new-ui",
 	 .run = new_ui,
-	 .usage = "mi|mi2|mi3 TERMINAL",
+	 .usage = "mi|mi2|mi3|mi4 TERMINAL",
 	 .help = "Speak GDB/MI on another terminal, beside this console.",
 	 .complete = complete_files},
 	{0},
@@ -253,7 +259,8 @@ static const struct topic second_ui = {"support", "Support facilities", commands
 REGISTER(topic, second_ui);
 
 static const struct interpreter mi_latest = {"mi", run_mi}, mi2 = {"mi2", run_mi},
-				mi3 = {"mi3", run_mi};
+				mi3 = {"mi3", run_mi}, mi4 = {"mi4", run_mi};
 REGISTER(interpreter, mi_latest);
 REGISTER(interpreter, mi2);
 REGISTER(interpreter, mi3);
+REGISTER(interpreter, mi4);

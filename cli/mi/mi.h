@@ -13,12 +13,12 @@ struct mi {
 	struct cli *cli;
 	struct session *session;
 	struct channel channel;
-	struct output console; /* becomes stream records */
-	int version;
-	bool beside_console; /* started by `new-ui` */
-	int events;          /* then, an epoll set of the input and the running program */
-	int watched;         /* the program's descriptor in that set; or -1 */
-	bool skipping;       /* the rest of a line that is too long */
+	struct output console;              /* becomes stream records */
+	bool lists_locations, lists_script; /* of a breakpoint: as from MI 3 and from MI 4 on */
+	bool beside_console;                /* started by `new-ui` */
+	int events;    /* then, an epoll set of the input and the running program */
+	int watched;   /* the program's descriptor in that set; or -1 */
+	bool skipping; /* the rest of a line that is too long */
 
 	struct mi_request *request; /* that is being carried out; or null */
 	bool running;               /* as last announced */
@@ -29,7 +29,7 @@ struct mi {
 	int64_t core_pid;      /* of the core that was announced */
 	int core_threads;      /* 0 if there is none */
 
-	struct map locations; /* by breakpoint number: an explicit location as it was spelt */
+	struct map locations; /* by breakpoint number: its location as it was spelt */
 	bool pretty_printing;
 	struct varobj *varobjs; /* by name */
 	unsigned last_varobj;
@@ -76,7 +76,7 @@ extern const struct mi_command mi_breakpoint_commands[], mi_data_commands[], mi_
 /* interpreter.c */
 /* The one interpreter, which is zeroed until it is started and is freed with the cli. */
 struct mi *mi_of(struct cli *cli);
-/* Due once its channel is open. `name` is "mi", "mi2" or "mi3". */
+/* Due once its channel is open. `name` is "mi2", "mi3", "mi4", or "mi" for the last. */
 void mi_start(struct mi *mi, struct cli *cli, const char *name);
 /* Whether commands are read while the program runs. */
 bool *mi_async_setting(struct cli *cli);

@@ -142,7 +142,7 @@ static struct error *select_context(struct session *session, int64_t number, int
 {
 	struct thread *thread = session->thread;
 	if (number >= 0)
-		TRY(editor_thread(session, number, &thread));
+		TRY(session_thread(session, number, &thread));
 	if (run_is_running(session) || (level < 0 && thread == session->thread))
 		return nullptr;
 	return session_select(session, thread, MIN(MAX(level, 0), INT32_MAX));
@@ -175,7 +175,7 @@ static struct error *run_in_context(struct mi_request *request)
 	struct thread *previous = nullptr;
 	if (!(request->command->flags & MI_SELECTS) && !request->answered &&
 	    is_selected(session, during) && !is_selected(session, before) &&
-	    succeeded(editor_thread(session, before.thread, &previous)))
+	    succeeded(session_thread(session, before.thread, &previous)))
 		error_destroy(session_select(session, previous, before.level));
 	return error;
 }
@@ -241,6 +241,7 @@ void mi_execute(struct mi *mi, const char *line, const char *refusal)
 		if (!mi->cli->quit)
 			mi_prompt(mi);
 	}
+	editor_forget_sources(mi->cli);
 	text_free(&request.results);
 	arena_free(&request.arena);
 }

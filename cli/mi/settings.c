@@ -1,5 +1,6 @@
 /* Settings and commands that GDB/MI clients send as they start. */
 #include "cli/commands/command.h"
+#include "cli/commands/files.h"
 #include "cli/mi/mi.h"
 
 #include <strings.h>
@@ -37,8 +38,20 @@ FIXED(wide_charset, "cairn reads wide strings as Unicode.", "auto", "UTF-32", "U
 FIXED(language, "cairn's expressions are C and C++.", "auto", "c", "c++", "local")
 FIXED(any, "\"on\" or \"off\" expected.", "off", "on", "0", "1", "auto", "yes", "no", "")
 
+FIXED(decimal, "cairn reads plain numbers as decimal; write 0x before hex.", "10", "0xa", "012")
 FIXED(flavor, "cairn shows x86 code in AT&T syntax.", "att", "auto")
 FIXED(python, "\"none\", \"message\" or \"full\" expected.", "none", "message", "full")
+
+static struct error *set_prefix(struct cli *cli, const char *value)
+{
+	AUTO_FREE char *path = parse_path(value);
+	return set_sysroot(cli, path);
+}
+
+static void show_prefix(struct cli *cli, struct text *value)
+{
+	error_destroy(setting_value(cli, "sysroot", value));
+}
 
 #define SETTING(words, identifier, text) \
 	{.name = (words),                \
@@ -74,6 +87,12 @@ static const struct setting settings[] = {
 	SETTING("target-charset", charset, "Always UTF-8."),
 	SETTING("target-wide-charset", wide_charset,
 		"Always UTF-16 or UTF-32, by the character's size."),
+	SETTING("input-radix", decimal, "Always 10."),
+	{.name = "solib-absolute-prefix",
+	 .type = SETTING_CUSTOM,
+	 .help = "The same as sysroot.",
+	 .set = set_prefix,
+	 .show = show_prefix},
 	SETTING("language", language, "Always C and C++ together."),
 	{0},
 };

@@ -34,8 +34,7 @@ void mi_add_source(struct mi *mi, struct text *record, const char *file, const c
 	if (!file)
 		return;
 	mi_string(record, "file", file);
-	AUTO_FREE char *found = editor_source_path(mi->cli, path);
-	mi_string(record, "fullname", found);
+	mi_string(record, "fullname", editor_source(mi->cli, path).path);
 	mi_integer(record, "line", line);
 }
 
@@ -79,6 +78,8 @@ static void add_frame(struct mi *mi, struct text *record, const struct source_fr
 	if (!view.file)
 		mi_string(record, "from", view.module);
 	mi_string(record, "arch", mi->session->space->arch->name);
+	mi_string(record, "kind", view.kind == FRAME_NORMAL ? nullptr : frame_kind_name(view.kind));
+	mi_string(record, "gap", view.after_gap ? "true" : nullptr);
 	mi_string(record, "method", method_name(view.method));
 	mi_string(record, "reliable", view.doubt ? "false" : "true");
 	mi_string(record, "doubt", view.doubt);
@@ -127,14 +128,30 @@ static bool next_frame(struct frame_range *range, struct source_frame *frame)
 	return range->next <= range->last && trace_frame(range->trace, range->next++, frame);
 }
 
+enum trace_warning {
+	WARN_DOUBT,
+	WARN_GAP,
+	WARN_END,
+};
+
 /* Clients that were written for GDB show neither `reliable` nor `end`, but they do show a log. */
-static bool is_news(struct mi *mi, int thread, bool of_end)
+static bool is_news(struct mi *mi, int thread, enum trace_warning warning)
 {
-	uint64_t key = 2 * (uint64_t)thread + of_end;
+	uint64_t key = (uint64_t)thread << 2 | warning;
 	if (map_find(&mi->warned, key))
 		return false;
 	map_add(&mi->warned, key, 1);
 	return true;
+}
+
+static void warn_of_frame(struct mi *mi, int thread, const struct source_frame *frame)
+{
+	if (frame->machine->after_gap && is_news(mi, thread, WARN_GAP))
+		mi_log(mi, "warning: Frames may be missing before #%zu of thread %d.\n",
+		       frame->level, thread);
+	if (frame->machine->doubt && is_news(mi, thread, WARN_DOUBT))
+		mi_log(mi, "warning: Frame #%zu of thread %d is UNRELIABLE: %s\n", frame->level,
+		       thread, frame->machine->doubt);
 }
 
 static struct error *list_frames(struct mi_request *request)
@@ -147,9 +164,7 @@ static struct error *list_frames(struct mi_request *request)
 	mi_open(&request->results, "stack", '[');
 	while (next_frame(&range, &frame)) {
 		add_frame(request->mi, &request->results, &frame, nullptr, true);
-		if (frame.machine->doubt && is_news(request->mi, thread, 0))
-			mi_log(request->mi, "warning: Frame #%zu of thread %d is UNRELIABLE: %s\n",
-			       frame.level, thread, frame.machine->doubt);
+		warn_of_frame(request->mi, thread, &frame);
 	}
 	mi_close(&request->results, ']');
 	if (trace_frame(range.trace, range.next, &frame))
@@ -157,7 +172,7 @@ static struct error *list_frames(struct mi_request *request)
 	const char *detail = nullptr;
 	mi_string(&request->results, "end", stack_end_name(trace_end(range.trace, &detail)));
 	mi_string(&request->results, "end-detail", detail);
-	if (detail && is_news(request->mi, thread, 1))
+	if (detail && is_news(request->mi, thread, WARN_END))
 		mi_log(request->mi, "Backtrace of thread %d stopped: %s.\n", thread, detail);
 	return nullptr;
 }
@@ -328,7 +343,7 @@ static struct error *select_thread(struct mi_request *request)
 	int64_t number = 0;
 	struct thread *thread = nullptr;
 	TRY(mi_integer_at(request, 0, 0, &number));
-	TRY(editor_thread(session, number, &thread));
+	TRY(session_thread(session, number, &thread));
 	mi_integer(&request->results, "new-thread-id", number);
 	if (run_is_running(session))
 		return nullptr;

@@ -60,8 +60,8 @@ static void add_varobj(struct text *record, const struct varobj *varobj, bool wi
 	if (with_value)
 		mi_string(record, "value", varobj->text);
 	mi_string(record, "type", varobj->type);
-	if (varobj->root->thread)
-		mi_integer(record, "thread-id", varobj->root->thread);
+	if (varobj->root->frame.thread)
+		mi_integer(record, "thread-id", varobj->root->frame.thread);
 	add_container(record, varobj);
 }
 

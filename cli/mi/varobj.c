@@ -66,41 +66,16 @@ void mi_free_varobjs(struct mi *mi)
 		destroy(mi, mi->varobjs->root);
 }
 
-static struct frame_identity identity_of(struct trace *trace, const struct source_frame *frame)
-{
-	struct frame_identity identity = {.entry = frame->place->entry,
-					  .function = frame->place->die};
-	if (!stack_cfa(trace_stack(trace), frame->machine->index, &identity.cfa))
-		identity.cfa = 0;
-	return identity;
-}
-
-static bool find_frame(struct trace *trace, const struct frame_identity *wanted, size_t *level)
-{
-	struct source_frame frame;
-	for (*level = 0; trace_frame(trace, *level, &frame); ++*level) {
-		struct frame_identity found = identity_of(trace, &frame);
-		if (found.cfa == wanted->cfa && found.entry == wanted->entry &&
-		    found.function.offset == wanted->function.offset)
-			return true;
-	}
-	return false;
-}
-
 bool varobj_scope(struct mi_request *request, const struct varobj *root, struct scope *scope)
 {
-	struct session *session = request->session;
 	*scope = mi_scope(request);
-	if (!root->thread)
+	if (!root->frame.thread)
 		return true;
 	struct thread *thread = nullptr;
-	struct trace *trace = nullptr;
 	size_t level = 0;
-	if (!succeeded(editor_thread(session, root->thread, &thread)) ||
-	    !succeeded(session_trace(session, thread, &trace)) ||
-	    !find_frame(trace, &root->frame, &level))
+	if (!session_find_frame(request->session, &root->frame, &thread, &level))
 		return false;
-	*scope = session_scope(session, thread, level, &request->arena);
+	*scope = session_scope(request->session, thread, level, &request->arena);
 	return expression_in_scope(root->parsed, scope);
 }
 
@@ -108,17 +83,6 @@ static void keep_value(struct scope *scope, struct varobj *root, struct value *v
 {
 	arena_free(&root->arena);
 	root->value = value ? editor_keep(scope, value, &root->arena) : nullptr;
-}
-
-static void bind_to_frame(struct session *session, struct varobj *root)
-{
-	struct trace *trace = nullptr;
-	struct source_frame frame;
-	if (!succeeded(session_trace(session, session->thread, &trace)) ||
-	    !trace_frame(trace, session->level, &frame))
-		return;
-	root->thread = session->thread->number;
-	root->frame = identity_of(trace, &frame);
 }
 
 struct error *varobj_create(struct mi_request *request, const char *name, const char *expression,
@@ -141,7 +105,7 @@ struct error *varobj_create(struct mi_request *request, const char *name, const 
 	root->floating = floating;
 	root->in_scope = true;
 	if (!floating && expression_needs_frame(parsed))
-		bind_to_frame(request->session, root);
+		root->frame = session_frame_identity(request->session, scope.thread, scope.level);
 	keep_value(&scope, root, value);
 	varobj_describe(request->mi, &scope, root, value);
 	return nullptr;
@@ -151,7 +115,7 @@ bool varobj_reevaluate(struct mi_request *request, struct varobj *root, struct s
 {
 	struct expression *parsed = nullptr;
 	if (!varobj_scope(request, root, scope) ||
-	    (root->floating &&
+	    ((root->floating || expression_is_stale(root->parsed, scope)) &&
 	     !succeeded(expression_parse(scope, root->expression, nullptr, &parsed)))) {
 		keep_value(scope, root, nullptr);
 		return false;

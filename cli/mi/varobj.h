@@ -9,12 +9,6 @@ enum {
 	VAROBJ_DEPTH_MAX = 1000,
 };
 
-/* What tells a frame apart from one stop to the next. */
-struct frame_identity {
-	uint64_t cfa, entry;
-	struct die_ref function;
-};
-
 struct varobj {
 	char *name;
 	char *expression; /* of a child, its name within the parent */
@@ -37,8 +31,7 @@ struct varobj {
 	struct expression *parsed;
 	bool floating; /* parsed anew in the selected frame */
 	bool in_scope;
-	int thread; /* with `frame`, where it belongs; 0 if it needs no frame */
-	struct frame_identity frame;
+	struct frame_identity frame; /* where it belongs; zeroed if it needs no frame */
 	struct value *value; /* kept, so that only an update repeats any side effect; or null */
 	struct arena arena;
 

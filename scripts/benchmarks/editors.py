@@ -31,6 +31,14 @@ def mi_addresses(output: str) -> list[int]:
     return [int(address, 16) for address in re.findall(r'\baddr="(\w+)"', stacks)]
 
 
+def agrees(ours: str, theirs: str) -> bool:
+    """Whether the frames are GDB's, but for tail calls that it does not find."""
+    found = set(mi_addresses(theirs))
+    tail_calls = {int(address, 16) for address
+                  in re.findall(r'\baddr="(\w+)"[^}]*kind="tail-call"', ours)} - found
+    return [it for it in mi_addresses(ours) if it not in tail_calls] == mi_addresses(theirs)
+
+
 def dap_addresses(output: str) -> list[int]:
     return [int(address, 16)
             for address in re.findall(r'"instructionPointerReference":"(\w+)"', output)]
@@ -47,7 +55,8 @@ def run(bench: Bench) -> Iterator[Table]:
     table = Table(
         "Stack requests from an editor", "Start, open a core, list the threads and ask for their "
         "frames, with an empty cache. GDB 13 has no DAP, so both are set beside its MI, whose "
-        "frames must agree. CPU ms.", ["Core", "GDB, MI", "cairn, MI", "cairn, DAP"])
+        "frames must agree, but for tail calls that it misses. CPU ms.",
+        ["Core", "GDB, MI", "cairn, MI", "cairn, DAP"])
     for name, program, core, count, page in cases:
         options = ["-nx", "-q", "--interpreter=mi3"]
         script = mi_script(count, page)
@@ -58,6 +67,6 @@ def run(bench: Bench) -> Iterator[Table]:
                          stdin=dap_script(program, core, count, page))
         ours = mi_addresses(mi.output)
         check(ours and ours == dap_addresses(dap.output), f"{name}: MI and DAP differ")
-        check(not gdb.finished or ours == mi_addresses(gdb.output), f"{name}: GDB differs")
+        check(not gdb.finished or agrees(mi.output, gdb.output), f"{name}: GDB differs")
         table.add(name, gdb, *(f"{timing} ({ratio(gdb, timing)})" for timing in (mi, dap)))
     yield table
