@@ -2,6 +2,7 @@
 #include "cli/commands/command.h"
 #include "cli/mi/mi.h"
 #include "cli/session/remote.h"
+#include "cli/session/return.h"
 
 static struct error *run(struct mi_request *request)
 {
@@ -36,11 +37,7 @@ static struct error *interrupt(struct mi_request *request)
 
 static struct error *return_now(struct mi_request *request)
 {
-	AUTO_TEXT struct text unused = {};
-	if (strpbrk(request->text, "\r\n"))
-		return mi_usage(request);
-	TRY(cli_capture(request->mi->cli, arena_printf(&request->arena, "return %s", request->text),
-			&unused));
+	TRY(session_return(request->session, mi_join(request, 0)));
 	mi_add_frame(request->mi, &request->results, request->session->thread, 0, true);
 	return nullptr;
 }
@@ -108,10 +105,7 @@ const struct mi_command mi_exec_commands[] = {
 	 .least = 1,
 	 .flags = MI_STOPPED,
 	 .variant = MOVE_CONTINUE},
-	{.name = "exec-return",
-	 .run = return_now,
-	 .usage = "[EXPRESSION]",
-	 .flags = MI_RAW | MI_STOPPED | MI_SELECTS},
+	{.name = "exec-return", .run = return_now, .flags = MI_STOPPED | MI_SELECTS},
 	{.name = "exec-run", .run = run, .usage = "[--start]"},
 	{.name = "target-attach", .flags = MI_SELECTS, .detail = "attach"},
 	{.name = "target-detach", .run = detach},
