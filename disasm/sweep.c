@@ -91,11 +91,8 @@ static bool begins_frame(const struct arch *arch, const instruction_list *list, 
 	     i--)
 		if (grows_stack(arch, items[i - 1]))
 			return false;
-	/* x86 pushes arguments too, but a prologue never pushes a scratch register first. */
 	if (arch->link == NO_REGISTER)
-		return items[index]->effect_count == 1 ||
-		       (stack_transfers(arch, items[index], EFFECT_STORE) &
-			(arch->callee_saved | REG_BIT(arch->result_register)));
+		return true;
 	for (size_t i = index; i < list->count && i - index < EARLY_PROLOGUE; i++)
 		if (stack_transfers(arch, items[i], EFFECT_STORE) & REG_BIT(arch->link))
 			return true;

@@ -1,4 +1,5 @@
 #include "frames/unwind/cortex_m.h"
+#include "frames/unwind/outermost.h"
 #include "frames/unwind/tables.h"
 #include "frames/unwind/unwinder.h"
 
@@ -53,8 +54,11 @@ static void survey(struct unwinder *unwinder, const struct foothold *here, struc
 	spot->is_trampoline = !space->target->bare_metal &&
 			      signal_row(space, frame->pc, frame->isa, &here->regs, &row);
 	spot->module = space_module_at(space, spot->is_trampoline ? frame->pc : inside);
-	if (spot->is_readable && !frame->interrupted && !spot->is_trampoline)
-		spot->call = code_call_before(&unwinder->code, point_at_pc(here));
+	if (!spot->is_readable || frame->interrupted || spot->is_trampoline)
+		return;
+	spot->call = code_call_before(&unwinder->code, point_at_pc(here));
+	if (!spot->call && ends_coroutine(unwinder, spot->module, point_at_pc(here)))
+		spot->starts_thread = START_YES;
 }
 
 /* Unless the target says otherwise, the signature is in the bits above a 48-bit address. */

@@ -3,11 +3,13 @@
 #include "disasm/state.h"
 #include "disasm/sweep.h"
 #include "frames/unwind/lead.h"
+#include "symbols/symtab.h"
 
 enum {
 	START_CODE_MAX = 512, /* bytes */
 	CLONE_CODE_MAX = 160,
 	EXIT_CODE_MAX = 6, /* instructions */
+	CONTEXT_CODE_MAX = 16,
 	ARGUMENTS_MAX = 1 << 20,
 };
 
@@ -71,6 +73,25 @@ static bool starts_thread(struct code *code, const struct foothold *here)
 		calls_through_pointer |= cloned && instruction_calls(*instruction);
 	}
 	return cloned && (calls_through_pointer || !runs_into_exit(code, at, false));
+}
+
+bool ends_coroutine(struct unwinder *unwinder, struct module *module, struct code_point at)
+{
+	struct binary *binary = module ? module_binary(module) : nullptr;
+	const struct instruction *instruction =
+		binary ? code_instruction(&unwinder->code, at) : nullptr;
+	/* It goes straight on to the context that the coroutine links to. */
+	for (int length = 0; instruction && !instruction->is_return && length < CONTEXT_CODE_MAX;
+	     length++) {
+		struct symbol symbol;
+		if (instruction->target &&
+		    symtab_at(binary, instruction->target - module->bias, &symbol) &&
+		    strstr(symbol.name, "setcontext") &&
+		    symbol.address + module->bias == instruction->target)
+			return true;
+		instruction = code_instruction(&unwinder->code, point_after(instruction));
+	}
+	return false;
 }
 
 bool starts_process_or_thread(struct unwinder *unwinder, const struct foothold *here)
