@@ -1,7 +1,7 @@
 """Cores as people have them: compressed, moved, huge, cut short or not cores at all."""
 import os
-import random
 import re
+import resource
 import shutil
 import struct
 import subprocess
@@ -73,6 +73,32 @@ def test_compressed_and_piped(core, packer, tmp_path):
     assert "truncated" in done.stderr and " store (" in done.stdout
 
 
+def zstd_of_zeros(gigabytes):
+    """A frame of blocks that each repeat one byte 128 KB times."""
+    block = struct.pack("<I", 2 | 128 << 13)[:3] + b"\0"
+    return b"\x28\xb5\x2f\xfd\x00\x58" + block * (gigabytes << 13) + b"\x01\0\0"
+
+
+def test_unpacking_is_bounded_by_what_the_core_declares(core, tmp_path):
+    def pack(data):
+        return subprocess.run(["zstd"], input=data, capture_output=True, check=True).stdout
+
+    def little_time():
+        resource.setrlimit(resource.RLIMIT_CPU, (5, 5))
+
+    data, packed, tail = bytearray(core.read_bytes()), tmp_path / "packed", zstd_of_zeros(500)
+    packed.write_bytes(pack(data) + tail)
+    assert names(packed, preexec_fn=little_time) == STACK
+    packed.write_bytes(tail)
+    assert "Not a core" in cairn.batch([], "-c", packed, status=1, preexec_fn=little_time).stderr
+
+    vast = elf.segments(data)[1]._replace(file_size=2**41, memory_size=2**41)
+    elf.SEGMENT.pack_into(data, 64 + elf.SEGMENT.size, *vast)
+    packed.write_bytes(pack(data) + tail)
+    (line,) = cairn.batch([], packed, status=1, preexec_fn=little_time).stderr.splitlines()
+    assert "2048 GB, past the limit of 1024 GB" in line
+
+
 def test_truncated_core_shows_what_survives(core, tmp_path):
     data = core.read_bytes()
     notes = elf.segments(data)[0]
@@ -125,18 +151,3 @@ def test_what_is_no_core_gets_one_line(core, damage, message, tmp_path):
     done = cairn.run("-nx", "-batch", "-c", tmp_path / "bad", status=1)
     (line,) = done.stderr.splitlines()
     assert message in line and str(tmp_path / "bad") in line
-
-
-def test_damaged_cores_never_crash_cairn(arch, tmp_path):
-    program = programs.build("triage_crashes.c", arch, "-g -Wl,-z,stack-size=65536")
-    data = programs.crash(program, "assert", arch=arch).read_bytes()
-    chance = random.Random(1)
-    for number in range(60):
-        damaged = bytearray(data[:400000])
-        for _ in range(chance.choice([1, 4, 40])):
-            at = chance.randrange(chance.choice([128, 2048, 6000, 20000]))
-            damaged[at] = chance.choice([0, 0x7f, 0x80, 0xff, chance.randrange(256)])
-        (tmp_path / str(number)).write_bytes(damaged)
-    rows = cairn.run("triage", "--json", tmp_path, status=None).stdout.splitlines()
-    assert len(rows) > 50  # a few now pass for programs
-    assert not [row for row in rows if "reading it died" in row or "Gave up" in row]

@@ -197,7 +197,8 @@ static const struct target_ops core_ops = {
 
 const char *core_path(const struct target *target)
 {
-	const char *path = target->ops == &core_ops ? ((const struct core *)target)->path : nullptr;
+	const char *path = target->ops == &core_ops ? ((const struct core *)target)->path
+						    : minidump_path(target);
 	return path && strcmp(path, "-") != 0 ? path : nullptr;
 }
 
@@ -287,12 +288,21 @@ static void add_load(struct core *core, const struct segment *segment)
 		VEC_PUSH(&core->loads, load);
 }
 
+static uint64_t end_of_segments(const struct elf_image *image)
+{
+	uint64_t end = 0;
+	for (size_t i = 0; i < image->segment_count; i++)
+		if (image->segments[i].file_size)
+			end = MAX(end, image->segments[i].offset + image->segments[i].file_size);
+	return end;
+}
+
 static struct error *read_segments(struct core *core, const struct elf_image *image)
 {
 	enum {
 		NOTE_SEGMENTS_MAX = 16
 	};
-	uint64_t expected = 0;
+	uint64_t expected = end_of_segments(image);
 	unsigned note_segments = 0;
 	for (size_t i = 0; i < image->segment_count; i++) {
 		const struct segment *segment = &image->segments[i];
@@ -300,8 +310,6 @@ static struct error *read_segments(struct core *core, const struct elf_image *im
 			add_load(core, segment);
 		else if (segment->type == PT_NOTE && note_segments++ < NOTE_SEGMENTS_MAX)
 			read_notes(core, notes_of(core, segment));
-		if (segment->file_size)
-			expected = MAX(expected, segment->offset + segment->file_size);
 	}
 	VEC_SORT(&core->loads, compare_keys);
 	if (!core->target.threads.count && (expected > core->size || !image->segment_count))
@@ -322,6 +330,18 @@ static struct error *read_segments(struct core *core, const struct elf_image *im
 static bool starts_core(struct bytes start)
 {
 	return elf_type_of(start) == ET_CORE || minidump_recognize(start);
+}
+
+static uint64_t extent_of_core(struct bytes start)
+{
+	AUTO_ARENA struct arena arena = {};
+	AUTO_ELF_IMAGE struct elf_image image = {};
+	if (minidump_recognize(start))
+		return UINT32_MAX; /* as far as its offsets reach */
+	if (!starts_core(start) || !succeeded(elf_image_open(start, &arena, &image)))
+		return 0;
+	/* The first section header may hold the count of segments. */
+	return MAX(end_of_segments(&image), image.header.e_shoff + sizeof(Elf64_Shdr));
 }
 
 static struct error *map(struct core *core)
@@ -357,14 +377,14 @@ struct error *core_open(const char *path, const struct reporter *reporter, struc
 {
 	int fd;
 	*target = nullptr;
-	TRY(unpack_open(path, starts_core, reporter, &fd));
+	TRY(unpack_open(path, extent_of_core, reporter, &fd));
 	struct core *core = NEW(struct core);
 	target_init(&core->target, &core_ops, TARGET_CORE, reporter);
 	core->fd = fd;
 	core->path = arena_string(&core->arena, path);
 	struct error *error = map(core);
 	if (!error && minidump_recognize(core->mapped)) {
-		error = minidump_open(core->mapped, reporter, target);
+		error = minidump_open(path, core->mapped, reporter, target);
 		core->mapped = (struct bytes){};
 	} else if (!error && !(error = parse(core))) {
 		*target = &core->target;

@@ -47,6 +47,7 @@ struct range {
 
 struct minidump {
 	struct target target;
+	const char *path;
 	struct bytes contents, directory;
 	VEC(struct range) ranges; /* sorted and disjoint */
 	struct signal_info signal;
@@ -186,7 +187,9 @@ static struct bytes build_id_in(struct bytes code_view)
 	size_t size = signature == CODE_VIEW_ELF   ? BUILD_ID_BYTES_MAX
 		      : signature == CODE_VIEW_PDB ? 16
 						   : 0;
-	return bytes_within(code_view, 4, size);
+	struct bytes id = bytes_within(code_view, 4, size);
+	/* For a file with no build ID, LLDB gives a checksum that stripping would change. */
+	return id.size > sizeof(uint32_t) ? id : (struct bytes){};
 }
 
 /* LLDB gives the size of a module's first segment alone, but the mappings show the rest. */
@@ -397,11 +400,17 @@ bool minidump_recognize(struct bytes start)
 	return start.size >= 6 && !memcmp(start.data, "MDMP\x93\xa7", 6);
 }
 
-struct error *minidump_open(struct bytes contents, const struct reporter *reporter,
-			    struct target **target)
+const char *minidump_path(const struct target *target)
+{
+	return target->ops == &minidump_ops ? ((const struct minidump *)target)->path : nullptr;
+}
+
+struct error *minidump_open(const char *path, struct bytes contents,
+			    const struct reporter *reporter, struct target **target)
 {
 	struct minidump *dump = NEW(struct minidump);
 	target_init(&dump->target, &minidump_ops, TARGET_CORE, reporter);
+	dump->path = arena_string(&dump->arena, path);
 	dump->contents = contents;
 	struct error *error = parse(dump);
 	*target = error ? nullptr : &dump->target;

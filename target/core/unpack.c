@@ -4,9 +4,12 @@
 
 #include <errno.h>
 #include <fcntl.h>
+#include <inttypes.h>
 #include <lz4frame.h>
 #include <lzma.h>
+#include <sys/mman.h>
 #include <sys/stat.h>
+#include <sys/statvfs.h>
 #include <unistd.h>
 #include <zstd.h>
 #define ZLIB_CONST
@@ -16,7 +19,10 @@ enum {
 	CHUNK_SIZE = 256 << 10,
 	HOLE_SIZE = 4096,
 	WINDOW_LOG_MAX = 30,
+	HEADERS_MAX = 1 << 30, /* room for the most segments that a core may have */
 };
+
+static constexpr uint64_t UNPACKED_MAX = UINT64_C(1) << 40;
 
 /* A step takes from the start of `in`, and adds to the `produced` bytes of `out`. */
 struct stream {
@@ -169,9 +175,11 @@ bool is_compressed(struct bytes start)
 struct unpacking {
 	const char *path;
 	const struct reporter *reporter;
-	bool (*accept)(struct bytes start);
+	file_extent *extent;
 	int from, to;
 	uint64_t read, total, written;
+	uint64_t expected; /* the extent, by what has been written */
+	uint64_t room;     /* what it may still take of the disk */
 	uint8_t *input;
 	struct stream stream;
 };
@@ -201,6 +209,12 @@ static struct error *flush(struct unpacking *job)
 	for (size_t start = 0, end; start < size; start = end + HOLE_SIZE) {
 		for (end = start; end < size && !is_hole(data + end, size - end);)
 			end = MIN(end + HOLE_SIZE, size);
+		if (end - start > job->room)
+			return error_failed(
+				"Cannot unpack %s: it would fill the disk (set TMPDIR to "
+				"a place with room).",
+				job->path);
+		job->room -= end - start;
 		if (end > start && (lseek(job->to, (off_t)(job->written + start), SEEK_SET) < 0 ||
 				    !file_write_all(job->to, data + start, end - start)))
 			return error_errno("Cannot unpack %s (set TMPDIR to a place with room)",
@@ -208,6 +222,29 @@ static struct error *flush(struct unpacking *job)
 	}
 	job->written += size;
 	job->stream.produced = 0;
+	return nullptr;
+}
+
+static struct error *set_size(struct unpacking *job)
+{
+	return ftruncate(job->to, (off_t)job->written) ? error_errno("Cannot unpack %s", job->path)
+						       : nullptr;
+}
+
+/* A few bytes can unpack to no end, so the file's own headers must vouch for what follows. */
+static struct error *renew_extent(struct unpacking *job)
+{
+	size_t size = MIN(job->written, HEADERS_MAX);
+	TRY(set_size(job));
+	void *start = mmap(nullptr, size, PROT_READ, MAP_PRIVATE, job->to, 0);
+	if (start == MAP_FAILED)
+		return error_errno("Cannot unpack %s", job->path);
+	job->expected = job->extent((struct bytes){start, size});
+	munmap(start, size);
+	if (job->expected > UNPACKED_MAX)
+		return error_failed("%s: It would unpack to %" PRIu64
+				    " GB, past the limit of %" PRIu64 " GB.",
+				    job->path, job->expected >> 30, UNPACKED_MAX >> 30);
 	return nullptr;
 }
 
@@ -228,15 +265,25 @@ static struct error *pump(struct unpacking *job, const struct format *format)
 		more &= stream->in.size < available || stream->produced > produced;
 		if (more && stream->produced < CHUNK_SIZE)
 			continue;
-		if (!job->written && !job->accept((struct bytes){stream->out, stream->produced}))
-			more = false;
 		TRY(flush(job));
+		if (more && job->written > job->expected) {
+			TRY(renew_extent(job));
+			more = job->written <= job->expected;
+		}
 		report_progress(job->reporter, "Unpacking the core", job->read, job->total);
 		if (report_interrupted(job->reporter))
 			return error_create(ERROR_INTERRUPTED, "Quit");
 	}
-	return ftruncate(job->to, (off_t)job->written) ? error_errno("Cannot unpack %s", job->path)
-						       : nullptr;
+	return set_size(job);
+}
+
+/* Leaves a tenth of the free space to others. */
+static uint64_t room_beside(int fd)
+{
+	struct statvfs disk;
+	if (fstatvfs(fd, &disk) || !disk.f_blocks)
+		return UINT64_MAX;
+	return (uint64_t)disk.f_bavail * disk.f_frsize / 10 * 9;
 }
 
 static struct error *open_temporary(int *fd)
@@ -259,6 +306,7 @@ static struct error *unpack(struct unpacking *job)
 	job->input = buffers;
 	job->stream.out = buffers + CHUNK_SIZE;
 	TRY(open_temporary(&job->to));
+	job->room = room_beside(job->to);
 	TRY(refill(job));
 	const struct format *format = format_of(job->stream.in);
 	if (format->begin && !format->begin(&job->stream))
@@ -284,8 +332,8 @@ static struct error *open_input(const char *path, int *fd, struct stat *status)
 	return *fd < 0 || fstat(*fd, status) ? error_errno("%s", path) : nullptr;
 }
 
-struct error *unpack_open(const char *path, bool (*accept)(struct bytes start),
-			  const struct reporter *reporter, int *fd)
+struct error *unpack_open(const char *path, file_extent *extent, const struct reporter *reporter,
+			  int *fd)
 {
 	AUTO_CLOSE int from = -1;
 	struct stat status = {};
@@ -300,7 +348,7 @@ struct error *unpack_open(const char *path, bool (*accept)(struct bytes start),
 	}
 	struct unpacking job = {.path = path,
 				.reporter = reporter,
-				.accept = accept,
+				.extent = extent,
 				.from = from,
 				.to = -1,
 				.total = size >= 0 ? status.st_size : 0};
