@@ -4,6 +4,7 @@
 #include "target/snapshot.h"
 
 #include <inttypes.h>
+#include <sys/stat.h>
 #include <unistd.h>
 
 struct search {
@@ -175,6 +176,18 @@ static const char *remedy_for(const struct module_state *module)
 		       : "use \"set sysroot\" or \"set solib-search-path\"";
 }
 
+/* Such a file passed every check, but a core holds too little code to show a small change. */
+static bool was_replaced_since(const struct search *search)
+{
+	const struct binary *binary = search->module->binary;
+	const char *core = search->target ? core_path(search->target) : nullptr;
+	struct stat dumped, used, original;
+	return core && !binary->build_id.size && !stat(core, &dumped) &&
+	       !stat(binary->path, &used) && !stat(search->path, &original) &&
+	       used.st_dev == original.st_dev && used.st_ino == original.st_ino &&
+	       used.st_mtime > dumped.st_mtime;
+}
+
 static void explain(struct search *search)
 {
 	struct module_state *module = search->module;
@@ -197,6 +210,12 @@ static void explain(struct search *search)
 		module->warning = arena_printf(arena, "%s; using %s%s", cause,
 					       module->binary->remote ? "the target's " : "",
 					       module->binary->path);
+	else if (was_replaced_since(search))
+		module->warning =
+			arena_printf(arena,
+				     "%s is newer than the core and has no build ID, so it "
+				     "may be another build; link it with -Wl,--build-id",
+				     search->path);
 }
 
 static void search_for(struct module_state *module, bool local_only)

@@ -1,4 +1,5 @@
 /* Whether a file is the one that the target loaded. */
+#include "symbols/breakpad/breakpad.h"
 #include "symbols/debug_file.h"
 #include "symbols/module.h"
 
@@ -105,6 +106,24 @@ static bool same_constant_bytes(struct target *target, struct binary *binary,
 	return true;
 }
 
+/*
+ * Stripping changes how many sections there are. With as many as before, their table moves only if
+ * something before it has changed size, which shows most rebuilds whose code a core does not hold.
+ */
+static bool same_section_table(struct target *target, struct binary *binary, uint64_t bias)
+{
+	AUTO_ARENA struct arena arena = {};
+	AUTO_ELF_IMAGE struct elf_image loaded = {}, stored = {};
+	alignas(8) uint8_t header[sizeof(Elf64_Ehdr)];
+	uint64_t address = bias + segments_base(binary->segments, binary->segment_count);
+	struct bytes held = {header, target_read(target, address, header, sizeof(header))};
+	return !succeeded(elf_image_open(held, &arena, &loaded)) ||
+	       !succeeded(elf_image_open(binary_file_range(binary, 0, sizeof(header)), &arena,
+					 &stored)) ||
+	       loaded.header.e_shnum != stored.header.e_shnum ||
+	       loaded.header.e_shoff == stored.header.e_shoff;
+}
+
 static bool same_content(struct target *target, struct binary *binary, uint64_t bias)
 {
 	uint64_t ignored;
@@ -135,7 +154,7 @@ static bool same_content(struct target *target, struct binary *binary, uint64_t 
 				false))
 			return false;
 	}
-	return true;
+	return target->kind != TARGET_CORE || same_section_table(target, binary, bias);
 }
 
 static bool is_cut_short(const struct binary *binary)
@@ -149,14 +168,15 @@ static bool is_cut_short(const struct binary *binary)
 	return false;
 }
 
-static bool same_build(struct bytes loaded, struct bytes stored)
+/* A minidump may give only the start of a build ID, or a hash in place of a missing one. */
+static bool same_build(struct bytes loaded, struct binary *binary)
 {
-	enum {
-		OLD_MINIDUMP_ID_SIZE = 16
-	};
-	return same_bytes(loaded, loaded.size == OLD_MINIDUMP_ID_SIZE
-					  ? bytes_within(stored, 0, loaded.size)
-					  : stored);
+	uint8_t hash[BREAKPAD_HASH_SIZE];
+	if (loaded.size != sizeof(hash))
+		return same_bytes(loaded, binary->build_id);
+	return same_bytes(loaded, binary->build_id.size
+					  ? bytes_within(binary->build_id, 0, loaded.size)
+					  : breakpad_hash(binary, hash));
 }
 
 const char *module_difference(struct module_state *module, struct binary *binary)
@@ -172,7 +192,7 @@ const char *module_difference(struct module_state *module, struct binary *binary
 	/* Firmware is often named before it is loaded; compare-sections checks it. */
 	if (target && target->bare_metal)
 		return nullptr;
-	if (module->build_id.size && !same_build(module->build_id, binary->build_id))
+	if (module->build_id.size && !same_build(module->build_id, binary))
 		return arena_printf(arena, "its build ID is %s, but the target's is %s",
 				    build_id_string(arena, binary->build_id),
 				    build_id_string(arena, module->build_id));
@@ -182,7 +202,7 @@ const char *module_difference(struct module_state *module, struct binary *binary
 		return "it holds only debug information";
 	if (is_cut_short(binary))
 		return "it is truncated";
-	if (module->build_id.size)
+	if (module->build_id.size && binary->build_id.size)
 		return nullptr;
 	uint64_t bias = module_bias_with(module, binary);
 	if (!same_placement(module, binary, bias))

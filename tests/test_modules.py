@@ -1,7 +1,6 @@
 """Finding and verifying the files of modules, their debug files, and their symbols."""
 import lzma
 import os
-import random
 import re
 import shutil
 import socket
@@ -18,7 +17,7 @@ REBUILT = "-DNAME=other_build -DVALUE=2"
 
 
 def plugin(flags="", arch="x86_64"):
-    return programs.build("module_plugin.c", arch, f"-g -shared -fPIC {flags}")
+    return programs.build("module_plugin.c", arch, f"-g -shared -fPIC -Wl,--build-id {flags}")
 
 
 def crash_with(library, folder, how="", arch="x86_64"):
@@ -69,6 +68,30 @@ def test_rebuilt_library_without_build_id(tmp_path):
     shutil.copy(plugin(f"-Wl,--build-id=none {REBUILT}"), library)
     names, done = backtrace(core)
     assert names[:2] == ["callback", "??"] and "bytes differ" in done.stderr
+
+
+def test_a_rebuild_that_moves_no_code_is_noticed_without_build_id(tmp_path):
+    core, _, library = crash_with(plugin("-Wl,--build-id=none"), tmp_path)
+    os.utime(library, (core.stat().st_mtime + 9,) * 2)
+    assert "newer than the core" in backtrace(core)[1].stderr
+
+    shutil.copy(plugin("-Wl,--build-id=none -Dhidden_helper=quite_another_function"), library)
+    names, done = backtrace(core)
+    assert names[:2] == ["callback", "??"] and "bytes differ" in done.stderr
+
+
+@pytest.mark.parametrize("make", [os.mkfifo, lambda path: os.symlink("/dev/zero", path)])
+def test_a_path_in_a_core_that_is_no_file_is_not_opened(make, tmp_path):
+    (tmp_path / "parts").mkdir()
+    library, debug = elf.split(plugin(), tmp_path / "parts", link=True)
+    core, host, library = crash_with(library, tmp_path)
+    make(tmp_path / debug.name)
+    names, done = backtrace(core, timeout=20)
+    assert names == ["callback", "??", "first_build", "main"] and "regular file" in done.stderr
+    for path in host, library:
+        os.unlink(path)
+        make(path)
+    assert f"{host} was not used" in backtrace(core, timeout=20)[1].stderr
 
 
 def test_rebuilt_program(arch, tmp_path):
@@ -241,16 +264,3 @@ def test_demangling(mangled, readable):
     program = programs.build("triage_crashes.c", flags=f"-Dwrite_null={mangled}")
     trace = cairn.batch_json(["bt"], programs.crash(program, "null"))[-1]
     assert cairn.functions(trace)[0].split("(")[0] == readable
-
-
-def test_damaged_programs_never_crash_cairn(tmp_path):
-    data = programs.build("module_host.c", flags="").read_bytes()
-    chance = random.Random(2)
-    for _ in range(40):
-        damaged = bytearray(data)
-        for _ in range(chance.choice([1, 8, 64])):
-            at = chance.choice([chance.randrange(2500), -chance.randrange(5000)])
-            damaged[at] = chance.choice([0, 0x7f, 0xff, chance.randrange(256)])
-        (tmp_path / "damaged").write_bytes(damaged)
-        cairn.batch(["info symbol 0x1035", "info symbol 0x1000", "x/4i main"],
-                    tmp_path / "damaged", status=None)

@@ -24,6 +24,13 @@ struct symbol_file *breakpad_find(struct store *store, const char *path, struct 
 struct symbol_file *breakpad_of_module(struct module *module);
 /* The target address from which its symbol file counts. */
 uint64_t breakpad_base(struct module *module);
+enum {
+	BREAKPAD_HASH_SIZE = 16,
+};
+
+/* What Breakpad takes for the build ID of a file that has none: a hash of its first page of code.
+ */
+struct bytes breakpad_hash(struct binary *binary, uint8_t hash[static BREAKPAD_HASH_SIZE]);
 /* Appends the ID by which Breakpad knows a build ID. */
 void breakpad_format_id(struct bytes build_id, struct text *text);
 

@@ -52,6 +52,23 @@ uint64_t record_number(struct cursor *line, unsigned radix)
 	return negative ? -value : value;
 }
 
+struct bytes breakpad_hash(struct binary *binary, uint8_t hash[static BREAKPAD_HASH_SIZE])
+{
+	enum {
+		HASHED_BYTES = 4096
+	};
+	struct bytes code = {};
+	const struct section *section = binary_section(binary, ".text");
+	/* Breakpad takes whole blocks, even past the section's end. */
+	if (section)
+		code = binary_file_range(binary, section->offset,
+					 (MIN(section->size, HASHED_BYTES) + 15) / 16 * 16);
+	memset(hash, 0, BREAKPAD_HASH_SIZE);
+	for (size_t i = 0; i < code.size; i++)
+		hash[i % BREAKPAD_HASH_SIZE] ^= code.data[i];
+	return (struct bytes){hash, BREAKPAD_HASH_SIZE};
+}
+
 void breakpad_format_id(struct bytes build_id, struct text *text)
 {
 	/* The first 16 bytes are read as a little-endian GUID, and an age of 0 follows. */

@@ -10,7 +10,6 @@
 #include <uthash.h>
 
 enum {
-	HASHED_BYTES = 4096,
 	SCOPE_DEPTH_MAX = 256,
 };
 
@@ -55,17 +54,8 @@ const char *breakpad_module_name(struct binary *binary, struct arena *arena)
 
 void breakpad_module_id(struct binary *binary, struct text *text)
 {
-	uint8_t hash[16] = {};
-	struct bytes code = {};
-	const struct section *section = binary_section(binary, ".text");
-	/* Breakpad takes whole blocks, even past the section's end. */
-	if (section && !binary->build_id.size)
-		code = binary_file_range(binary, section->offset,
-					 (MIN(section->size, HASHED_BYTES) + 15) / 16 * 16);
-	for (size_t i = 0; i < code.size; i++)
-		hash[i % sizeof(hash)] ^= code.data[i];
-	breakpad_format_id(binary->build_id.size ? binary->build_id
-						 : (struct bytes){hash, sizeof(hash)},
+	uint8_t hash[BREAKPAD_HASH_SIZE];
+	breakpad_format_id(binary->build_id.size ? binary->build_id : breakpad_hash(binary, hash),
 			   text);
 }
 
