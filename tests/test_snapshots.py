@@ -79,9 +79,10 @@ def test_sample_stripped_arm_code():
     named = programs.build("snapshot_threads.c", "arm", "-O2 -pthread")
     worker, spin = (int(re.search(rf"(\w+) t {name}\b", elf.output("nm", named)).group(1), 16) & ~1
                     for name in ("worker", "spin"))
-    with stubs.qemu_user("arm", program, "spin", stdin=subprocess.PIPE) as stub:
+    with stubs.qemu_user("arm", program, "alone") as stub:
         counts = folded("--remote", stub.address, "--sysroot", programs.sysroot("arm"), "--count",
                         40, "--frequency", 100, program)
+    assert counts.total() == 40
     assert samples_in(counts, f"threads+{worker:#x};snapshot_threads+{spin:#x}")
 
 

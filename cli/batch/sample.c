@@ -2,6 +2,8 @@
 #include "cli/batch/options.h"
 #include "cli/batch/saved.h"
 #include "cli/session/remote.h"
+#include "frames/unwind/entry.h"
+#include "support/map.h"
 #include "target/live.h"
 #include "target/snapshot.h"
 
@@ -16,7 +18,9 @@ enum {
 struct sampler {
 	struct cli *cli;
 	struct session *session;
-	json_t *counts; /* by folded stack */
+	json_t *counts;      /* by folded stack */
+	struct map entries;  /* of nameless functions, by an address within them */
+	unsigned generation; /* of the space, when those were found */
 	size_t taken;
 	bool done; /* the program has gone, or the user has had enough */
 };
@@ -44,7 +48,25 @@ static void add_name(struct text *stack, const char *name)
 			stack->data[i] = ':';
 }
 
-static void add_frame(struct text *stack, struct session *session, const struct source_frame *frame)
+/* Samples within one function should fall together, whether or not it has a name. */
+static uint64_t entry_of(struct sampler *sampler, const struct frame *frame,
+			 const struct frame *caller)
+{
+	struct session *session = sampler->session;
+	if (sampler->generation != session->space->generation)
+		map_free(&sampler->entries);
+	sampler->generation = session->space->generation;
+	uint64_t *entry = map_find(&sampler->entries, frame_address(frame));
+	if (entry)
+		return *entry;
+	entry = map_add(&sampler->entries, frame_address(frame), sizeof(*entry));
+	if (!frame_entry(session->unwinder, frame, caller, entry))
+		*entry = frame->pc;
+	return *entry;
+}
+
+static void add_frame(struct sampler *sampler, struct text *stack, const struct source_frame *frame,
+		      const struct frame *caller)
 {
 	const struct frame *machine = frame->machine;
 	text_add(stack, stack->length ? ";" : "");
@@ -53,13 +75,9 @@ static void add_frame(struct text *stack, struct session *session, const struct 
 	} else if (frame->place->function) {
 		add_name(stack, frame->place->function);
 	} else if (frame->module) {
-		/* By the function's start, so that all samples within it fall together. */
-		struct span function;
-		if (!unwinder_function(session->unwinder, frame_address(machine), machine->isa,
-				       &function))
-			function.start = frame->pc;
 		add_name(stack, basename(frame->module->path));
-		text_printf(stack, "+0x%" PRIx64, function.start - frame->module->bias);
+		text_printf(stack, "+0x%" PRIx64,
+			    entry_of(sampler, machine, caller) - frame->module->bias);
 	} else {
 		text_add(stack, "[unknown]");
 	}
@@ -77,8 +95,11 @@ static void record_thread(struct sampler *sampler, struct thread *thread)
 		return;
 	if (trace_end(trace, &detail) != END_OUTERMOST)
 		text_add(&stack, "[incomplete]");
-	for (size_t level = trace_depth(trace); level-- && trace_frame(trace, level, &frame);)
-		add_frame(&stack, sampler->session, &frame);
+	const struct frame *caller = nullptr;
+	for (size_t level = trace_depth(trace); level-- && trace_frame(trace, level, &frame);) {
+		add_frame(sampler, &stack, &frame, caller);
+		caller = frame.machine;
+	}
 	json_t *count = json_object_get(sampler->counts, text_string(&stack));
 	json_object_set_new(sampler->counts, text_string(&stack),
 			    json_integer(json_integer_value(count) + 1));
@@ -260,6 +281,7 @@ static int run(struct cli *cli, int argc, char **argv)
 	struct error *error = follow(&sampler, &plan);
 	report_progress(&cli->reporter, nullptr, 0, 0);
 	print_counts(&sampler);
+	map_free(&sampler.entries);
 	return !cli_report(cli, error);
 }
 

@@ -31,7 +31,7 @@ static void on_signal(int number)
 	rest("handler");
 }
 
-static void *worker(void *how)
+KEPT static void *worker(void *how)
 {
 	if (!strcmp(how, "spin"))
 		spin();
@@ -49,6 +49,10 @@ static void *worker(void *how)
 int main(int argc, char **argv)
 {
 	pthread_t thread;
+	if (argc == 2 && !strcmp(argv[1], "alone")) {
+		pthread_barrier_init(&started, NULL, 1);
+		return worker("spin") != NULL;
+	}
 	pthread_barrier_init(&started, NULL, argc);
 	for (int i = 1; i < argc; i++)
 		pthread_create(&thread, NULL, worker, argv[i]);
