@@ -21,7 +21,7 @@ class Crash:
 
     def __init__(self, folder, processor="x86_64", flags="-g -O2", arguments=(), **options):
         self.arch, self.store, self.dump = processor.split()[-1], folder / "store", folder / "a.dmp"
-        self.program = programs.build(SOURCE, self.arch, flags)
+        self.program = programs.build(SOURCE, self.arch, f"-Wl,--build-id {flags}")
         self.core = programs.crash(self.program, *arguments, arch=self.arch)
         self.dump.write_bytes(minidump.from_core(processor, self.program, self.core, **options))
 
@@ -78,7 +78,9 @@ def test_a_minidump_is_read_with_the_program_as_a_core_is(tmp_path):
     assert output.split()[-1] == from_core.split()[-1]
     assert "The fault address is 0x10." in output
     row = json.loads(cairn.run("triage", "--json", crash.dump).stdout)
-    assert row["program"] == "/elsewhere/é/breakpad_crash"
+    assert (row["program"], row["cause"]) == ("/elsewhere/é/breakpad_crash", "null dereference")
+    shutil.copy(crash.program, tmp_path)
+    assert cairn.functions(crash.trace()) == FUNCTIONS
 
 
 def test_symbols_name_the_frames_of_a_stripped_program(tmp_path):
@@ -197,9 +199,11 @@ def test_both_tools_identify_a_module_alike(tools, flags):
 
 
 @pytest.mark.slow
-def test_a_minidump_that_lldb_wrote(tmp_path):
+@pytest.mark.parametrize("style", ["sha1", "none"])
+def test_a_minidump_that_lldb_wrote(tmp_path, style):
     crash = Crash(tmp_path)
-    program = shutil.copy(crash.program, tmp_path)
-    output_of("lldb", "-x", "-b", program, "-o", "run",
-              "-k", f"process save-core --plugin-name=minidump --style=stack {crash.dump}", "-k", "process kill")
+    program = shutil.copy(programs.build(SOURCE, flags=f"-g -O2 -Wl,--build-id={style}"), tmp_path)
+    output_of("lldb", "-x", "-b", program, "-o", "run", "-k",
+              f"process save-core --plugin-name=minidump --style=stack {crash.dump}",
+              "-k", "process kill")
     assert cairn.functions(crash.trace(program, crash.dump)) == FUNCTIONS

@@ -13,9 +13,10 @@ import pytest
 from rig import cairn, elf, programs
 
 SOURCE = "triage_crashes.c"
+IDENTIFIED = "-g -Wl,--build-id"
 
 
-def crash(*arguments, arch="x86_64", flags="-g -O0"):
+def crash(*arguments, arch="x86_64", flags=IDENTIFIED):
     return programs.crash(programs.build(SOURCE, arch, flags), *arguments, arch=arch)
 
 
@@ -28,7 +29,7 @@ def triage(*arguments, **options):
 
 
 def test_a_row():
-    program = programs.build(SOURCE)
+    program = programs.build(SOURCE, flags=IDENTIFIED)
     (row,) = triage(crash("null"))
     assert (row["core"], row["program"]) == (str(crash("null")), str(program))
     assert (row["signal"], row["fault_address"]) == ("SIGSEGV", "0x0")
@@ -92,7 +93,7 @@ def fleet(tmp_path):
         (folder / name).symlink_to(crash("null"))
     (folder / "core.2").write_bytes(b"disk full")
     elf.output("zstd", crash("assert"), "-o", folder / "core.0.zst")
-    shutil.copy(programs.build(SOURCE), folder / "program")
+    shutil.copy(programs.build(SOURCE, flags=IDENTIFIED), folder / "program")
     return folder
 
 
@@ -128,7 +129,7 @@ def test_a_worker_that_hangs_or_dies_costs_one_row(tmp_path):
     command = [cairn.CAIRN, "triage", "--json", "--jobs=1", pipe, crash("null"), crash("assert")]
     with subprocess.Popen(command, stdout=subprocess.PIPE) as process, open(pipe, "w"):
         worker = Path(f"/proc/{process.pid}/task/{process.pid}/children").read_text()
-        os.kill(int(worker), signal.SIGKILL)
+        os.kill(int(worker), signal.SIGSEGV)
         rows = [json.loads(line) for line in process.stdout]
     assert [row.get("signal") for row in rows] == [None, "SIGSEGV", "SIGABRT"]
     assert "died" in rows[0]["error"]
@@ -153,7 +154,8 @@ def test_wrong_calls(arguments):
 def device(arch, tmp_path):
     """A stripped program's core and debug file."""
     (tmp_path / "parts").mkdir()
-    stripped, debug = elf.split(programs.build(SOURCE, arch, "-g -O2"), tmp_path / "parts", arch)
+    built = programs.build(SOURCE, arch, f"{IDENTIFIED} -O2")
+    stripped, debug = elf.split(built, tmp_path / "parts", arch)
     program = shutil.move(stripped, tmp_path / "program")
     return programs.crash(program, "handled", "2", arch=arch), debug
 
@@ -182,12 +184,12 @@ def test_naming_later_gives_the_same_trace(device, tmp_path):
 
 
 def test_naming_a_triage_row_renews_its_signature(tmp_path):
-    stripped, debug = elf.split(programs.build(SOURCE), tmp_path)
+    stripped, debug = elf.split(programs.build(SOURCE, flags=IDENTIFIED), tmp_path)
     saved = cairn.run("triage", "--json", programs.crash(stripped, "null")).stdout
     (row,) = lines(cairn.run("symbolize", "--json", debug, input=saved))
     assert row["signature"] == "SIGSEGV in store < write_null < main"
 
-    other = programs.build(SOURCE, flags="-g -DBUILD_NUMBER=2")
+    other = programs.build(SOURCE, flags=f"{IDENTIFIED} -DBUILD_NUMBER=2")
     shutil.copy(other, stripped)
     done = cairn.run("symbolize", "--symbols", other, input=saved * 2)
     assert "write_null" not in done.stdout and done.stderr.count(elf.build_id(debug)) == 1

@@ -1,5 +1,7 @@
 #include "cli/batch/options.h"
 
+#include "target/core/core.h"
+
 #include <dirent.h>
 #include <getopt.h>
 #include <stdio.h>
@@ -160,7 +162,8 @@ static void visit(struct walk *walk, const char *path, unsigned depth)
 	struct stat status;
 	struct dirent **entries;
 	bool exists = !stat(path, &status);
-	if (exists && S_ISREG(status.st_mode) && succeeded(store_offer(walk->store, path)))
+	if (exists && S_ISREG(status.st_mode) && !core_recognize(path) &&
+	    succeeded(store_offer(walk->store, path)))
 		return;
 	if (depth && exists && !S_ISREG(status.st_mode)) {
 		bool is_sysroot = status.st_dev == walk->sysroot.st_dev &&

@@ -42,6 +42,7 @@ static bool read_frame(const json_t *object, struct saved_trace *trace, struct f
 	*view = (struct frame_view){
 		.level = json_integer_value(json_object_get(object, "level")),
 		.method = METHOD_COUNT,
+		.after_gap = json_is_true(json_object_get(object, "gap")),
 		.word_size = trace->arch->word_size,
 		.function = json_member_text(object, "function"),
 		.file = json_member_text(object, "file"),

@@ -84,6 +84,7 @@ static void add_places(struct frame_views *named, struct frame_view view, struct
 		view.hide_pc = place->file && (i || (view.interrupted && place->at_line_start));
 		set_place(&view, place);
 		VEC_PUSH(&named->list, view);
+		view.after_gap = false;
 	}
 }
 
@@ -130,14 +131,16 @@ static void name_frames(struct space *space, struct saved_trace *trace)
 		bool renamed = views[last].kind == FRAME_NORMAL || views[last].kind == FRAME_SIGNAL;
 		struct places places =
 			renamed ? better_places(space, &views[last]) : (struct places){};
-		if (places.count && named.list.count)
+		struct frame_view machine = views[last];
+		machine.after_gap = views[first].after_gap;
+		if (places.count && named.list.count && !machine.after_gap)
 			add_tail_calls(space, &named, &views[last]);
 		for (; !places.count && first <= last; first++)
 			VEC_PUSH(&named.list, views[first]);
 		first = last + 1;
 		if (!places.count)
 			continue;
-		add_places(&named, views[last], places);
+		add_places(&named, machine, places);
 		/* The device went on past main only because it did not know it for main. */
 		if (is_main(&named.list.items[named.list.count - 1]) && !is_main(&views[last])) {
 			trace->end = END_OUTERMOST;

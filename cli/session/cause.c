@@ -100,7 +100,7 @@ static const char *memory_fault_cause(struct crash *crash)
 		return "jump to a bad address (a null function pointer)";
 	if (!space_is_code(session->space, pc) && !in_unknown_file)
 		return "jump to a bad address";
-	if (!signal->raw.size)
+	if (!signal->raw.size && !signal->has_address)
 		infer_address(crash);
 	if (overflowed_stack(crash))
 		return CAUSE_STACK_OVERFLOW;

@@ -19,16 +19,16 @@ def library(arch, name):
 
 
 def core_segments(core):
-    """The type, address and bytes of each."""
+    """The type, address, bytes and offset of each."""
     for segment in elf.segments(core):
         layout = "<8xQ16xQ" if elf.is_wide(core) else "<4xI8xI"
         offset, size = struct.unpack_from(layout, core, segment.at.start)
-        yield segment.kind, segment.address, core[offset:offset + size]
+        yield segment.kind, segment.address, core[offset:offset + size], offset
 
 
 def first_registers(core):
     """The first thread's, whose note comes first."""
-    notes = next(data for kind, _, data in core_segments(core) if kind == elf.PT_NOTE)
+    notes = next(data for kind, _, data, _ in core_segments(core) if kind == elf.PT_NOTE)
     return struct.unpack_from("<34Q", notes, 132) if elf.is_wide(core) else \
         struct.unpack_from("<17I", notes, 92)
 
@@ -102,7 +102,7 @@ def from_core(processor, program, core_path, stack_bytes=STACK_BYTES):
     # The thread list shows the crashed thread somewhere else: in the handler that wrote the dump.
     in_handler = writer.add(context(processor, [0] * len(regs))[0])
     writer.items(THREAD_NAMES, [struct.pack("<I", TID) + writer.string("wörker") + bytes(4)])
-    start, data = next((address, data) for kind, address, data in core_segments(core)
+    start, data = next((address, data) for kind, address, data, _ in core_segments(core)
                        if kind == elf.PT_LOAD and address <= sp < address + len(data))
     stack = struct.pack("<Q", sp - 128) + writer.add(data[sp - 128 - start:][:128 + stack_bytes])
     writer.items(THREADS, [struct.pack("<I20x", TID) + stack + in_handler])
