@@ -80,6 +80,12 @@ struct launch {
 	bool randomize;
 };
 
+/* A signal's bit in a set of them; none for 0, or for a number that Linux lacks. */
+static inline uint64_t signal_mask(int signal)
+{
+	return signal > 0 && signal <= 64 ? UINT64_C(1) << (signal - 1) : 0;
+}
+
 /* What a live backend provides. What it cannot do gives ERROR_UNSUPPORTED. */
 struct live_ops {
 	/* Returns at once; the caller invalidates the target. */
@@ -108,7 +114,7 @@ struct live_ops {
 	/* Whether RESUME_STEP works. */
 	bool (*can_step)(struct target *target);
 
-	/* Signal N, at bit N - 1, may go to the program without a stop. */
+	/* This set of signals may go to the program without a stop. */
 	struct error *(*pass_signals)(struct target *target, uint64_t signals);
 	struct error *(*catch_syscalls)(struct target *target, bool enable);
 	/*
@@ -118,6 +124,10 @@ struct live_ops {
 	 */
 	struct error *(*follow_fork)(struct target *target, int64_t child, bool follow_child);
 
+	/* Optional: leaves a signal pending, which the thread then gets without a stop. */
+	void (*queue_signal)(struct target *target, struct thread *thread, int signal);
+	/* Optional: whether it stands within a system call that will yet set its registers. */
+	bool (*is_in_kernel)(struct target *target, struct thread *thread);
 	/* Optional: brings the threads' names up to date, before a stop is shown. */
 	void (*name_threads)(struct target *target);
 	/* Optional: registers that the descriptor lacks, such as AVX's, as bytes to put back later.

@@ -102,15 +102,27 @@ def test_step_goes_through_the_plt(way, binding):
 
 
 def test_steps_go_on_under_a_fast_timer(way):
-    start = line("under the timer")
+    # qemu-user stops for every signal, so its timer must leave time for one round trip.
+    start, period = line("under the timer"), "1000" if "qemu" in way else "200"
     output = lockstep.session(way, [
         f"break {start}", "run", "delete", "next 30", "step", "finish", "stepi 20",
         f"dprintf {start + 1},\"say\\n\"", "frame function timed", "print i",
-        f"tbreak {line('after the timer')}", "continue", "print ticks > 0"], build(way), "timed")
+        f"tbreak {line('after the timer')}", "continue", "print ticks > 0"], build(way), "timed",
+        period)
     assert lines(output)[:31] == [start, start + 1, start - 1] * 10 + [start]
     assert lines(output)[-1] == line("after the timer") and "$3 = 1\n" in output
     left = 200 - int(re.search(r"\$2 = (\d+)", output)[1])
     assert output.count("say\n") in (left, left - 1)
+
+
+def test_steps_go_on_when_every_round_trip_brings_another_signal():
+    start, program = line("under the timer"), build("ptrace")
+    with stubs.gdbserver(program, "timed", "1000") as stub, stubs.SlowLink(stub.address, 2) as link:
+        output = cairn.batch([
+            f"target remote {link.address}", f"break {start}", "continue", "continue", "step",
+            "stepi", "finish", "next", "info breakpoints", "delete", "continue"], program).stdout
+    assert lines(output)[-1] == start + 1 and "already hit 2 times" in output
+    assert "exited normally" in output
 
 
 def test_a_signal_stops_a_step_and_its_handler_runs_within_the_next(way):

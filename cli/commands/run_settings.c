@@ -113,17 +113,12 @@ static struct error *show_environment(struct cli *cli, const char *name)
 	return nullptr;
 }
 
-static uint64_t signal_bit(int signal)
-{
-	return UINT64_C(1) << (signal - 1);
-}
-
 static void print_policies(struct cli *cli, uint64_t signals)
 {
 	out_text(cli->out, "Signal        Stop\tPrint\tPass to program\tDescription\n");
 	for (int signal = 1; signal < SIGNAL_COUNT; signal++) {
 		const struct signal_policy *policy = &run_settings(cli->session)->signals[signal];
-		if (signals & signal_bit(signal))
+		if (signals & signal_mask(signal))
 			out_printf(cli->out, "%-14s%s\t%s\t%s\t\t%s\n", signal_name(signal),
 				   policy->stop ? "Yes" : "No", policy->print ? "Yes" : "No",
 				   policy->pass ? "Yes" : "No", signal_description(signal));
@@ -134,14 +129,14 @@ static void print_policies(struct cli *cli, uint64_t signals)
 static uint64_t parse_signals(const char *word)
 {
 	if (strcmp(word, "all") == 0)
-		return ~(signal_bit(SIGINT) | signal_bit(SIGTRAP) | signal_bit(32) |
-			 signal_bit(33));
+		return ~(signal_mask(SIGINT) | signal_mask(SIGTRAP) | signal_mask(32) |
+			 signal_mask(33));
 	int first = signal_named(word), last = first;
 	if (!first && (!take_range(&word, &first, &last) || first < 1 || last >= SIGNAL_COUNT))
 		return 0;
 	uint64_t signals = 0;
 	for (; first <= last; first++)
-		signals |= signal_bit(first);
+		signals |= signal_mask(first);
 	return signals;
 }
 
@@ -172,7 +167,7 @@ static struct error *handle(struct cli *cli, const char *arguments)
 		if (!named && !apply_action(word, &changed.signals[0]))
 			return error_create(ERROR_USAGE, "Unrecognized flag word: \"%s\".", word);
 		for (int signal = 1; !named && signal < SIGNAL_COUNT; signal++)
-			if (signals & signal_bit(signal))
+			if (signals & signal_mask(signal))
 				apply_action(word, &changed.signals[signal]);
 	}
 	if (!signals)

@@ -53,6 +53,7 @@ struct breakpoint {
 	site_list sites;     /* by address; none while pending, or if it is not on code */
 	VEC(int) syscalls;   /* those caught; none means all */
 	struct watch *watch; /* for watchpoints */
+	bool sites_changed;  /* and that is yet to be reported */
 	char *canonical;     /* `spec`, made independent of the current source file */
 };
 

@@ -93,6 +93,12 @@ static struct error *abandoned(const char *what)
 		what);
 }
 
+/* These end with the call. Any other was meant for the program, which must still get it. */
+static bool is_own_doing(int signal)
+{
+	return signal_is_synchronous(signal) || signal == SIGABRT || signal == SIGPIPE;
+}
+
 /* Says whether the call has returned; `signal` is what to deliver when it goes on. */
 static struct error *examine(struct controller *control, const struct stop *stop, uint64_t back,
 			     bool *returned, int *signal)
@@ -123,6 +129,8 @@ static struct error *examine(struct controller *control, const struct stop *stop
 	*signal = policy->pass ? stop->signal : 0;
 	if (!policy->stop)
 		return nullptr;
+	if (!is_own_doing(stop->signal))
+		owe_signal(control, stop->thread, stop->signal, true);
 	return abandoned(arena_printf(&control->arena, "The program received signal %s, %s",
 				      signal_name(stop->signal), signal_description(stop->signal)));
 }
@@ -135,6 +143,8 @@ static struct error *perform(struct controller *control, const struct call *call
 	AUTO_VEC trap_list traps = {};
 	VEC_PUSH(&traps, trap_at(control, end));
 	traps_append(&traps, landmark_traps(control, LANDMARK_TERMINATE));
+	step_clear(&control->step);
+	TRY(sync_signals(control));
 	struct resume request = {call->thread, RESUME_CONTINUE, 0, RESUME_STAY};
 	for (bool returned = false; !returned;) {
 		struct trap failed;
@@ -160,7 +170,8 @@ struct error *control_call(struct controller *control, const struct call *call)
 	struct target *target = control->target;
 	if (control->moving)
 		return error_failed("Cannot call functions while the program is running.");
-	if (control->fork.kind != STOP_NONE || control->in_syscall_stop)
+	if (control->fork.kind != STOP_NONE || control->kernel_thread == call->thread->number ||
+	    (target->live->is_in_kernel && target->live->is_in_kernel(target, call->thread)))
 		return error_failed("Cannot call functions from inside a caught system call.");
 	uint64_t back = 0;
 	TRY(find_return_address(control, &back));
@@ -174,6 +185,7 @@ struct error *control_call(struct controller *control, const struct call *call)
 	if (control->held.kind != STOP_NONE || control->moving)
 		return error;
 	struct error *unrestored = restore(target, call->thread, &saved);
+	traps_lift(control);
 	forget_state(control);
 	call->thread->signal = signal;
 	target->event_thread = target_thread_by_number(target, event_thread);

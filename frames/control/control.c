@@ -107,24 +107,6 @@ void control_announce(struct controller *control)
 								 : target->threads.items[0]});
 }
 
-/* Leaves each thread's `signal` as what the program is to get when it is let go. */
-static void hand_back_signals(struct controller *control)
-{
-	struct stop *held = &control->held;
-	if (held->kind == STOP_SIGNAL && held->thread && held->signal < SIGNAL_COUNT)
-		VEC_PUSH(&control->owed,
-			 (struct owed_signal){held->thread->number, held->signal,
-					      .by_policy = held->signal == SIGTRAP});
-	VEC_EACH(thread, &control->target->threads)
-		(*thread)->signal = 0;
-	VEC_EACH(owed, &control->owed) {
-		struct thread *thread = target_thread_by_number(control->target, owed->thread);
-		if (thread &&
-		    (!owed->by_policy || control->host.settings->signals[owed->signal].pass))
-			thread->signal = owed->signal;
-	}
-}
-
 void control_unbind(struct controller *control, bool detached)
 {
 	if (!control->target)
@@ -140,7 +122,8 @@ void control_unbind(struct controller *control, bool detached)
 	control->running = control->moving = control->interrupting = false;
 	control->catches_syscalls = control->modules_stale = false;
 	control->passed_signals = 0;
-	control->vfork_thread = control->watch_thread = 0;
+	control->vfork_thread = control->watch_thread = control->kernel_thread = 0;
+	control->storm = (struct storm){};
 	control->target = nullptr;
 	track_threads(control);
 	notify(control, (struct run_event){EVENT_ENDED, .pid = pid, .detached = detached});
@@ -200,15 +183,6 @@ static void settle(struct controller *control, struct halt *halt)
 		add_result(control, halt);
 }
 
-/* If we are killed at the prompt, a process that was running before we came runs on unharmed. */
-static void lift_traps(struct controller *control)
-{
-	trap_list none = {};
-	struct trap failed;
-	if (control->target->kind == TARGET_PTRACE && control->target->attached)
-		error_destroy(traps_install(control, &none, &failed));
-}
-
 static void announce(struct controller *control, struct halt *halt, bool more_steps)
 {
 	halt->pid = control->target->pid;
@@ -216,13 +190,14 @@ static void announce(struct controller *control, struct halt *halt, bool more_st
 	halt->hit_count = control->hits.count;
 	control->running = control->interrupting = false;
 	step_clear(&control->step);
+	control->storm = (struct storm){};
 	traps_cool(control);
 	control->hardware_is_full = false;
 	if (halt->thread) {
 		if (control->modules_stale)
 			refresh_modules(control);
 		settle(control, halt);
-		lift_traps(control);
+		traps_lift(control);
 	}
 	notify(control, (struct run_event){EVENT_STOPPED, .halt = halt, .more_steps = more_steps});
 	plan_clear(&control->plan);
@@ -263,17 +238,6 @@ struct error *complete_plan(struct controller *control, struct thread *thread)
 	return start(control, &rest, nullptr);
 }
 
-static void replace_signal(struct controller *control, const struct motion *motion)
-{
-	int thread = motion->thread->number;
-	for (size_t i = control->owed.count; i-- > 0;)
-		if (control->owed.items[i].thread == thread && !control->owed.items[i].can_wait)
-			VEC_DROP(&control->owed, &control->owed.items[i]);
-	if (motion->signal > 0 && motion->signal < SIGNAL_COUNT)
-		VEC_PUSH(&control->owed,
-			 (struct owed_signal){thread, motion->signal, .seen = true});
-}
-
 /* Except on x86, the program's own breakpoint instruction would only trap again. */
 static struct error *skip_own_trap(struct controller *control, struct thread *thread)
 {
@@ -297,7 +261,7 @@ struct error *control_resume(struct controller *control, const struct motion *mo
 	arena_free(&control->arena);
 	TRY(skip_own_trap(control, motion->thread));
 	if (motion->set_signal)
-		replace_signal(control, motion);
+		replace_signal(control, motion->thread, motion->signal);
 	/* The user may have assigned to what is watched. */
 	VEC_EACH(breakpoint, &control->breakpoints)
 		if ((*breakpoint)->watch && (*breakpoint)->enabled)

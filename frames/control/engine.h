@@ -7,6 +7,11 @@
 #include "frames/eval/expression.h"
 #include "frames/eval/format.h"
 
+enum {
+	/* How many frames are searched for one that a signal interrupted. */
+	HANDLER_DEPTH_MAX = 256,
+};
+
 /* A thread at a place whose breakpoints have been dealt with. It must get past them unseen. */
 struct standing {
 	int thread;
@@ -14,10 +19,19 @@ struct standing {
 	bool repeats; /* one hardware step does not leave the instruction */
 };
 
-/* A thread that was sent to a signal handler instead of moving on. */
+/* A thread that will come again to a trap that it has reported, mostly from a signal handler. */
 struct detour {
 	int thread;
 	struct regs regs; /* as they will be when it comes back */
+	bool by_flag;     /* it was only about to get past a debug register, which is now gone */
+};
+
+/* Signals that keep getting in the way of one step. */
+struct storm {
+	int thread;
+	uint64_t pc, sp;
+	unsigned signals;
+	bool handler_stops; /* a handler has come to one of our traps */
 };
 
 struct owed_signal {
@@ -38,6 +52,8 @@ struct step {
 	bool lifts_watches;
 	bool to_syscall; /* it ends on entering the kernel */
 	bool alone;
+	bool admits_handlers; /* routine signals are delivered within it, unseen */
+	struct regs before;
 };
 
 struct known_thread {
@@ -99,11 +115,11 @@ struct controller {
 	struct stop fork;  /* whose child is still held */
 	struct plan plan;
 	struct step step;
-	bool in_syscall_stop; /* the last stop was inside the kernel, where registers do not hold */
-	int watch_thread;     /* it has yet to make the access that a watchpoint stopped */
+	int kernel_thread; /* it stopped on entering the kernel, where registers do not hold */
+	int watch_thread;  /* it has yet to make the access that a watchpoint stopped */
 	uint64_t watch_address;
-	int vfork_thread;      /* it waits for a child that shares its memory */
-	uint64_t signalled_at; /* where a signal last got in the way of a step */
+	int vfork_thread; /* it waits for a child that shares its memory */
+	struct storm storm;
 	VEC(struct standing) standing;
 	VEC(struct detour) detours;
 	VEC(struct owed_signal) owed;
@@ -162,6 +178,8 @@ bool thread_in_syscall(struct controller *control, struct thread *thread);
 [[nodiscard]] struct error *thread_trace(struct controller *control, struct thread *thread,
 					 struct trace **trace);
 bool lift_at(struct controller *control, struct code_point point, struct instruction *instruction);
+/* Whether x86's resume flag will take it past a debug register at its PC. */
+bool thread_passes_hardware(struct controller *control, struct thread *thread);
 /* False for what is known to be data among the code, such as a literal pool. */
 bool may_be_code(struct controller *control, uint64_t address);
 struct code_point point_of_pointer(struct controller *control, uint64_t pointer);
@@ -178,6 +196,8 @@ bool traps_cool(struct controller *control);
 /* Makes the target hold exactly these, which it sorts. On failure, `failed` names one. */
 [[nodiscard]] struct error *traps_install(struct controller *control, trap_list *traps,
 					  struct trap *failed);
+/* Due at the prompt: if we are killed there, a process that we attached to runs on unharmed. */
+void traps_lift(struct controller *control);
 /* Installs what the breakpoints, the plan and the step need now. */
 [[nodiscard]] struct error *traps_sync(struct controller *control, struct trap *failed);
 
@@ -188,7 +208,34 @@ bool traps_cool(struct controller *control);
 void mark_standing(struct controller *control, const struct thread *thread, uint64_t pc);
 /* Null unless the thread is marked. */
 struct standing *standing_of(struct controller *control, const struct thread *thread);
-/* Whether the thread has just come back, unchanged, from a signal handler. */
+
+/* signals.c */
+
+/* Notes a signal that the thread is to get; `seen` says that the program halts for it. */
+void owe_signal(struct controller *control, struct thread *thread, int signal, bool seen);
+/* Whether it comes from the instruction at which it is reported. */
+bool signal_is_synchronous(int signal);
+/* Forgets those that are no longer to be delivered. */
+void prune_signals(struct controller *control);
+/* The one that must be delivered before the thread's next step; or null. */
+struct owed_signal *urgent_signal(struct controller *control, int thread);
+/* Gives its number, and forgets it. */
+int take_signal(struct controller *control, struct owed_signal *owed);
+/* Makes `signal`, or none for 0, what the thread gets in place of the one that it stopped for. */
+void replace_signal(struct controller *control, const struct thread *thread, int signal);
+/* Leaves with the target what the program is to get when it is let go. */
+void hand_back_signals(struct controller *control);
+/* Tells the target which signals need no stop now. */
+[[nodiscard]] struct error *sync_signals(struct controller *control);
+/* Whether signals come faster than the thread's step from `pc` can be made without them. */
+bool storm_blocks_step(const struct controller *control, const struct thread *thread, uint64_t pc);
+/* The thread has come to a trap, or made a step. */
+void storm_note_arrival(struct controller *control, const struct thread *thread, uint64_t pc,
+			uint64_t sp, bool stepped);
+void add_detour(struct controller *control, struct detour detour);
+/* Sends a thread, which has these registers, to a handler; its step is made after that. */
+void begin_detour(struct controller *control, struct thread *thread, const struct regs *regs);
+/* Whether the thread has just come back, unchanged, to a trap that it has reported. */
 bool ends_detour(struct controller *control, struct thread *thread);
 
 /* step.c */

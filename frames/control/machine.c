@@ -4,6 +4,7 @@
 
 enum {
 	THUMB_BIT = 1 << 5,
+	X86_RESUME_FLAG = 1 << 16,
 	IT_BITS = 0x0600fc00,
 	/* The kernel's ERESTART_RESTARTBLOCK to ERESTARTSYS, which programs never see. */
 	FIRST_RESTART = -516,
@@ -43,11 +44,21 @@ bool thread_in_syscall(struct controller *control, struct thread *thread)
 	       (int64_t)thread_register(control, thread, X86_ORIG_RAX) >= 0;
 }
 
+bool thread_passes_hardware(struct controller *control, struct thread *thread)
+{
+	return control->target->arch->id == ARCH_X86_64 &&
+	       (thread_register(control, thread, X86_EFLAGS) & X86_RESUME_FLAG);
+}
+
 struct error *thread_jump(struct controller *control, struct thread *thread, struct code_point to)
 {
 	struct target *target = control->target;
 	if (thread_in_syscall(control, thread))
 		TRY(target_set_register(target, thread, X86_ORIG_RAX, UINT64_MAX));
+	if (thread_passes_hardware(control, thread))
+		TRY(target_set_register(target, thread, X86_EFLAGS,
+					thread_register(control, thread, X86_EFLAGS) &
+						~X86_RESUME_FLAG));
 	if (target->arch->id == ARCH_ARM) {
 		uint64_t before = thread_register(control, thread, ARM_CPSR),
 			 status = before & ~IT_BITS;

@@ -45,8 +45,7 @@ static void announce_module(struct controller *control, enum run_event_kind kind
 static void drop_module(struct controller *control, struct known_module *known)
 {
 	VEC_EACH(breakpoint, &control->breakpoints)
-		if (sites_drop(*breakpoint, known->start, known->end))
-			control_breakpoint_changed(control, *breakpoint);
+		(*breakpoint)->sites_changed |= sites_drop(*breakpoint, known->start, known->end);
 	VEC_EACH(trap, &control->inserted)
 		if (trap->address >= known->start && trap->address < known->end)
 			VEC_PUSH(&control->stranded, *trap);
@@ -87,12 +86,10 @@ static void add_module(struct controller *control, struct module *module)
 	announce_module(control, EVENT_LIBRARY_LOADED, &known);
 	VEC_EACH(each, &control->breakpoints) {
 		struct breakpoint *breakpoint = *each;
-		bool changed = false;
 		if (breakpoint->canonical)
 			error_destroy(sites_extend(control, breakpoint, module,
-						   &(struct viewpoint){}, &changed));
-		if (changed)
-			control_breakpoint_changed(control, breakpoint);
+						   &(struct viewpoint){},
+						   &breakpoint->sites_changed));
 	}
 }
 
@@ -106,10 +103,15 @@ void track_modules(struct controller *control)
 	for (size_t i = 0; i < control->space->modules.count; i++)
 		if (!is_known(control, control->space->modules.items[i]))
 			add_module(control, control->space->modules.items[i]);
-	/* The loader may have moved or relocated what is watched. */
-	VEC_EACH(breakpoint, &control->breakpoints)
-		if ((*breakpoint)->watch && control->target)
-			watch_refresh(control, *breakpoint);
+	VEC_EACH(each, &control->breakpoints) {
+		struct breakpoint *breakpoint = *each;
+		if (breakpoint->sites_changed)
+			control_breakpoint_changed(control, breakpoint);
+		breakpoint->sites_changed = false;
+		/* The loader may have moved or relocated what is watched. */
+		if (breakpoint->watch && control->target)
+			watch_refresh(control, breakpoint);
+	}
 }
 
 void refresh_modules(struct controller *control)

@@ -1,11 +1,6 @@
 /* Setting the program going: first past the traps that threads stand on, then as planned. */
 #include "frames/control/engine.h"
 
-enum {
-	/* Handlers that never return leave theirs behind. */
-	DETOURS_MAX = 64,
-};
-
 struct standing *standing_of(struct controller *control, const struct thread *thread)
 {
 	VEC_EACH(standing, &control->standing)
@@ -20,23 +15,6 @@ void mark_standing(struct controller *control, const struct thread *thread, uint
 	if (standing)
 		VEC_DROP(&control->standing, standing);
 	VEC_PUSH(&control->standing, (struct standing){.thread = thread->number, .pc = pc});
-}
-
-bool ends_detour(struct controller *control, struct thread *thread)
-{
-	const struct arch *arch = control->target->arch;
-	const struct regs *regs = nullptr;
-	if (!control->detours.count || !succeeded(target_regs(control->target, thread, &regs)))
-		return false;
-	VEC_EACH(detour, &control->detours) {
-		/* The status register comes last, and has bits that stepping changes. */
-		if (detour->thread == thread->number &&
-		    memcmp(detour->regs.value, regs->value, arch->status * sizeof(uint64_t)) == 0) {
-			VEC_DROP(&control->detours, detour);
-			return true;
-		}
-	}
-	return false;
 }
 
 static bool is_locked(const struct controller *control)
@@ -63,35 +41,7 @@ static void prune(struct controller *control)
 		    point.address != standing->pc || thread_in_syscall(control, thread))
 			VEC_DROP(&control->standing, standing);
 	}
-	for (size_t i = control->owed.count; i-- > 0;) {
-		struct owed_signal *owed = &control->owed.items[i];
-		if (!target_thread_by_number(control->target, owed->thread) ||
-		    (owed->by_policy && !control->host.settings->signals[owed->signal].pass))
-			VEC_DROP(&control->owed, owed);
-	}
-}
-
-static struct owed_signal *urgent_signal(struct controller *control, int thread)
-{
-	VEC_EACH(owed, &control->owed)
-		if (owed->thread == thread && !owed->can_wait)
-			return owed;
-	return nullptr;
-}
-
-/* A handler runs with every trap in and every thread going; the step is made after it. */
-static void begin_detour(struct controller *control, struct thread *thread)
-{
-	struct standing *standing = standing_of(control, thread);
-	if (standing && trap_blocks(control, thread, standing->pc)) {
-		if (control->detours.count == DETOURS_MAX)
-			VEC_DROP(&control->detours, control->detours.items);
-		VEC_PUSH(&control->detours, (struct detour){thread->number, thread->regs});
-	}
-	if (standing)
-		VEC_DROP(&control->standing, standing);
-	if (thread->number == control->plan.thread && control->plan.wants_step)
-		control->plan.detoured = true;
+	prune_signals(control);
 }
 
 /* `stepi` after a stop for a signal goes to the handler's first instruction. */
@@ -106,7 +56,7 @@ static bool can_step_now(struct controller *control, struct thread *thread)
 	struct owed_signal *owed = urgent_signal(control, thread->number);
 	if (!owed || steps_into_handler(control, owed))
 		return true;
-	begin_detour(control, thread);
+	begin_detour(control, thread, &thread->regs);
 	return false;
 }
 
@@ -126,13 +76,6 @@ static struct thread *next_to_step(struct controller *control)
 	thread = target_thread_by_number(target, control->plan.thread);
 	bool wanted = thread && control->plan.wants_step && !control->plan.detoured;
 	return wanted && can_step_now(control, thread) ? thread : nullptr;
-}
-
-static int take_signal(struct controller *control, struct owed_signal *owed)
-{
-	int signal = owed->signal;
-	VEC_DROP(&control->owed, owed);
-	return signal;
 }
 
 static struct resume step_request(struct controller *control, struct thread *thread)
@@ -166,25 +109,12 @@ static struct resume run_request(struct controller *control)
 	return request;
 }
 
-static struct error *sync_signals(struct controller *control)
+static bool owes_more(struct controller *control)
 {
-	uint64_t passed = 0;
-	for (int signal = 1; signal < SIGNAL_COUNT; signal++) {
-		const struct signal_policy *policy = &control->host.settings->signals[signal];
-		passed |= (uint64_t)(policy->pass && !policy->stop && !policy->print)
-			  << (signal - 1);
-	}
-	/* Only a stub that lets a handler run under a step needs to be told to stop doing so. */
-	if (control->step.thread && control->target->kind == TARGET_REMOTE)
-		passed = 0;
-	if (passed == control->passed_signals)
-		return nullptr;
-	control->passed_signals = passed;
-	struct error *error = control->target->live->pass_signals(control->target, passed);
-	if (error && error->kind != ERROR_UNSUPPORTED)
-		return error;
-	error_destroy(error);
-	return nullptr;
+	VEC_EACH(owed, &control->owed)
+		if (may_run(control, owed->thread))
+			return true;
+	return false;
 }
 
 static struct error *sync_syscalls(struct controller *control)
@@ -262,5 +192,8 @@ struct error *move_on(struct controller *control)
 	forget_state(control);
 	TRY(target->live->resume(target, &request));
 	control->moving = true;
+	/* A resume carries one signal, so the next needs a stop of its own. */
+	if (!stepper && request.signal && owes_more(control))
+		return target->live->interrupt(target);
 	return nullptr;
 }

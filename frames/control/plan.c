@@ -1,10 +1,6 @@
 /* Turning a motion into a plan, and following the plan from one arrival to the next. */
 #include "frames/control/engine.h"
 
-enum {
-	HANDLER_DEPTH_MAX = 256,
-};
-
 void plan_clear(struct plan *plan)
 {
 	VEC_FREE(&plan->traps);

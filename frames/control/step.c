@@ -115,6 +115,8 @@ struct error *step_prepare(struct controller *control, struct thread *thread)
 	TRY(thread_point(control, thread, &point, nullptr));
 	struct step *step = &control->step;
 	*step = (struct step){.thread = thread->number, .from = point.address, .alone = true};
+	step->before = thread->regs;
+	step->admits_handlers = storm_blocks_step(control, thread, point.address);
 	step->lifts_watches = control->watch_thread == thread->number;
 	if (thread_in_syscall(control, thread)) {
 		step->alone = false;
@@ -130,6 +132,7 @@ struct error *step_prepare(struct controller *control, struct thread *thread)
 	if (!lift_at(control, point, &instruction)) {
 		/* With no trap to end it, the fault that it must raise does. */
 		step->by_hardware = can_step;
+		step->admits_handlers = false;
 		return nullptr;
 	}
 	if (instruction.loads_exclusive && prepare_exclusive(control, instruction))
@@ -138,7 +141,15 @@ struct error *step_prepare(struct controller *control, struct thread *thread)
 		prepare_syscall(control, thread, &instruction);
 		return nullptr;
 	}
-	step->by_hardware = can_step && !(standing && standing->repeats);
 	step->repeats = instruction.control == CONTROL_NEXT;
-	return step->by_hardware ? nullptr : prepare_software(control, thread, &instruction);
+	step->by_hardware = can_step && !step->admits_handlers && !(standing && standing->repeats);
+	if (step->by_hardware)
+		return nullptr;
+	struct error *error = prepare_software(control, thread, &instruction);
+	if (!error || !can_step)
+		return error;
+	error_destroy(error);
+	step->by_hardware = true;
+	step->admits_handlers = false;
+	return nullptr;
 }

@@ -5,10 +5,6 @@
 #include <inttypes.h>
 #include <signal.h>
 
-enum {
-	FIRST_REALTIME_SIGNAL = 32,
-};
-
 static bool process_ended(const struct controller *control)
 {
 	return control->held.kind == STOP_EXITED || control->held.kind == STOP_KILLED;
@@ -59,8 +55,7 @@ static struct error *arrive(struct controller *control, struct thread *thread, b
 	uint64_t pc = point.address;
 	int number = thread->number;
 	mark_standing(control, thread, pc);
-	if (stepped)
-		control->signalled_at = 0;
+	storm_note_arrival(control, thread, pc, sp, stepped);
 	if (stepped && control->watch_thread == number) {
 		control->watch_thread = 0;
 		check_watches(control, thread, control->watch_address);
@@ -78,30 +73,6 @@ static struct error *arrive(struct controller *control, struct thread *thread, b
 	if (!control->hits.count && number == control->plan.thread)
 		TRY(plan_arrive(control, thread, stepped));
 	return conclude(control, (struct halt){.thread = thread});
-}
-
-static bool is_synchronous(int signal)
-{
-	return signal == SIGSEGV || signal == SIGBUS || signal == SIGILL || signal == SIGFPE ||
-	       signal == SIGTRAP || signal == SIGSYS;
-}
-
-/*
- * A timer may fire faster than we can step after its handler. So the second signal to get in the
- * way of the same instruction waits until that instruction is done.
- */
-static void owe_signal(struct controller *control, struct thread *thread, int signal, bool seen)
-{
-	struct owed_signal owed = {thread->number, signal, .by_policy = true, .seen = seen};
-	if (!seen && control->step.thread == thread->number && !is_synchronous(signal)) {
-		owed.can_wait = control->signalled_at == control->step.from;
-		control->signalled_at = control->step.from;
-	}
-	VEC_EACH(other, &control->owed)
-		if (owed.can_wait && other->thread == owed.thread && other->signal == signal &&
-		    signal < FIRST_REALTIME_SIGNAL)
-			return;
-	VEC_PUSH(&control->owed, owed);
 }
 
 static struct error *handle_signal(struct controller *control, struct thread *thread, int signal)
@@ -285,9 +256,36 @@ static struct error *handle_thread_gone(struct controller *control, struct threa
 	return nullptr;
 }
 
+static bool was_interrupted_at(struct trace *trace, uint64_t pc)
+{
+	const struct frame *frame;
+	for (size_t i = 1; i < HANDLER_DEPTH_MAX && (frame = stack_frame(trace_stack(trace), i));
+	     i++)
+		if (frame->interrupted && frame->pc == pc)
+			return true;
+	return false;
+}
+
+/* A step that admits handlers may be stopped inside one, which makes that a detour. */
+static void notice_handler(struct controller *control)
+{
+	struct step *step = &control->step;
+	struct thread *thread = target_thread_by_number(control->target, step->thread);
+	struct code_point point;
+	if (!step->admits_handlers || !thread ||
+	    !succeeded(thread_point(control, thread, &point, nullptr)) ||
+	    point.address == step->from || traps_include(&step->traps, point.address))
+		return;
+	struct trace *trace = nullptr;
+	if (succeeded(thread_trace(control, thread, &trace)) &&
+	    was_interrupted_at(trace, step->from))
+		begin_detour(control, thread, &step->before);
+}
+
 struct error *handle_stop(struct controller *control, const struct stop *stop)
 {
-	control->in_syscall_stop = stop->kind == STOP_SYSCALL_ENTRY;
+	control->kernel_thread =
+		stop->kind == STOP_SYSCALL_ENTRY && stop->thread ? stop->thread->number : 0;
 	if (stop->kind == STOP_EXITED || stop->kind == STOP_KILLED) {
 		report_halt(control,
 			    (struct halt){stop->kind == STOP_EXITED ? HALT_EXITED : HALT_KILLED,
@@ -298,6 +296,7 @@ struct error *handle_stop(struct controller *control, const struct stop *stop)
 		return handle_thread_gone(control, stop->thread);
 	if (!stop->thread)
 		return error_failed("The target stopped without naming a thread.");
+	notice_handler(control);
 	switch (stop->kind) {
 	case STOP_SIGNAL:
 		return stop->signal == SIGTRAP ? handle_trap(control, stop)

@@ -194,6 +194,7 @@ static struct error *claim_hardware(struct controller *control, struct breakpoin
 		watch_refresh(control, breakpoint);
 	struct trap failed;
 	struct error *error = traps_sync(control, &failed);
+	traps_lift(control);
 	if (error && failed.kind != TRAP_SOFTWARE)
 		return error;
 	error_destroy(error);

@@ -3,7 +3,6 @@
 
 enum {
 	HOT_PASSES = 16,
-	X86_RESUME_FLAG = 1 << 16,
 };
 
 bool traps_include(const trap_list *traps, uint64_t address)
@@ -47,6 +46,18 @@ static void add_breakpoint(struct controller *control, struct breakpoint *breakp
 	}
 }
 
+/* With one of each kind on an instruction, a thread would report it twice. */
+static void prefer_hardware(trap_list *traps)
+{
+	VEC_EACH(hardware, traps) {
+		if (hardware->kind != TRAP_HARDWARE)
+			continue;
+		VEC_EACH(other, traps)
+			if (other->kind == TRAP_SOFTWARE && other->address == hardware->address)
+				*other = *hardware;
+	}
+}
+
 static void add_wanted(struct controller *control, trap_list *traps)
 {
 	VEC_EACH(breakpoint, &control->breakpoints)
@@ -61,20 +72,31 @@ static void add_wanted(struct controller *control, trap_list *traps)
 		VEC_PUSH(traps,
 			 trap_at(control, (struct code_point){control->plan.stepping.address,
 							      control->plan.stepping.isa, 0}));
+	prefer_hardware(traps);
 }
 
 bool trap_blocks(struct controller *control, struct thread *thread, uint64_t pc)
 {
-	/* After a hardware breakpoint, x86 sets a flag with which the next try gets past it. */
-	bool passes_hardware = control->target->arch->id == ARCH_X86_64 &&
-			       (thread_register(control, thread, X86_EFLAGS) & X86_RESUME_FLAG);
 	AUTO_VEC trap_list traps = {};
 	add_wanted(control, &traps);
 	VEC_EACH(trap, &traps)
-		if (trap->address == pc && (trap->kind == TRAP_SOFTWARE ||
-					    (trap->kind == TRAP_HARDWARE && !passes_hardware)))
-			return true;
+		if (trap->address == pc && trap->kind <= TRAP_HARDWARE)
+			return trap->kind == TRAP_SOFTWARE ||
+			       !thread_passes_hardware(control, thread);
 	return false;
+}
+
+/* A thread that was let go from a debug register, but has not run yet, will hit its successor. */
+static void note_passing_threads(struct controller *control, uint64_t address)
+{
+	VEC_EACH(each, &control->target->threads) {
+		struct thread *thread = *each;
+		struct code_point point;
+		if (!standing_of(control, thread) &&
+		    succeeded(thread_point(control, thread, &point, nullptr)) &&
+		    point.address == address && thread_passes_hardware(control, thread))
+			add_detour(control, (struct detour){thread->number, thread->regs, true});
+	}
 }
 
 bool traps_cool(struct controller *control)
@@ -82,7 +104,10 @@ bool traps_cool(struct controller *control)
 	bool were_hot = false;
 	VEC_EACH(breakpoint, &control->breakpoints) {
 		VEC_EACH(site, &(*breakpoint)->sites) {
-			were_hot |= is_hot(control, site);
+			if (is_hot(control, site) && (*breakpoint)->kind != BREAK_HARDWARE) {
+				note_passing_threads(control, site->address);
+				were_hot = true;
+			}
 			site->passes = 0;
 		}
 	}
@@ -153,6 +178,15 @@ struct error *traps_install(struct controller *control, trap_list *traps, struct
 	}
 	VEC_SORT(inserted, compare_traps);
 	return first;
+}
+
+void traps_lift(struct controller *control)
+{
+	trap_list none = {};
+	struct trap failed;
+	if (!control->running && control->target->kind == TARGET_PTRACE &&
+	    control->target->attached)
+		error_destroy(traps_install(control, &none, &failed));
 }
 
 static bool is_lifted(const struct controller *control, const struct trap *trap)

@@ -149,6 +149,12 @@ static bool can_step([[maybe_unused]] struct target *target)
 #endif
 }
 
+static bool is_in_kernel([[maybe_unused]] struct target *target, struct thread *thread)
+{
+	int event = task_event(thread);
+	return task_of(thread)->in_syscall || (event > 0 && event != PTRACE_EVENT_STOP);
+}
+
 static int event_fd(struct target *target)
 {
 	return process_of(target)->events;
@@ -208,6 +214,8 @@ static const struct live_ops live_ops = {
 	.pass_signals = pass_signals,
 	.catch_syscalls = catch_syscalls,
 	.follow_fork = process_follow_fork,
+	.queue_signal = task_queue_signal,
+	.is_in_kernel = is_in_kernel,
 	.name_threads = name_threads,
 	.save_extended = task_save_extended,
 	.restore_extended = task_restore_extended,

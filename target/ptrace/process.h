@@ -24,7 +24,7 @@ struct task {
 	bool takes_signal;   /* it is at a stop from which the kernel can deliver one */
 	bool in_syscall;     /* its last stop was inside a system call */
 	int owed;            /* a signal to deliver when it next runs */
-	int injected;        /* a signal that we sent it, which is not to be reported */
+	uint64_t injected;   /* signals that we sent it, which are not to be reported */
 	struct stop pending; /* seen but not yet reported */
 	siginfo_t signal;    /* the last one that was not ours */
 	unsigned debug_version;
@@ -113,6 +113,11 @@ void process_await_event(struct process *process);
 struct error *process_resume(struct target *target, const struct resume *request);
 struct error *process_poll_stop(struct target *target, struct stop *stop);
 struct error *process_interrupt(struct target *target);
+void task_queue_signal(struct target *target, struct thread *thread, int signal);
+/* Readies a signal to be delivered as the thread runs; gives what to pass to ptrace for it. */
+int task_prepare_signal(struct process *process, struct thread *thread, int signal);
+/* The PTRACE_EVENT at which it stands; 0 for any other stop, and -1 if it is not stopped. */
+int task_event(const struct thread *thread);
 /* Waits until no thread is running. With `ask`, tells them to stop first. */
 void process_stop_all(struct process *process, bool ask);
 /* Resumes a task only as far as its next instruction; after exec, that is its first. */

@@ -2,7 +2,6 @@
 #include "target/ptrace/process.h"
 
 #include <inttypes.h>
-#include <sys/syscall.h>
 #include <unistd.h>
 
 bool holds_child(struct process *process, pid_t pid)
@@ -42,10 +41,8 @@ static struct held_task prepare_release(struct process *process, struct thread *
 	const int signals[] = {task->pending.kind == STOP_SIGNAL ? task->pending.signal : 0,
 			       task->owed, thread->signal};
 	for (size_t i = 0; i < COUNT_OF(signals); i++) {
-		if (signals[i] && !held.signal && task->takes_signal)
-			held.signal = signals[i];
-		else if (signals[i])
-			syscall(SYS_tgkill, (pid_t)process->target.pid, held.tid, signals[i]);
+		int signal = task_prepare_signal(process, thread, signals[i]);
+		held.signal = signal ? signal : held.signal;
 	}
 	return held;
 }
@@ -74,18 +71,12 @@ void release_vfork_parent(struct process *process)
 	process->vfork_memory = -1;
 }
 
-static bool is_in_vfork(const struct thread *thread)
-{
-	siginfo_t info;
-	return thread && trace(PTRACE_GETSIGINFO, thread->tid, 0, (uintptr_t)&info) == 0 &&
-	       info.si_code >> 8 == PTRACE_EVENT_VFORK;
-}
-
 /* After vfork the parent shares the child's breakpoints, so it waits until the child leaves. */
 static struct error *switch_to_child(struct process *process, pid_t child)
 {
 	struct target *target = &process->target;
-	bool shares_memory = is_in_vfork(target->event_thread);
+	bool shares_memory =
+		target->event_thread && task_event(target->event_thread) == PTRACE_EVENT_VFORK;
 	struct debug_registers debug = process->debug;
 	debug_clear(&process->debug);
 	VEC_EACH(thread, &target->threads) {

@@ -60,20 +60,42 @@ static void set_running(struct process *process, struct task *task, bool running
 	task->running = running;
 }
 
+void task_queue_signal(struct target *target, struct thread *thread, int signal)
+{
+	signal_thread(process_of(target), (pid_t)thread->tid, signal);
+	task_of(thread)->injected |= signal_mask(signal);
+}
+
+int task_prepare_signal(struct process *process, struct thread *thread, int signal)
+{
+	struct task *task = task_of(thread);
+	if (signal && !task->takes_signal) {
+		task_queue_signal(&process->target, thread, signal);
+		return 0;
+	}
+	/* A function may have been called since it arrived. */
+	if (signal && signal == task->signal.si_signo) {
+		trace(PTRACE_SETSIGINFO, thread->tid, 0, (uintptr_t)&task->signal);
+		task->signal.si_signo = 0;
+	}
+	task->takes_signal &= !signal;
+	return signal;
+}
+
+int task_event(const struct thread *thread)
+{
+	siginfo_t info;
+	if (trace(PTRACE_GETSIGINFO, thread->tid, 0, (uintptr_t)&info) != 0)
+		return -1;
+	return info.si_code > 0 ? info.si_code >> 8 : 0;
+}
+
 /* A failure means that the thread is dying, which a wait will report. */
 static void start(struct process *process, struct thread *thread, int signal)
 {
 	struct task *task = task_of(thread);
 	task_flush(process, thread);
-	if (signal && !task->takes_signal) {
-		signal_thread(process, (pid_t)thread->tid, signal);
-		task->injected = signal;
-		signal = 0;
-	} else if (signal && signal == task->signal.si_signo) {
-		/* A function may have been called since it arrived. */
-		trace(PTRACE_SETSIGINFO, thread->tid, 0, (uintptr_t)&task->signal);
-		task->signal.si_signo = 0;
-	}
+	signal = task_prepare_signal(process, thread, signal);
 	int request = task->action == RESUME_STEP ? PTRACE_SINGLESTEP
 		      : process->catch_syscalls   ? PTRACE_SYSCALL
 						  : PTRACE_CONT;
@@ -89,21 +111,17 @@ static void carry_on(struct process *process, struct thread *thread)
 		start(process, thread, 0);
 }
 
-/* A handler must not run unseen in a thread that is stepping, or running alone. */
+/* A handler must not run unseen in a thread that is stepping. */
 static bool passes(const struct process *process, const struct task *task, const struct stop *stop)
 {
-	if (stop->kind != STOP_SIGNAL)
-		return false;
-	return stop->signal == task->injected ||
-	       (task->action == RESUME_CONTINUE && process->others == RESUME_CONTINUE &&
-		(process->passed_signals >> (stop->signal - 1) & 1));
+	uint64_t passed = task->action == RESUME_CONTINUE ? process->passed_signals : 0;
+	return stop->kind == STOP_SIGNAL && ((passed | task->injected) & signal_mask(stop->signal));
 }
 
 static void pass_signal(struct process *process, struct thread *thread, int signal)
 {
 	struct task *task = task_of(thread);
-	if (signal == task->injected)
-		task->injected = 0;
+	task->injected &= ~signal_mask(signal);
 	task->pending.kind = STOP_NONE;
 	start(process, thread, signal);
 }
@@ -191,7 +209,10 @@ static void handle_birth(struct process *process, struct thread *parent, int eve
 				   .number = tid});
 		return;
 	}
-	carry_on(process, parent);
+	/* The event comes inside the system call, where registers do not yet hold. */
+	if (process->stopping)
+		trace(PTRACE_INTERRUPT, parent->tid, 0, 0);
+	start(process, parent, 0);
 }
 
 static void handle_event(struct process *process, struct thread *thread, int event)
@@ -291,10 +312,13 @@ static void start_all(struct process *process)
 			continue;
 		int signal = task->owed;
 		task->owed = 0;
-		if (task->pending.kind == STOP_SIGNAL)
-			pass_signal(process, *thread, task->pending.signal);
-		else
+		if (task->pending.kind != STOP_SIGNAL) {
 			start(process, *thread, signal);
+			continue;
+		}
+		if (signal)
+			task_queue_signal(target, *thread, signal);
+		pass_signal(process, *thread, task->pending.signal);
 	}
 }
 
@@ -313,7 +337,9 @@ struct error *process_resume(struct target *target, const struct resume *request
 		if (stop_is_stale(process, *thread))
 			task->pending.kind = STOP_NONE;
 	}
-	if (request->thread && request->signal)
+	if (request->signal && request->thread && task_of(request->thread)->owed)
+		task_queue_signal(target, request->thread, request->signal);
+	else if (request->signal && request->thread)
 		task_of(request->thread)->owed = request->signal;
 	start_all(process);
 	return nullptr;
@@ -322,9 +348,8 @@ struct error *process_resume(struct target *target, const struct resume *request
 /* False once another thread's exit, or SIGKILL, has torn it from its stop. */
 static bool is_alive(const struct thread *thread)
 {
-	siginfo_t info;
-	return trace(PTRACE_GETSIGINFO, thread->tid, 0, (uintptr_t)&info) == 0 &&
-	       info.si_code >> 8 != PTRACE_EVENT_EXIT;
+	int event = task_event(thread);
+	return event >= 0 && event != PTRACE_EVENT_EXIT;
 }
 
 /* Threads take turns, so that a busy one cannot starve the others. */

@@ -134,10 +134,10 @@ NOINLINE void signalled(void)
 	total = ticks;           /* after the signal */
 }
 
-NOINLINE void timed(void)
+NOINLINE void timed(int period)
 {
 	signal(SIGALRM, tick);
-	setitimer(ITIMER_REAL, &(struct itimerval){{0, 200}, {0, 200}}, NULL);
+	setitimer(ITIMER_REAL, &(struct itimerval){{0, period}, {0, period}}, NULL);
 	for (int i = 0; i < 200; i++) {
 		total = tail_callee(1); /* under the timer */
 		total -= 1;
@@ -148,8 +148,8 @@ NOINLINE void timed(void)
 
 int main(int argc, char **argv)
 {
-	if (argc > 1 && strcmp(argv[1], "timed") == 0)
-		timed();
+	if (argc > 2 && strcmp(argv[1], "timed") == 0)
+		timed(atoi(argv[2]));
 	if (argc > 1 && strcmp(argv[1], "signalled") == 0)
 		signalled();
 	int result = factorial(4); /* first call */
