@@ -87,6 +87,15 @@ static struct table_entry *look_up(struct choice *choice, enum method method)
 	return entry;
 }
 
+/* A function that never returns may overwrite such a register without a word in its table. */
+static bool leaves_register_unsaved(const struct arch *arch, const struct row *row)
+{
+	for (int reg = 0; reg < arch->pc; reg++)
+		if (arch_is_callee_saved(arch, reg) && !row_rule(row, reg))
+			return true;
+	return false;
+}
+
 /* Compilers' tables hold at calls. Anywhere else, and wherever something is odd, the code decides.
  */
 static bool needs_check(struct choice *choice, const struct row *row)
@@ -96,18 +105,22 @@ static bool needs_check(struct choice *choice, const struct row *row)
 	const struct arch *arch = choice->arch;
 	if (!here->spot->is_readable || row->interrupts)
 		return false;
-	/* On ARM, functions that never return overwrite registers without a word in their tables.
-	 */
+	/* An EXIDX entry may be that of the function before. */
 	if (here->frame.interrupted || result->outcome != OUTCOME_PLAUSIBLE || arch->id == ARCH_ARM)
 		return true;
 	if (row->cfa.kind == RULE_VALUE && row->cfa.base == arch->sp &&
 	    (!row->cfa.offset || row->cfa.offset % arch->stack_alignment))
 		return true;
 	const struct instruction *call = result->caller.spot->call;
+	struct code *code = &choice->unwinder->code;
 	struct code_point callee;
-	return call && call->target != row->function.start &&
-	       (callee_of(&choice->unwinder->code, call, &callee) != IMPORT_FOUND ||
-		callee.address != row->function.start);
+	if (!call)
+		return false;
+	if (call->target != row->function.start &&
+	    (callee_of(code, call, &callee) != IMPORT_FOUND ||
+	     callee.address != row->function.start))
+		return true;
+	return leaves_register_unsaved(arch, row) && call_fate(code, call) == FATE_NEVER_RETURNS;
 }
 
 /* Adds what the code says of the registers that a table leaves unmentioned. */
