@@ -37,15 +37,47 @@ static enum builtin promoted(const struct value *value)
 
 static struct type *promoted_type(const struct value *value)
 {
-	return type_is_integral(value->type) ? type_builtin(value->type->evaluator, promoted(value))
-					     : type_strip(value->type);
+	struct type *type = type_strip(value->type);
+	return type_is_integral(type) && !type->width
+		       ? type_builtin(type->evaluator, promoted(value))
+		       : type;
+}
+
+/* A _BitInt ranks by its width, just below the standard type of that width. */
+static struct type *common_with_bit_precise(const struct value *precise, const struct value *other)
+{
+	struct type *one = promoted_type(precise), *two = promoted_type(other);
+	if (type_width(one) != type_width(two))
+		return type_width(one) > type_width(two) ? one : two;
+	if (one->is_signed || !two->is_signed)
+		return two;
+	return two->width ? one : type_builtin(one->evaluator, (enum builtin)(promoted(other) + 1));
 }
 
 static int rank_of_real(const struct type *type)
 {
-	if (type->kind == TYPE_COMPLEX)
-		return (int)type->target->real_format + REAL_QUAD + 1;
+	type = type->kind == TYPE_COMPLEX ? type->target : type;
 	return type->kind == TYPE_FLOAT ? (int)type->real_format : -1;
+}
+
+/* The wider of the two, and complex if either is. */
+static struct type *common_real(struct type *one, struct type *other)
+{
+	struct type *wider = rank_of_real(one) >= rank_of_real(other) ? one : other;
+	struct type *complex = one->kind == TYPE_COMPLEX ? one : other;
+	if (wider->kind == TYPE_COMPLEX || complex->kind != TYPE_COMPLEX)
+		return wider;
+	if (rank_of_real(complex) == rank_of_real(wider))
+		return complex;
+	struct evaluator *evaluator = wider->evaluator;
+	void **known = evaluator_memo(evaluator, MEMO_COMPLEX, wider, 0);
+	if (!*known)
+		*known = type_create(
+			evaluator,
+			(struct type){TYPE_COMPLEX,
+				      arena_printf(&evaluator->arena, "complex %s", wider->name),
+				      2 * wider->size, .target = wider});
+	return *known;
 }
 
 struct type *common_type(const struct value *left, const struct value *right)
@@ -54,7 +86,10 @@ struct type *common_type(const struct value *left, const struct value *right)
 		return nullptr;
 	struct type *one = promoted_type(left), *other = promoted_type(right);
 	if (one->kind != TYPE_INTEGER || other->kind != TYPE_INTEGER)
-		return rank_of_real(one) >= rank_of_real(other) ? one : other;
+		return common_real(one, other);
+	if (one->width || other->width)
+		return one->width ? common_with_bit_precise(left, right)
+				  : common_with_bit_precise(right, left);
 	enum builtin higher = MAX(promoted(left), promoted(right));
 	struct type *type = type_builtin(one->evaluator, higher),
 		    *lower = type == one ? other : one;
@@ -78,7 +113,7 @@ static struct error *integer_operand(struct scope *scope, struct value *value, s
 		return error_failed(
 			"That operation is not available on integers of more than 8 bytes.");
 	TRY(value_to_integer(scope, value, &number));
-	unsigned spare = 64 - (unsigned)type->size * 8;
+	unsigned spare = 64 - type_width(type);
 	*bits = type->is_signed ? (uint64_t)sign_extend((uint64_t)number, 64 - spare)
 				: (uint64_t)number << spare >> spare;
 	return nullptr;
@@ -151,7 +186,7 @@ static struct error *shift(struct scope *scope, enum operation operation, struct
 	uint64_t bits = 0, count = 0;
 	TRY(integer_operand(scope, left, type, &bits));
 	TRY(integer_operand(scope, right, promoted_type(right), &count));
-	if (count >= type->size * 8 && !scope->types_only)
+	if (count >= type_width(type) && !scope->types_only)
 		return error_failed(
 			"The shift count is negative or not less than the type's width.");
 	count %= 64;

@@ -8,6 +8,7 @@ enum {
 	TREE_HEIGHT_MAX = 128,
 	NODES_MAX = 1 << 24, /* walked to reach one element */
 	DEQUE_BLOCK = 512,
+	SHORT_STRING = 16, /* bytes, in the object itself */
 	/* The words that start a node of a tree. */
 	TREE_PARENT = 1,
 	TREE_LEFT,
@@ -80,6 +81,8 @@ static struct type *character_of(struct type *string)
 	static const enum builtin kinds[] = {BUILTIN_CHAR, BUILTIN_WCHAR, BUILTIN_CHAR16,
 					     BUILTIN_CHAR32};
 	const char *argument = strchr(library_name(string), '<') + 1;
+	if (strncmp(argument, "char8_t,", 8) == 0)
+		return type_builtin(string->evaluator, BUILTIN_UNSIGNED_CHAR);
 	for (size_t i = 0; i < COUNT_OF(kinds); i++) {
 		struct type *type = type_builtin(string->evaluator, kinds[i]);
 		size_t length = strlen(type->name);
@@ -96,6 +99,18 @@ bool is_library_string(struct type *type)
 	       (name[12] == '<' || strncmp(name + 12, "_view<", 6) == 0);
 }
 
+/* What follows an allocator with a state, and has the usual layout; null for any other. */
+static struct value *past_allocator(struct container *container, struct value *string)
+{
+	struct scope *scope = container->scope;
+	uint64_t size = 2 * word_size(container) + SHORT_STRING, whole = type_size(string->type);
+	struct value *pointer = member_at(scope, string, "_M_dataplus._M_p");
+	if (!pointer || type_strip(pointer->type)->kind != TYPE_POINTER || whole < size)
+		return nullptr;
+	struct type *rest = type_array_of(type_builtin(scope->evaluator, BUILTIN_CHAR), size);
+	return value_part(scope, string, rest, (whole - size) * 8, 0);
+}
+
 /* By the ABI rather than by its members, which Clang leaves to the library's own DWARF. */
 static bool open_string(struct container *container, struct value *value)
 {
@@ -103,11 +118,14 @@ static bool open_string(struct container *container, struct value *value)
 	uint64_t capacity = 0, address;
 	container->element = character_of(value->type);
 	container->element_at = contiguous_element;
-	if (!container->element ||
+	const char *name = type_strip(value->type)->name;
+	if (!is_view && !strstr(name, ">, std::allocator<"))
+		value = past_allocator(container, value);
+	if (!value || !container->element ||
 	    !number_at(container, word_of(container, value, nullptr, is_view), "",
 		       &container->start))
 		return false;
-	if (!is_view && !strstr(type_strip(value->type)->name, "std::__cxx11::basic_string<"))
+	if (!is_view && !strstr(name, "std::__cxx11::basic_string<"))
 		return read_link(container, container->start - 3 * word_size(container), 0,
 				 &container->count);
 	if (!number_at(container, word_of(container, value, nullptr, !is_view), "",
@@ -116,10 +134,10 @@ static bool open_string(struct container *container, struct value *value)
 	if (is_view)
 		return true;
 	/* A short string lies in the object itself, where a long one has its capacity. */
-	uint64_t short_count = 15 / container->element->size;
+	uint64_t short_count = (SHORT_STRING - 1) / container->element->size;
 	if (value_address(value, &address) &&
 	    container->start == address + 2 * word_size(container)) {
-		if (value->bytes && type_strip(value->type)->size)
+		if (value->bytes && (value->type->count || type_strip(value->type)->size))
 			container->only =
 				word_of(container, value,
 					type_array_of(container->element, container->count), 2);
@@ -294,7 +312,12 @@ static bool holds_one(struct container *container, struct value *value, struct v
 	const char *name = library_name(value->type);
 	AUTO_TEXT struct text summary = {};
 	text_printf(&summary, "std::%.*s<", (int)strcspn(name, "<"), name);
-	type_format(container->element, nullptr, &summary);
+	if (is_library_string(container->element) &&
+	    strstr(type_strip(container->element)->name,
+		   "<char, std::char_traits<char>, std::allocator<"))
+		text_add(&summary, "std::string");
+	else
+		type_format(container->element, nullptr, &summary);
 	container->summary = arena_printf(container->scope->arena, "%s>%s", summary.data, state);
 	container->only = only;
 	container->element_at = only_element;
@@ -302,14 +325,85 @@ static bool holds_one(struct container *container, struct value *value, struct v
 	return only;
 }
 
-/* The pointer comes after the deleter. */
+/* The first base whose name starts so; or null. */
+static struct value *base_called(struct scope *scope, struct value *value, const char *start)
+{
+	struct type *type = type_resolve(value->type);
+	MEMBERS_EACH(member, type)
+		if (member->is_base && member->name &&
+		    strncmp(member->name, start, strlen(start)) == 0)
+			return value_member(scope, value, member);
+	return nullptr;
+}
+
+/* A tuple is a chain of bases, each of which holds one item. Null beyond the last. */
+static struct value *tuple_item(struct scope *scope, struct value *tuple, uint64_t index)
+{
+	for (uint64_t i = 0; tuple && i <= index; i++)
+		tuple = i < TYPE_DEPTH_MAX ? base_called(scope, tuple, "std::_Tuple_impl<")
+					   : nullptr;
+	struct value *head = tuple ? base_called(scope, tuple, "std::_Head_base<") : nullptr;
+	return member_at(scope, head, "_M_head_impl");
+}
+
+static struct value *tuple_element(struct container *container, uint64_t index)
+{
+	return tuple_item(container->scope, container->only, index);
+}
+
+static bool open_tuple(struct container *container, struct value *value)
+{
+	container->only = value;
+	container->element_at = tuple_element;
+	container->summary = "std::tuple containing";
+	while (type_template_argument(value->type, container->count))
+		if (!tuple_element(container, container->count++))
+			return false;
+	return true;
+}
+
+static bool open_variant(struct container *container, struct value *value)
+{
+	struct scope *scope = container->scope;
+	struct value *storage = member_at(scope, value, "_M_u");
+	uint64_t index;
+	if (!storage || !number_at(container, value, "_M_index", &index) ||
+	    !(container->element = type_template_argument(value->type, index)))
+		return false;
+	container->summary = arena_printf(scope->arena, "std::variant [index %" PRIu64 "]", index);
+	container->only = value_part(scope, storage, container->element, 0, 0);
+	container->element_at = only_element;
+	container->count = 1;
+	return true;
+}
+
+static bool open_span(struct container *container, struct value *value)
+{
+	container->element_at = contiguous_element;
+	if (!number_at(container, value, "_M_ptr", &container->start) ||
+	    !number_at(container, value, "_M_extent._M_extent_value", &container->count))
+		return false;
+	container->summary = arena_printf(container->scope->arena, "std::span of length %" PRIu64,
+					  container->count);
+	return true;
+}
+
 static bool open_unique(struct container *container, struct value *value)
 {
-	struct type *target = type_strip(container->element);
-	uint64_t words = type_size(value->type) / word_size(container);
-	target = type_pointer_to(target->kind == TYPE_ARRAY ? target->target : container->element);
-	return words && type_alignment(value->type) == word_size(container) &&
-	       holds_one(container, value, word_of(container, value, target, words - 1), "");
+	struct scope *scope = container->scope;
+	struct value *pointer = tuple_item(scope, member_at(scope, value, "_M_t._M_t"), 0);
+	/* Clang may leave the inner classes out. With the usual deleter the pointer is all there
+	 * is. */
+	if (!pointer && type_size(value->type) == word_size(container) &&
+	    strstr(type_strip(value->type)->name, "std::default_delete<")) {
+		struct type *target = type_strip(container->element);
+		target = target->kind == TYPE_ARRAY ? target->target : container->element;
+		pointer = word_of(container, value, type_pointer_to(target), 0);
+	}
+	if (!pointer || type_strip(pointer->type)->kind != TYPE_POINTER)
+		return false;
+	return holds_one(container, value, value_retyped(scope, pointer, type_strip(pointer->type)),
+			 "");
 }
 
 static bool open_shared(struct container *container, struct value *value)
@@ -348,6 +442,9 @@ static const struct library_class {
 } classes[] = {
 	{"vector", CONTAINER_SEQUENCE, open_vector},
 	{"deque", CONTAINER_SEQUENCE, open_deque},
+	{"span", CONTAINER_SEQUENCE, open_span},
+	{"variant", CONTAINER_SEQUENCE, open_variant},
+	{"tuple", CONTAINER_NUMBERED, open_tuple},
 	{"list", CONTAINER_NUMBERED, open_list},
 	{"set", CONTAINER_NUMBERED, open_tree},
 	{"multiset", CONTAINER_NUMBERED, open_tree},

@@ -6,7 +6,7 @@
 enum container_kind {
 	CONTAINER_STRING,
 	CONTAINER_SEQUENCE, /* shown as an array */
-	CONTAINER_NUMBERED, /* a list or a set */
+	CONTAINER_NUMBERED, /* a list, a set or a tuple */
 	CONTAINER_MAP,      /* its elements are pairs */
 	CONTAINER_POINTER,  /* its one element is the plain pointer */
 	CONTAINER_OPTIONAL,

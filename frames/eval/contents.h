@@ -79,6 +79,8 @@ bool value_lacks_all(const struct value *value);
 const char *lack_name(enum lack lack);
 /* The low 64 bits of an integer or pointer of this type, with its sign extended. */
 uint64_t bits_of(struct type *type, const uint8_t *bytes);
+/* An integer of any width as `size` bytes, cut or with its sign extended. */
+uint8_t *integer_resized(struct scope *scope, struct type *type, const uint8_t *bytes, size_t size);
 [[nodiscard]] struct error *value_to_real(struct scope *scope, struct value *value, real *result);
 
 void copy_bits(uint8_t *to, uint64_t to_offset, const uint8_t *from, uint64_t from_offset,

@@ -48,15 +48,6 @@ static bool find_caller(struct site *site, struct site *caller)
 	       (!machine->doubt || site->frame.machine->doubt);
 }
 
-static struct die *call_of(struct site *caller)
-{
-	struct code *code = caller->code;
-	if (!code->sought_call_site)
-		code->call_site = call_site_in(code->innermost, code->address + 1);
-	code->sought_call_site = true;
-	return code->call_site;
-}
-
 /* Whether this very call entered the site's function, with no tail call since. */
 static bool leads_to(struct site *caller, struct die *call, struct site *site)
 {
@@ -101,7 +92,7 @@ static size_t ask_caller(struct site *site, int reg, struct die *parameter, bool
 	struct site caller;
 	if (!site->code || !find_caller(site, &caller))
 		return 0;
-	struct die *call = call_of(&caller);
+	struct die *call = site_call(&caller);
 	DIE_EACH(argument, call) {
 		struct attribute code;
 		struct operand value;

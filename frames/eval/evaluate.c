@@ -137,7 +137,13 @@ static struct error *subscript(struct scope *scope, struct value *left, struct v
 {
 	TRY(value_unreferenced(scope, left, &left));
 	TRY(value_unreferenced(scope, right, &right));
-	if (type_is_record(left->type) && type_strip(left->type)->is_cplusplus)
+	struct type *class = type_strip(left->type);
+	struct value *elements = nullptr;
+	if (type_is_record(class) && class->name && strncmp(class->name, "std::array<", 11) == 0)
+		elements = value_member_named(scope, left, "_M_elems");
+	if (elements)
+		left = elements;
+	else if (type_is_record(class) && class->is_cplusplus)
 		return invoke_method(scope, left, "operator[]", (struct arguments){&right, 1},
 				     value);
 	bool swapped = type_is_integral(left->type);

@@ -191,6 +191,15 @@ static void format_member(struct formatter *formatter, const struct member *memb
 		formatter->shown = before;
 }
 
+static bool is_hidden(const struct format_options *options, const struct member *member)
+{
+	static const char plumbing[] = "std::__pair_base<";
+	if (member->is_static)
+		return !options->static_members;
+	return !options->raw && member->is_base && member->name &&
+	       strncmp(member->name, plumbing, strlen(plumbing)) == 0;
+}
+
 /* Gives whether there were any. */
 static bool format_members(struct formatter *formatter, struct value *record, bool bases,
 			   bool first)
@@ -198,8 +207,7 @@ static bool format_members(struct formatter *formatter, struct value *record, bo
 	struct type *type = type_resolve(record->type);
 	bool pretty = formatter->options.pretty, any = false;
 	MEMBERS_EACH(member, type) {
-		if (member->is_base != bases ||
-		    (member->is_static && !formatter->options.static_members))
+		if (member->is_base != bases || is_hidden(&formatter->options, member))
 			continue;
 		if (is_exhausted(formatter)) {
 			text_add(formatter->text, "...");

@@ -84,15 +84,31 @@ static void format_flags(struct type *type, uint64_t bits, struct text *text)
 	text_add(text, " ]");
 }
 
-static void format_member_pointer(struct formatter *formatter, struct type *type, uint64_t bits)
+/* Its second word adjusts `this`. On ARM that word says whether it is virtual; on x86, the first.
+ */
+static void format_method_pointer(struct formatter *formatter, const uint8_t *bytes)
+{
+	const struct arch *arch = evaluator_arch(formatter->scope->evaluator);
+	unsigned word = arch->word_size;
+	uint64_t pointer = load_le(bytes, word);
+	int64_t adjustment = sign_extend(load_le(bytes + word, word), word * 8);
+	bool x86 = arch->id == ARCH_X86_64;
+	if ((x86 ? pointer : (uint64_t)adjustment) & 1)
+		text_printf(formatter->text, "&virtual table offset %" PRIu64, pointer / word);
+	else if (pointer)
+		add_address(formatter, pointer);
+	else
+		text_add(formatter->text, "NULL");
+	if (adjustment >> !x86)
+		text_printf(formatter->text, ", this adjustment %" PRId64, adjustment >> !x86);
+}
+
+static void format_field_pointer(struct formatter *formatter, struct type *type, uint64_t bits)
 {
 	struct text *text = formatter->text;
 	struct type *class = type_resolve(
 		type_of_die(type->evaluator, die_reference(type->die, DW_AT_containing_type)));
-	if (type_strip(type->target)->kind == TYPE_FUNCTION) {
-		add_address(formatter, bits);
-		return;
-	}
+
 	if (bits == arch_word_mask(evaluator_arch(type->evaluator))) {
 		text_add(text, "NULL");
 		return;
@@ -145,13 +161,17 @@ static void format_naturally(struct formatter *formatter, struct value *value, s
 	case TYPE_FLOAT:
 		real_format_bytes(type->real_format, bytes.data, text);
 		break;
+	case TYPE_DECIMAL:
+		decimal_format_bytes(bytes, text);
+		break;
 	case TYPE_POINTER:
 		format_pointer(formatter, type->target, bits);
 		break;
 	case TYPE_MEMBER_POINTER:
-		format_member_pointer(
-			formatter, type,
-			load_le(bytes.data, evaluator_arch(type->evaluator)->word_size));
+		if (type_strip(type->target)->kind == TYPE_FUNCTION)
+			format_method_pointer(formatter, bytes.data);
+		else
+			format_field_pointer(formatter, type, bits);
 		break;
 	case TYPE_FUNCTION:
 		text_add_char(text, '{');
@@ -216,6 +236,8 @@ void format_scalar(struct formatter *formatter, struct value *value)
 	struct type *type = type_strip(value->type);
 	struct bytes bytes = {value->bytes, type->size};
 	char letter = formatter->options.letter;
+	if (type->width)
+		bytes.data = integer_resized(formatter->scope, type, bytes.data, bytes.size);
 	if (type->kind == TYPE_COMPLEX) {
 		for (uint64_t part = 0; part < 2; part++) {
 			format_scalar(formatter, value_part(formatter->scope, value, type->target,

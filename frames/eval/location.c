@@ -24,7 +24,7 @@ static bool read_register(void *context, int reg, void *buffer)
 	bool is_base = reg == arch->sp || (question->is_fixed && reg < arch->general_count &&
 					   arch_is_callee_saved(arch, reg));
 	question->uses_frame |= is_base;
-	return site_read_register(question->site, reg, buffer) &&
+	return site_read_described_register(question->site, reg, buffer) &&
 	       (!is_base || site_base_holds(question->site, reg, load_le(buffer, arch->word_size)));
 }
 
@@ -206,14 +206,15 @@ struct error *locate_member(struct scope *scope, struct die *member, uint64_t *a
 }
 
 /* Copies up to `count` bits of a piece, and gives how many leading ones are known. */
-static uint64_t read_piece(struct site *site, const struct piece *piece, uint8_t *to,
-			   uint64_t offset, uint64_t count)
+static uint64_t read_piece(struct site *site, const struct piece *piece, bool described,
+			   uint8_t *to, uint64_t offset, uint64_t count)
 {
 	uint8_t buffer[REGISTER_BYTES_MAX];
 	struct bytes from = {buffer, 0};
 	uint64_t skip = piece->bit_offset;
 	if (piece->kind == PIECE_REGISTER) {
-		from.size = site_read_register(site, piece->reg, buffer);
+		from.size = (described ? site_read_described_register
+				       : site_read_register)(site, piece->reg, buffer);
 	} else if (piece->kind == PIECE_VALUE) {
 		from = (struct bytes){piece->value.bytes, piece->value.size};
 	} else if (piece->kind == PIECE_IMPLICIT_VALUE) {
@@ -279,7 +280,7 @@ struct value *site_gather(struct site *site, struct type *type, struct pieces pi
 		uint64_t known = pieces.count == 1 && type_strip(type)->kind == TYPE_FLOAT &&
 						 is_x87(evaluator_arch(scope->evaluator), piece)
 					 ? read_x87(site, piece, type_strip(type), bytes)
-					 : read_piece(site, piece, bytes, offset, count);
+					 : read_piece(site, piece, owner, bytes, offset, count);
 		copy_bits(missing, offset, none, 0, known);
 		if (known < count && value->lack != LACK_OPTIMIZED_OUT)
 			value->lack = lack_of_piece(site, piece, owner);
@@ -410,6 +411,15 @@ static bool awaits_prologue(struct site *site, const struct binding *binding,
 		 cfa(&question, &top) && piece->address >= top);
 }
 
+/* GCC does not follow a wide _BitInt, and names the registers it came in for the whole function. */
+static bool is_untracked(const struct site *site, const struct binding *binding,
+			 const struct piece *piece)
+{
+	return type_strip(binding->type)->width > 64 && !binding->moves &&
+	       piece->kind == PIECE_REGISTER && site->code &&
+	       site->code->address != site->code->entry;
+}
+
 static struct value *located_value(struct site *site, const struct binding *binding,
 				   struct type *type)
 {
@@ -426,7 +436,8 @@ static struct value *located_value(struct site *site, const struct binding *bind
 	const struct piece *first = pieces.items;
 	if (question.uses_frame && awaits_prologue(site, binding, first))
 		return value_lacking(scope, type, LACK_NOT_STORED);
-	if (pieces.count == 1 && first->kind == PIECE_MISSING)
+	if ((pieces.count == 1 && first->kind == PIECE_MISSING) ||
+	    is_untracked(site, binding, first))
 		return value_lacking(scope, type, LACK_OPTIMIZED_OUT);
 	if (pieces.count == 1 && first->kind == PIECE_MEMORY && !first->bit_size)
 		return value_at(scope, type, first->address);

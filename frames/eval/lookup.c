@@ -219,8 +219,7 @@ static struct meaning find_in_block(struct die *function, struct die *block, con
 	return meaning;
 }
 
-static struct meaning find_local(const struct viewpoint *viewpoint, const char *name,
-				 unsigned kinds)
+struct meaning lookup_local(const struct viewpoint *viewpoint, const char *name, unsigned kinds)
 {
 	struct meaning meaning = {};
 	for (struct die *block = viewpoint->block; block && !meaning.kind;
@@ -241,12 +240,13 @@ static struct meaning find_below(struct die *function, struct die *block, const 
 		if (!meaning.kind && die_tag(child) == DW_TAG_lexical_block &&
 		    depth < TYPE_DEPTH_MAX)
 			meaning = find_below(function, child, name, kinds, depth + 1);
+	meaning.nested |= depth && meaning.block;
 	return meaning;
 }
 
 struct type *viewpoint_class(const struct viewpoint *viewpoint)
 {
-	struct die *this = find_local(viewpoint, "this", NAME_VARIABLE).die;
+	struct die *this = lookup_local(viewpoint, "this", NAME_VARIABLE).die;
 	if (!this || !viewpoint->is_cplusplus)
 		return nullptr;
 	struct type *pointer = type_strip(type_declared(viewpoint->evaluator, this));
@@ -273,8 +273,8 @@ static struct die *find_in_class(struct type *class, const char *name, unsigned 
 	return die;
 }
 
-static struct die *find_within(const struct viewpoint *viewpoint, struct die *context,
-			       const char *name, unsigned kinds)
+static struct die *defined_within(const struct viewpoint *viewpoint, struct die *context,
+				  const char *name, unsigned kinds)
 {
 	unsigned budget = 256;
 	struct die *die = nullptr;
@@ -291,15 +291,32 @@ static struct die *find_within(const struct viewpoint *viewpoint, struct die *co
 	return defined ? defined : die;
 }
 
+/* What an inline namespace holds belongs to the one around it too. */
+static struct die *find_within(const struct viewpoint *viewpoint, struct die *context,
+			       const char *name, unsigned kinds, unsigned depth)
+{
+	struct die *die = defined_within(viewpoint, context, name, kinds);
+	if (die_tag(context) != DW_TAG_namespace || depth > TYPE_DEPTH_MAX)
+		return die;
+	for (struct die *child = die_child(context); child && !die; child = die_sibling(child))
+		if (die_tag(child) == DW_TAG_namespace && die_flag(child, DW_AT_export_symbols))
+			die = find_within(viewpoint, child, name, kinds, depth + 1);
+	return die;
+}
+
 static struct die *find_imported(const struct viewpoint *viewpoint, struct die *block,
 				 const char *name, unsigned kinds)
 {
 	DIE_EACH(child, block) {
 		struct die *die = nullptr, *imported = die_reference(child, DW_AT_import);
 		if (die_tag(child) == DW_TAG_imported_module)
-			die = find_within(viewpoint, imported, name, kinds);
-		else if (die_tag(child) == DW_TAG_imported_declaration && is_named(imported, name))
-			die = find_within(viewpoint, die_context(imported), name, kinds);
+			die = find_within(viewpoint, imported, name, kinds, 0);
+		else if (die_tag(child) != DW_TAG_imported_declaration)
+			continue;
+		else if (is_named(child, name) && kind_of_tag(die_tag(imported)) & kinds)
+			die = imported; /* an alias of a namespace */
+		else if (is_named(imported, name))
+			die = find_within(viewpoint, die_context(imported), name, kinds, 0);
 		if (die)
 			return die;
 	}
@@ -317,30 +334,52 @@ static struct meaning find_qualified(const struct viewpoint *viewpoint, const ch
 	AUTO_FREE char *outer = alloc_substring(name, separator - 1 - name);
 	struct meaning meaning = {};
 	if (is_named(viewpoint->function, outer))
-		meaning = find_local(viewpoint, last, kinds);
+		meaning = lookup_local(viewpoint, last, kinds);
 	if (meaning.kind)
 		return meaning;
-	meaning = lookup_name(viewpoint, outer, NAME_FUNCTION | NAME_TAG | NAME_TYPE);
+	meaning = lookup_name(viewpoint, outer,
+			      NAME_FUNCTION | NAME_TAG | NAME_TYPE | NAME_NAMESPACE);
+	if (meaning.kind == MEANING_NAMESPACE) {
+		struct die *die = find_within(viewpoint, meaning.die, last, kinds, 0);
+		return meaning_of(die ? die : find_imported(viewpoint, meaning.die, last, kinds));
+	}
 	if (meaning.kind == MEANING_FUNCTION)
 		return find_below(meaning.die, meaning.die, last, kinds, 0);
 	if (meaning.kind != MEANING_TYPE)
 		return (struct meaning){};
 	struct type *class = type_resolve(type_of_die(viewpoint->evaluator, meaning.die));
-	return meaning_of(find_within(viewpoint, class->die, last, kinds));
+	return meaning_of(find_within(viewpoint, class->die, last, kinds, 0));
 }
 
-static struct meaning find_in_cplusplus(const struct viewpoint *viewpoint, const char *name,
-					unsigned kinds)
+/* Clang calls a lambda's closure `this`, and gives it a member `this` for the one it captured. */
+static struct type *captured_class(struct type *closure)
 {
-	struct type *class = kinds & NAME_VARIABLE ? viewpoint_class(viewpoint) : nullptr;
-	if (class && type_has_member(class, name)) {
-		struct meaning meaning = find_local(viewpoint, "this", NAME_VARIABLE);
-		meaning.kind = MEANING_FIELD;
-		return meaning;
+	MEMBERS_EACH(member, closure) {
+		struct type *type = type_strip(member->type);
+		if (member->name && strcmp(member->name, "this") == 0)
+			return type->kind == TYPE_POINTER ? type->target : type;
 	}
+	return nullptr;
+}
+
+static struct meaning find_field(const struct viewpoint *viewpoint, const char *name)
+{
+	struct type *class = viewpoint_class(viewpoint);
+	struct meaning meaning = lookup_local(viewpoint, "this", NAME_VARIABLE);
+	meaning.kind = MEANING_FIELD;
+	meaning.captured = class && !type_has_member(class, name);
+	if (meaning.captured)
+		class = captured_class(class);
+	return class && (!meaning.captured || type_has_member(class, name)) ? meaning
+									    : (struct meaning){};
+}
+
+static struct meaning find_in_contexts(const struct viewpoint *viewpoint, const char *name,
+				       unsigned kinds)
+{
 	struct die *context = die_context(viewpoint->function), *die = nullptr;
 	for (int i = 0; context && !die && i < TYPE_DEPTH_MAX; context = die_context(context), i++)
-		die = find_within(viewpoint, context, name, kinds);
+		die = find_within(viewpoint, context, name, kinds, 0);
 	return meaning_of(die);
 }
 
@@ -370,9 +409,14 @@ struct meaning lookup_name(const struct viewpoint *viewpoint, const char *name, 
 		return lookup_name(
 			&(struct viewpoint){viewpoint->evaluator, .near = viewpoint->near},
 			name + 2, kinds);
-	struct meaning meaning = find_local(viewpoint, name, kinds);
+	struct meaning meaning = lookup_local(viewpoint, name, kinds);
+	if (viewpoint->is_cplusplus && kinds & NAME_VARIABLE &&
+	    (!meaning.kind || strcmp(name, "this") == 0)) {
+		struct meaning field = find_field(viewpoint, name);
+		meaning = field.kind ? field : meaning;
+	}
 	if (!meaning.kind && viewpoint->is_cplusplus)
-		meaning = find_in_cplusplus(viewpoint, name, kinds);
+		meaning = find_in_contexts(viewpoint, name, kinds);
 	if (!meaning.kind)
 		meaning = lookup_global(viewpoint->evaluator, name, kinds, viewpoint->near);
 	if (!meaning.kind)

@@ -24,8 +24,10 @@ struct meaning {
 	enum meaning_kind kind;
 	struct die *die;
 	struct die *block, *function; /* of a local that needs a frame */
-	bool on_entry;                /* a parameter as it was when its function was entered */
-	struct binary *binary;        /* of a symbol */
+	bool captured;         /* such a member, where `this` is that of the closure of a lambda */
+	bool nested;           /* a local that `function::name` found in an inner block */
+	bool on_entry;         /* a parameter as it was when its function was entered */
+	struct binary *binary; /* of a symbol */
 	struct symbol symbol;
 };
 
@@ -47,6 +49,8 @@ struct type *viewpoint_class(const struct viewpoint *viewpoint);
 
 /* `name` may be qualified, and `kinds` are NAME_ flags. */
 struct meaning lookup_name(const struct viewpoint *viewpoint, const char *name, unsigned kinds);
+/* In the viewpoint's blocks alone. */
+struct meaning lookup_local(const struct viewpoint *viewpoint, const char *name, unsigned kinds);
 /* Among what the modules' debugging information defines outside functions. */
 struct meaning lookup_global(struct evaluator *evaluator, const char *name, unsigned kinds,
 			     struct die *near);

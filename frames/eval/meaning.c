@@ -140,7 +140,14 @@ static struct error *local_value(struct scope *scope, const struct meaning *mean
 	for (size_t level = scope->level; site_of_frame(scope, level, &site); level++) {
 		if (site.function != meaning->function)
 			continue;
-		struct binding binding = site_bind(&site, meaning->die);
+		struct die *die = meaning->die;
+		/* The block may have ended, and its storage have gone to another. */
+		struct viewpoint here = {scope->evaluator, site_block(&site),
+					 .function = site.function};
+		if (meaning->nested &&
+		    !(die = lookup_local(&here, die_name(die), NAME_VARIABLE).die))
+			continue;
+		struct binding binding = site_bind(&site, die);
 		*value = meaning->on_entry ? parameter_on_entry(&site, meaning->die)
 					   : site_value(&site, &binding);
 		return nullptr;
@@ -151,6 +158,9 @@ static struct error *local_value(struct scope *scope, const struct meaning *mean
 	}
 	if (!scope->thread)
 		return error_failed("No frame selected.");
+	if (meaning->nested)
+		return error_failed("No frame is currently executing in the block of \"%s\".",
+				    die_name(meaning->die));
 	return error_failed("No frame is currently executing in block %s.",
 			    die_name(meaning->function) ? die_name(meaning->function) : "??");
 }

@@ -97,14 +97,68 @@ struct value *value_member(struct scope *scope, struct value *record, const stru
 }
 
 /* A way down through bases and anonymous members. */
+struct path {
+	const struct member *steps[TYPE_DEPTH_MAX];
+	size_t length;
+	size_t bases; /* how many of the first steps are to bases */
+};
+
 struct search {
 	const char *name;  /* of the member that is wanted; or null */
 	struct type *base; /* the class that is wanted otherwise */
 	bool methods;
-	const struct member *path[TYPE_DEPTH_MAX];
-	size_t length;
+	bool any; /* the first way will do */
+	struct path at, best;
+	bool found, ambiguous;
 	unsigned steps;
 };
+
+static bool search_record(struct search *search, struct type *record);
+
+/* The last virtual base on the way, which other ways may share; `length` if there is none. */
+static size_t last_virtual(const struct path *path)
+{
+	for (size_t i = path->length; i--;)
+		if (path->steps[i]->is_virtual)
+			return i;
+	return path->length;
+}
+
+static bool lead_to_one_object(const struct path *one, const struct path *other)
+{
+	const struct member *end = one->steps[one->length - 1];
+	if (end->is_static && end == other->steps[other->length - 1])
+		return true;
+	size_t i = last_virtual(one), j = last_virtual(other);
+	if (i == one->length || one->length - i != other->length - j)
+		return false;
+	while (i < one->length && type_same(one->steps[i]->type, other->steps[j]->type))
+		i++, j++;
+	return i == one->length;
+}
+
+/* A class hides the names of its virtual bases, by whichever way those are reached. */
+static bool hides(const struct path *one, const struct path *other)
+{
+	size_t shared = last_virtual(other);
+	if (shared == other->length || !one->bases)
+		return false;
+	struct search search = {.base = other->steps[shared]->type, .any = true};
+	return search_record(&search, one->steps[one->bases - 1]->type) && search.best.length &&
+	       search.best.steps[search.best.length - 1]->is_virtual;
+}
+
+static bool note_found(struct search *search)
+{
+	struct path *at = &search->at;
+	for (at->bases = 0; at->bases < at->length && at->steps[at->bases]->is_base;)
+		at->bases++;
+	if (!search->found || hides(at, &search->best))
+		search->best = *at;
+	else if (!lead_to_one_object(at, &search->best) && !hides(&search->best, at))
+		search->ambiguous = true;
+	return search->found = true;
+}
 
 static bool has_method(struct type *record, const char *name)
 {
@@ -116,38 +170,50 @@ static bool has_method(struct type *record, const char *name)
 	return false;
 }
 
+static bool search_members(struct search *search, struct type *record, bool bases)
+{
+	bool found = false;
+	MEMBERS_EACH(member, record) {
+		if (member->is_base != bases)
+			continue;
+		search->at.steps[search->at.length++] = member;
+		if (member->name && !bases)
+			found = strcmp(member->name, search->name) == 0 && note_found(search);
+		else
+			found |= search_record(search, member->type);
+		search->at.length--;
+		if (found && (!bases || search->any))
+			break;
+	}
+	return found;
+}
+
 static bool search_record(struct search *search, struct type *record)
 {
-	if (!type_is_record(record) || search->length == TYPE_DEPTH_MAX ||
+	if (!type_is_record(record) || search->at.length == TYPE_DEPTH_MAX ||
 	    search->steps++ > SEARCH_STEPS_MAX)
 		return false;
 	if (search->base && type_same(record, search->base))
-		return true;
+		return note_found(search);
 	record = type_resolve(record);
 	if (search->methods && has_method(record, search->name))
-		return true;
+		return note_found(search);
 	/* A record's own names hide those of its bases. */
-	for (int bases = !search->name; bases < 2; bases++) {
-		MEMBERS_EACH(member, record) {
-			if (member->is_base != bases)
-				continue;
-			search->path[search->length++] = member;
-			if (member->name && !bases ? strcmp(member->name, search->name) == 0
-						   : search_record(search, member->type))
-				return true;
-			search->length--;
-		}
-	}
-	return false;
+	return (search->name && search_members(search, record, false)) ||
+	       search_members(search, record, true);
 }
 
 static struct value *follow(struct scope *scope, struct value *record, struct search *search)
 {
 	if (!search_record(search, record->type))
 		return nullptr;
-	for (size_t i = 0; i < search->length; i++)
-		record = value_member(scope, record, search->path[i]);
-	return record;
+	for (size_t i = 0; i < search->best.length; i++)
+		record = value_member(scope, record, search->best.steps[i]);
+	if (!search->ambiguous)
+		return record;
+	return value_failing(scope, record->type,
+			     error_failed("`%s' is ambiguous: more than one base class has it.",
+					  search->best.steps[search->best.length - 1]->name));
 }
 
 struct value *value_member_named(struct scope *scope, struct value *record, const char *name)
@@ -157,7 +223,7 @@ struct value *value_member_named(struct scope *scope, struct value *record, cons
 
 bool type_has_member(struct type *record, const char *name)
 {
-	return search_record(&(struct search){.name = name, .methods = true}, record);
+	return search_record(&(struct search){.name = name, .methods = true, .any = true}, record);
 }
 
 struct value *value_base(struct scope *scope, struct value *record, struct type *base)
@@ -195,11 +261,11 @@ struct value *value_dynamic(struct scope *scope, struct value *record)
 static bool base_offset(struct type *derived, struct type *base, uint64_t *offset)
 {
 	struct search search = {.base = base};
-	bool found = search_record(&search, derived);
+	bool found = search_record(&search, derived) && !search.ambiguous;
 	*offset = 0;
-	for (size_t i = 0; i < search.length; i++) {
-		found &= !search.path[i]->is_virtual;
-		*offset += search.path[i]->bit_offset / 8;
+	for (size_t i = 0; i < search.best.length; i++) {
+		found &= !search.best.steps[i]->is_virtual;
+		*offset += search.best.steps[i]->bit_offset / 8;
 	}
 	return found;
 }
@@ -214,10 +280,13 @@ static struct error *adjust_pointer(struct scope *scope, struct type *from, stru
 	struct value *object = value_at(scope, from, *address);
 	struct value *part = value_base(scope, object, to);
 	uint64_t offset;
-	if (!part && base_offset(to, from, &offset))
+	if (!part && base_offset(to, from, &offset)) {
 		*address -= offset;
-	else if (!part && value_base(scope, value_at(scope, to, 0), from))
+	} else if (!part && value_base(scope, value_at(scope, to, 0), from)) {
 		part = value_base(scope, value_dynamic(scope, object), to);
+		if (!part && !scope->types_only)
+			return error_failed("Cannot tell where the derived object starts.");
+	}
 	if (part && part->problem)
 		return value_fetch(scope, part);
 	if (part)
@@ -244,13 +313,17 @@ static struct error *cast_to_integer(struct scope *scope, struct value *value, s
 		*result = value_of_bits(scope, type, bits);
 		return nullptr;
 	}
-	uint8_t *bytes;
-	*result = value_create(scope, type, &bytes);
-	memset(bytes, (from->is_signed || from->kind == TYPE_FLOAT) && number < 0 ? 0xff : 0,
-	       to->size);
-	store_le(bytes, 8, bits);
-	if (from->kind == TYPE_INTEGER && from->size == to->size && value->bytes)
-		memcpy(bytes, value->bytes, to->size);
+	const uint8_t *bytes;
+	if (from->kind == TYPE_FLOAT || from->kind == TYPE_COMPLEX) {
+		real exact = 0;
+		TRY(value_to_real(scope, value, &exact));
+		from = type_builtin(scope->evaluator,
+				    exact < 0 ? BUILTIN_LONG_LONG : BUILTIN_UNSIGNED_LONG_LONG);
+		value = value_of_bits(scope, from, bits);
+	}
+	TRY(value_bytes(scope, value, &bytes));
+	bytes = integer_resized(scope, from, bytes, to->size);
+	*result = value_holding(scope, type, integer_resized(scope, to, bytes, to->size));
 	return nullptr;
 }
 

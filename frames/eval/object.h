@@ -18,7 +18,7 @@
 
 /* One of the record's own members or direct bases. */
 struct value *value_member(struct scope *scope, struct value *record, const struct member *member);
-/* A data member, through anonymous members and bases; null if there is none. */
+/* A data member, through anonymous members and bases; null if none, and failing if ambiguous. */
 struct value *value_member_named(struct scope *scope, struct value *record, const char *name);
 /* Whether value_member_named would find it, or it names a method. */
 bool type_has_member(struct type *record, const char *name);

@@ -169,6 +169,9 @@ static struct error *parse_variable(struct parser *parser, struct node **node)
 	if (!name.meaning.on_entry)
 		parser->at = start;
 	*node = parser_node(parser, name);
+	if (name.meaning.captured)
+		*node = parser_node(parser,
+				    (struct node){OP_MEMBER, .left = *node, .name = "this"});
 	if (name.meaning.kind == MEANING_FIELD)
 		*node = parser_node(parser,
 				    (struct node){OP_MEMBER, .left = *node, .name = name.name});

@@ -137,7 +137,7 @@ void real_encode(enum real_format format, real number, uint8_t *bytes)
 
 void integer_format_bytes(struct bytes bytes, bool is_signed, unsigned base, struct text *text)
 {
-	uint8_t rest[16];
+	uint8_t rest[INTEGER_BYTES_MAX];
 	size_t size = MIN(bytes.size, sizeof(rest));
 	bool negative = is_signed && size && bytes.data[size - 1] >> 7;
 	unsigned carry = negative;
@@ -252,4 +252,48 @@ void real_format_bytes(enum real_format format, const uint8_t *bytes, struct tex
 		integer_format_bytes((struct bytes){number.significand, 16}, false, 16, text);
 		text_add_char(text, ')');
 	}
+}
+
+/* As IEEE 754 spells it, so that 1.50 and 1.5 stay apart. */
+static void format_decimal(const struct text *digits, int exponent, struct text *text)
+{
+	int whole = (int)digits->length + exponent;
+	if (exponent > 0 || whole < -5)
+		text_printf(text, "%c%s%sE%+d", digits->data[0], digits->length > 1 ? "." : "",
+			    digits->data + 1, whole - 1);
+	else if (whole > 0)
+		text_printf(text, "%.*s%s%s", whole, digits->data, exponent ? "." : "",
+			    digits->data + whole);
+	else
+		text_printf(text, "%.*s%s", 2 - whole, "0.00000", digits->data);
+}
+
+void decimal_format_bytes(struct bytes bytes, struct text *text)
+{
+	static const struct {
+		int exponent_bits, bias;
+		size_t digits;
+	} decimals[] = {{8, 101, 7}, {10, 398, 16}, {14, 6176, 34}};
+	typeof(*decimals) layout = decimals[bytes.size / 8];
+	uint8_t top = bytes.data[bytes.size - 1], coefficient[16] = {};
+	text_add(text, top & 0x80 ? "-" : "");
+	if ((top & 0x78) == 0x78) {
+		text_add(text, top & 4 ? "NaN" : "Infinity");
+		return;
+	}
+	/* Two set bits move the exponent down, and stand for a coefficient that starts with 100. */
+	bool large = (top & 0x60) == 0x60;
+	int stored = (int)bytes.size * 8 - 1 - layout.exponent_bits - 2 * large, biased = 0;
+	for (int i = 0; i < stored; i++)
+		set_bit(coefficient, i, bit_at(bytes.data, i));
+	set_bit(coefficient, stored + 2, large);
+	for (int i = 0; i < layout.exponent_bits; i++)
+		biased |= bit_at(bytes.data, stored + i) << i;
+	AUTO_TEXT struct text digits = {};
+	integer_format_bytes((struct bytes){coefficient, sizeof(coefficient)}, false, 10, &digits);
+	if (digits.length > layout.digits) { /* the standard reads these as zero */
+		text_truncate(&digits, 1);
+		digits.data[0] = '0';
+	}
+	format_decimal(&digits, biased - layout.bias, text);
 }

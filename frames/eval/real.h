@@ -31,5 +31,12 @@ real real_decode(enum real_format format, const uint8_t *bytes);
 void real_encode(enum real_format format, real number, uint8_t *bytes);
 /* With as many digits as tell it from its neighbours, on any host. */
 void real_format_bytes(enum real_format format, const uint8_t *bytes, struct text *text);
-/* A little-endian integer of up to 16 bytes, in base 2, 8, 10 or 16, without a prefix. */
+/* A decimal floating-point number of 4, 8 or 16 bytes, in the binary integer encoding. */
+void decimal_format_bytes(struct bytes bytes, struct text *text);
+
+enum {
+	INTEGER_BYTES_MAX = 512,
+};
+
+/* A little-endian integer in base 2, 8, 10 or 16, without a prefix. */
 void integer_format_bytes(struct bytes bytes, bool is_signed, unsigned base, struct text *text);

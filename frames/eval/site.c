@@ -1,10 +1,13 @@
 #include "frames/eval/site.h"
 
 #include "disasm/decoder.h"
+#include "frames/eval/callsite.h"
 #include "symbols/dwarf/lines.h"
 
 enum {
 	BLOCK_ENTRIES_MAX = 8192,
+	SPARING_CALLS_MAX =
+		16, /* between a frame and the one that still has its scratch registers */
 };
 
 static int only_register(const struct arch *arch, struct bytes code)
@@ -153,6 +156,50 @@ size_t site_read_register(struct site *site, int reg, uint8_t *buffer)
 	    target_read_register(space->target, trace_thread(site->trace), home.reg, buffer))
 		return size;
 	return 0;
+}
+
+struct die *site_call(struct site *site)
+{
+	struct code *code = site->code;
+	if (!code->sought_call_site)
+		code->call_site = call_site_in(code->innermost, code->address + 1);
+	code->sought_call_site = true;
+	return code->call_site;
+}
+
+/* The interrupted frame that the site's call has led to without leaving its module; or null. */
+static const struct frame *innermost_callee(struct site *site)
+{
+	struct space *space = site->scope->evaluator->space;
+	const struct frame *frame = site->frame.machine;
+	for (int i = 0; i < SPARING_CALLS_MAX && !frame->interrupted; i++) {
+		if (frame->after_gap || frame->doubt || !frame->index)
+			return nullptr;
+		frame = stack_frame(trace_stack(site->trace), frame->index - 1);
+		if (frame->trampoline ||
+		    space_module_at(space, frame_address(frame)) != site->module)
+			return nullptr;
+	}
+	return frame->interrupted ? frame : nullptr;
+}
+
+/*
+ * GCC keeps values in scratch registers across calls that it knows to leave them alone. Where it
+ * records calls it also ends every other such location before the call does. Clang does not.
+ */
+size_t site_read_described_register(struct site *site, int reg, uint8_t *buffer)
+{
+	size_t size = site_read_register(site, reg, buffer);
+	if (size || !site->trace || !site->code || site->frame.kind == FRAME_TAIL_CALL ||
+	    arch_is_callee_saved(evaluator_arch(site->scope->evaluator), reg))
+		return size;
+	const struct frame *callee = innermost_callee(site);
+	if (!callee || !site_call(site) ||
+	    strncmp(die_unit_facts(site->code->subprogram).producer, "GNU ", 4) != 0)
+		return 0;
+	struct site inner = {site->scope, site->trace,
+			     .frame = {.pc = callee->pc, .machine = callee}};
+	return site_read_register(&inner, reg, buffer);
 }
 
 struct error *site_write_register(struct site *site, int reg, const uint8_t *data)

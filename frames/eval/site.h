@@ -39,12 +39,17 @@ struct die *site_block(const struct site *site);
 struct register_home site_register_home(struct site *site, int reg);
 /* Gives how many leading bytes of a register are known. `buffer` has room for any. */
 size_t site_read_register(struct site *site, int reg, uint8_t *buffer);
+/* The same, for one that the compiler's description names, which may outlast a call by its word. */
+size_t site_read_described_register(struct site *site, int reg, uint8_t *buffer);
 [[nodiscard]] struct error *site_write_register(struct site *site, int reg, const uint8_t *data);
 bool site_frame_base(struct site *site, uint64_t *address);
 /* Clang counts from a register, whether or not the frame that it is to point to stands. */
 bool site_base_holds(struct site *site, int reg, uint64_t value);
 /* Whether it was stopped in its prologue; `however_long` takes in all that may be part of it. */
 bool site_in_prologue(struct site *site, bool however_long);
+
+/* The call that the site is in, if the compiler recorded it. */
+struct die *site_call(struct site *site);
 
 /* How to read a variable at one address. */
 struct binding {

@@ -133,6 +133,12 @@ uint64_t type_size(struct type *type)
 	return size;
 }
 
+unsigned type_width(struct type *type)
+{
+	type = type_strip(type);
+	return type->width ? type->width : (unsigned)type->size * 8;
+}
+
 static uint64_t alignment_of(struct type *type, unsigned *budget)
 {
 	uint64_t alignment = 1;
@@ -146,9 +152,11 @@ static uint64_t alignment_of(struct type *type, unsigned *budget)
 	--*budget;
 	type = type_resolve(type);
 	uint64_t word = evaluator_arch(type->evaluator)->word_size;
+	if (type->kind == TYPE_MEMBER_POINTER ||
+	    (type->width > 64 && evaluator_arch(type->evaluator)->id == ARCH_X86_64))
+		return word;
 	if (!type_is_record(type))
-		return type->kind == TYPE_MEMBER_POINTER ? word
-							 : MIN(MAX(type_size(type), 1), 2 * word);
+		return MIN(MAX(type_size(type), 1), 2 * word);
 	MEMBERS_EACH(member, type) {
 		uint64_t own = 1;
 		if (!member->is_static && !die_number(member->die, DW_AT_alignment, &own))

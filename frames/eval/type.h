@@ -18,6 +18,7 @@ enum type_kind {
 	TYPE_FLAGS, /* a status register */
 	TYPE_FLOAT,
 	TYPE_COMPLEX,
+	TYPE_DECIMAL, /* it can only be printed */
 	TYPE_POINTER,
 	TYPE_REFERENCE,
 	TYPE_MEMBER_POINTER,
@@ -65,6 +66,7 @@ struct type {
 	bool is_dynamic;    /* is, or is derived from, a variable-length array */
 	bool is_vector, is_rvalue, is_prototyped, is_variadic;
 	enum real_format real_format;
+	unsigned width; /* of a _BitInt, whose other bits may hold anything; else 0 */
 	uint64_t count; /* of an array's elements */
 	unsigned depth;
 	struct die *die; /* for a variable-length array, its subrange; may be null */
@@ -125,6 +127,8 @@ struct type *type_resolve(struct type *type);
 /* In bytes; 0 if incomplete. */
 uint64_t type_size(struct type *type);
 uint64_t type_alignment(struct type *type);
+/* How many bits of an integer or pointer count. */
+unsigned type_width(struct type *type);
 /* Of a resolved type. */
 struct members type_members(struct type *type);
 /* Qualified, in C++. */

@@ -43,6 +43,15 @@ static struct type float_model(struct evaluator *evaluator, const char *name, ui
 	return model;
 }
 
+static void describe_integer(struct die *die, struct type *model)
+{
+	uint64_t width = model->size * 8;
+	model->kind = TYPE_INTEGER;
+	if (die_number(die, DW_AT_bit_size, &width) || strstr(model->name, "_BitInt"))
+		model->width = (unsigned)MIN(width, model->size * 8);
+	model->is_character = !model->width && (model->size == 1 || is_wide_character(model->name));
+}
+
 static void describe_base(struct evaluator *evaluator, struct die *die, struct type *model)
 {
 	uint64_t encoding = 0;
@@ -59,6 +68,10 @@ static void describe_base(struct evaluator *evaluator, struct die *die, struct t
 			type_create(evaluator, float_model(evaluator, name, model->size / 2));
 		model->kind = model->target->kind == TYPE_FLOAT ? TYPE_COMPLEX : TYPE_UNKNOWN;
 		return;
+	case DW_ATE_decimal_float:
+		if (model->size == 4 || model->size == 8 || model->size == 16)
+			model->kind = TYPE_DECIMAL;
+		return;
 	case DW_ATE_boolean:
 		model->kind = TYPE_BOOL;
 		break;
@@ -69,13 +82,13 @@ static void describe_base(struct evaluator *evaluator, struct die *die, struct t
 	case DW_ATE_unsigned:
 	case DW_ATE_unsigned_char:
 	case DW_ATE_UTF:
-		model->kind = TYPE_INTEGER;
-		model->is_character = model->size == 1 || is_wide_character(name);
+		describe_integer(die, model);
 		break;
 	default:
 		return;
 	}
-	if (!model->size || model->size > 16 || (model->is_character && model->size > 4))
+	if (!model->size || model->size > (model->width ? INTEGER_BYTES_MAX : 16) ||
+	    (model->is_character && model->size > 4))
 		model->kind = TYPE_UNKNOWN;
 }
 
@@ -194,13 +207,14 @@ static struct type *build_type(struct evaluator *evaluator, struct die *die, uns
 	case DW_TAG_subroutine_type:
 		describe_function(die, &model);
 		break;
-	case DW_TAG_unspecified_type: /* decltype(nullptr), or what an assembler's function returns
-				       */
-		if (!model.is_cplusplus)
-			return type_builtin(evaluator, BUILTIN_UNKNOWN);
-		model.kind = TYPE_POINTER;
+	case DW_TAG_unspecified_type: /* nullptr's, `auto`, or what assembly code returns */
 		model.name = die_name(die);
-		model.size = word;
+		if (!model.name)
+			return type_builtin(evaluator, BUILTIN_UNKNOWN);
+		if (strstr(model.name, "nullptr")) {
+			model.kind = TYPE_POINTER;
+			model.size = word;
+		}
 		break;
 	case DW_TAG_typedef:
 	case DW_TAG_enumeration_type:
@@ -251,7 +265,7 @@ static void place_member(struct die *die, struct member *member)
 			member->is_virtual = true;
 	}
 	if (die_number(die, DW_AT_bit_size, &number))
-		member->bit_size = (unsigned)MIN(number, 128);
+		member->bit_size = (unsigned)MIN(number, INTEGER_BYTES_MAX * 8);
 	if (die_number(die, DW_AT_data_bit_offset, &number)) {
 		member->bit_offset += number;
 	} else if (die_number(die, DW_AT_bit_offset, &number)) {
@@ -281,6 +295,8 @@ static bool describe_member(struct type *type, struct die *die, struct member *m
 	member->is_artificial = die_flag(die, DW_AT_artificial);
 	member->is_base = tag == DW_TAG_inheritance;
 	member->is_static = tag == DW_TAG_variable || die_flag(die, DW_AT_declaration);
+	if (member->is_static && member->is_artificial) /* Clang's note of the virtual table */
+		return false;
 	if (member->is_base)
 		member->name = type_strip(member->type)->name;
 	place_member(die, member);
@@ -317,10 +333,11 @@ struct members type_members(struct type *type)
 
 struct type *type_template_argument(struct type *type, size_t index)
 {
-	DIE_EACH(child, type_resolve(type)->die)
-		if (die_tag(child) == DW_TAG_template_type_parameter && index-- == 0)
-			return type_declared(type->evaluator, child);
-	return nullptr;
+	struct die *child = die_child(type_resolve(type)->die);
+	while (child && (die_tag(child) != DW_TAG_template_type_parameter || index--))
+		child = die_tag(child) == DW_TAG_GNU_template_parameter_pack ? die_child(child)
+									     : die_sibling(child);
+	return child ? type_declared(type->evaluator, child) : nullptr;
 }
 
 const char *enumerator_name(const struct member *enumerator)

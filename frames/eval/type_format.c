@@ -160,7 +160,9 @@ static void add_method(struct printer *printer, struct type *record, struct die 
 	text_add(printer->text, die_has(die, DW_AT_virtuality) ? "virtual "
 				: self                         ? ""
 							       : "static ");
-	if (!constructs && *name != '~') {
+	bool converts = strncmp(name, "operator ", 9) == 0 && strncmp(name + 9, "new", 3) != 0 &&
+			strncmp(name + 9, "delete", 6) != 0;
+	if (!constructs && !converts && *name != '~') {
 		declare(printer, function->target, nullptr, DETAIL_NAME);
 		text_add_char(printer->text, ' ');
 	}
@@ -171,6 +173,8 @@ static void add_method(struct printer *printer, struct type *record, struct die 
 		add_parameters(printer, function, true);
 	for (; self && self->kind == TYPE_QUALIFIED; self = self->target)
 		text_printf(printer->text, " %s", self->name);
+	if (die_flag(die, DW_AT_reference) || die_flag(die, DW_AT_rvalue_reference))
+		text_add(printer->text, die_flag(die, DW_AT_reference) ? " &" : " &&");
 }
 
 static void add_methods_and_typedefs(struct printer *printer, struct body *body)

@@ -70,6 +70,8 @@ struct value *value_of_bits(struct scope *scope, struct type *type, uint64_t bit
 	if (size > 8 && type_strip(type)->is_signed && (int64_t)bits < 0)
 		memset(bytes, 0xff, size);
 	store_le(bytes, MIN(size, 8), bits);
+	if (type_strip(type)->width) /* some ABIs want the padding extended */
+		value->bytes = integer_resized(scope, type, bytes, size);
 	return value;
 }
 
@@ -377,9 +379,32 @@ struct error *value_bytes(struct scope *scope, struct value *value, const uint8_
 uint64_t bits_of(struct type *type, const uint8_t *bytes)
 {
 	type = type_strip(type);
-	size_t size = MIN(type->size, 8);
-	uint64_t bits = load_le(bytes, size);
-	return type->is_signed ? (uint64_t)sign_extend(bits, size * 8) : bits;
+	uint64_t bits = load_le(bytes, MIN(type->size, 8));
+	unsigned width = type_width(type);
+	if (!width || width >= 64)
+		return bits;
+	return type->is_signed ? (uint64_t)sign_extend(bits, width) : bits & ~(UINT64_MAX << width);
+}
+
+uint8_t *integer_resized(struct scope *scope, struct type *type, const uint8_t *bytes, size_t size)
+{
+	uint8_t *resized = arena_alloc(scope->arena, size);
+	unsigned sign = type_width(type) - 1;
+	if (type_strip(type)->is_signed && bytes[sign / 8] >> sign % 8 & 1)
+		memset(resized, 0xff, size);
+	copy_bits(resized, 0, bytes, 0, MIN(sign + 1, size * 8));
+	return resized;
+}
+
+static real integer_to_real(struct scope *scope, struct type *type, const uint8_t *bytes)
+{
+	size_t size = (type->size + 7) / 8 * 8;
+	const uint8_t *words = integer_resized(scope, type, bytes, size);
+	uint64_t top = load_le(words + size - 8, 8);
+	real number = type->is_signed ? (real)(int64_t)top : (real)top;
+	for (size -= 8; size; size -= 8)
+		number = number * 0x1p64 + (real)load_le(words + size - 8, 8);
+	return number;
 }
 
 struct error *value_to_real(struct scope *scope, struct value *value, real *result)
@@ -398,14 +423,7 @@ struct error *value_to_real(struct scope *scope, struct value *value, real *resu
 			       ? nullptr
 			       : error_failed("This host cannot compute with `%s'.", type->name);
 	}
-	uint64_t low = bits_of(type, bytes),
-		 high = type->is_signed && (int64_t)low < 0 ? UINT64_MAX : 0;
-	if (type->size == 16)
-		high = load_le(bytes + 8, 8);
-	if (type->is_signed && high == UINT64_MAX && (int64_t)low < 0)
-		*result = (real)(int64_t)low;
-	else
-		*result = (type->is_signed ? (real)(int64_t)high : (real)high) * 0x1p64 + (real)low;
+	*result = integer_to_real(scope, type, bytes);
 	return nullptr;
 }
 
@@ -447,6 +465,8 @@ struct error *value_to_truth(struct scope *scope, struct value *value, bool *res
 	if (!type_is_scalar(type))
 		return error_failed("Argument to logical operation not a number or boolean.");
 	TRY(value_bytes(scope, value, &bytes));
+	if (type->width)
+		bytes = integer_resized(scope, type, bytes, type->size);
 	struct type *part = type->kind == TYPE_COMPLEX ? type->target : type;
 	*result = false;
 	for (uint64_t at = 0; at < type->size; at += part->kind == TYPE_FLOAT ? part->size : 1)
