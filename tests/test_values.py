@@ -245,6 +245,64 @@ def test_every_float_width_and_wide_integers():
     ], *crashed())
 
 
+@pytest.mark.parametrize("compiler", ["gcc", "clang"])
+def test_the_types_of_c23(compiler):
+    program = programs.build("values_c23.c", flags="-std=gnu23 -g", compiler=compiler)
+    decimals = [
+        ("print decimals", "{1.50, 9999999, -0.000001, 1E-7, Infinity}"),
+        ("print price", "-1.25"),
+        ("print fortune", "1.234567890123456789012345678901234E+43"),
+        ("print price + 1", "Argument to arithmetic operation not a number or boolean.")]
+    answers.check([
+        ("print narrow", "-5"),
+        ("print padded", str(0x15555 - 2**17)),
+        ("print octet", "65"),
+        ("print wide", "-12345678901234567890"),
+        ("print vast", str(2**199)),
+        ("print fields", f"{{low = -3, high = {2**139}}}"),
+        ("print (typeof(vast))wide", str(2**200 - 12345678901234567890)),
+        ("print (double)vast", "%.17g" % 2**199),
+        ("print !vast", "0"),
+        ("print tiny + tiny", "4"),
+        ("print tiny - 7", "-1"),
+        ("whatis tiny * narrow", "type = _BitInt(17)"),
+        ("print (typeof(tiny))9", "1"),
+        ("print nothing", "(nullptr_t) 0x0"),
+        ("print small", "SECOND"),
+        ("print plane / 3.0", "0.33333333333333331 + 0i"),
+        ("info args", "count = 9\nnone = 0x0\na = 9\nb = 9\nhalves = -9"),
+        ("print limit", "7"),
+        ("print crash::i", "40"),
+        ("print crash::over", 'No frame is currently executing in the block of "over".'),
+        *(decimals if compiler == "gcc" else []),
+    ], program, programs.crash(program))
+
+
+def test_a_wide_bit_precise_argument_is_right_or_absent():
+    program = programs.build("values_c23.c", flags="-std=gnu23 -g -O2")
+    assert answers.of_cairn(["print halves"], program, programs.crash(program))[0] in (
+        "-9", "<optimized out>")
+
+
+def test_a_librarys_variable_is_the_one_in_use(arch):
+    library = programs.build("interposed.c", arch, "-g -shared -fPIC")
+    program = programs.build("interposed.c", arch, f"-g -DPROGRAM -no-pie -fno-pie {library}")
+    answers.check([("print copied", "10"), ("print nickname", "10"), ("print preempted", "20")],
+                  program, programs.crash(program, arch=arch), arch=arch)
+
+
+def test_output_radix():
+    answers.check([
+        ("set output-radix 0x10", ""),
+        ("print box", "{tag = 0x62, weight = 0.25}"),
+        ("print/d ::number", "42"),
+        ("print colour", "BLUE"),
+        ("set output-radix 7", "The output radix must be 8, 10 or 16."),
+        ("set output-radix 8", ""),
+        ("print ::number", "052"),
+    ], *crashed())
+
+
 def test_registers_are_gdbs():
     names = "rax eax ax al ah esi sil r8d r9w r15l rip rsp rbp eflags cs xmm0 mxcsr"
     commands = [f"{verb} ${name}" for name in names.split() for verb in ("p", "p/x", "whatis")]

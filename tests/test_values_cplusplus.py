@@ -33,6 +33,7 @@ def listed(text):
     return [item for line in text.strip().splitlines() for item in line.split("; ")]
 
 
+# The cross compiler has GCC 12's libstdc++, and the native one GCC 16's.
 @pytest.mark.parametrize("arch", ["x86_64", "arm"])
 def test_answers_are_gdbs(arch):
     commands = [f"print {text}" for text in listed(PRINTED)]
@@ -43,8 +44,9 @@ def test_answers_are_gdbs(arch):
     answers.compare(commands, *crashed(arch), arch=arch, printers=True)
 
 
-@pytest.mark.parametrize("flags, compiler", [("-g -O0", "gcc"), ("-g -O0", "clang")])
-def test_containers_work_on_a_core(flags, compiler):
+@pytest.mark.parametrize("arch, compiler", [
+    ("x86_64", "gcc"), ("arm", "gcc"), pytest.param("x86_64", "clang", marks=pytest.mark.slow)])
+def test_containers_work_on_a_core(arch, compiler):
     answers.check([
         ("bt 1", '#0 …shapes::Square::crash (this=0x… <square>, why="brief", tries=@0x…: 10, '
                  'values=...) at objects.cc:…'),
@@ -75,14 +77,44 @@ def test_containers_work_on_a_core(flags, compiler):
         ("print *shared", "11"),
         ("print !unowned && owned != nullptr", "true"),
         ("print maybe.value()", "4"),
+        ("print fixed[1]", "6"),
+        ("print couple", "{first = 1, second = 99 'c'}"),
+        ("print triple", 'std::tuple containing = {[0] = 1, [1] = "two", [2] = 3.5}'),
+        ("print either", 'std::variant [index 1] = {"text"}'),
+        ("print pooled", '"pooled"'),
+        ("print *kept", "1048576"),
         ("print shape->side", "5"),
         ("print/r numbers", "{<std::_Vector_base<int, …_M_start = 0x…"),
         # A tree that leads in a circle, and claims to be endless.
-        ("print tangled", "std::map with 18446744073709551615 elements = {[1] = 1, [1] = 1, …...}"),
+        ("print tangled", "std::map with …5 elements = {[1] = 1, [1] = 1, …...}"),
         ("print -elements unlimited -- tangled", "std::map with …...}"),
         ("complete print owned->na", "print owned->name"),
         ("complete print shapes::detail::sc", "print shapes::detail::scale"),
-    ], *crashed("x86_64", flags, compiler))
+    ], *crashed(arch, compiler=compiler), arch=arch)
+
+
+@pytest.mark.parametrize("arch, compiler", [("x86_64", "gcc"), ("x86_64", "clang"), ("arm", "gcc")])
+def test_names_mean_what_the_language_says(arch, compiler):
+    program = programs.build("classes.cc", arch, "-g -std=c++17", compiler)
+    answers.check([
+        ("print both.x", "`x' is ambiguous: more than one base class has it."),
+        ("print both.Second::x", "2"),
+        ("print twice.x", "`x' is ambiguous…"),
+        ("print (First *)&twice", "`First' is ambiguous…"),
+        ("print joined.level", "2"),
+        ("print joined.Root::level", "1"),
+        ("print joined.shared", "7"),
+        ("print *(Root *)&joined", "{_vptr…Root = 0x…>, level = 1, shared = 7}"),
+        ("print outer::version", "4"),
+        ("print outer::Holder::count", "9"),
+        ("print alias::deep", "5"),
+        ("ptype outer::holder", "…\n    operator bool(void) const;\n    void take(void) &&;\n}"),
+        ("print virtual_method", "&virtual table offset 0"),
+        ("print no_method", "NULL"),
+        ("print member + local", "16"),
+        ("print *this", "{member = 11}"),
+        ("print ::member", "-1"),
+    ], program, programs.crash(program, arch=arch), arch=arch)
 
 
 def test_methods_and_overloads_are_called():

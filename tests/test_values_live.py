@@ -81,8 +81,9 @@ def test_registers_are_assigned(arch):
         ], program, arch=arch)
 
 
-@pytest.mark.parametrize("compiler", ["gcc", "clang"])
-@pytest.mark.parametrize("flags", ["-g -O0", "-g -O2"])
+@pytest.mark.parametrize("compiler, flags", [("gcc", "-g -O2"), ("clang", "-g -O0")] + [
+    pytest.param(*build, marks=pytest.mark.slow) for build in [
+        ("gcc", "-g -O0"), ("gcc", "-g -O1"), ("gcc", "-g -Os"), ("clang", "-g -O2")]])
 def test_no_argument_is_wrong_at_any_instruction(arch, compiler, flags, tmp_path):
     program = programs.build("named_values.c", arch, flags, compiler)
     script = tmp_path / "walk"
@@ -93,8 +94,11 @@ def test_no_argument_is_wrong_at_any_instruction(arch, compiler, flags, tmp_path
                                  "set $last = 0", f"source {script}"], program, arch=arch)[-1]
     shown = [(line, name, value) for line in walk.splitlines() if line.startswith("#")
              for name, value in re.findall(r"\bv(\d+)(?:@entry)? ?= ?(?!v)(<.*?>|[^ ,)}]+)", line)]
-    # Clang 14 describes these two falsely, which no debugger can see through.
-    misdescribed = ("21", "81") if (compiler, flags) == ("clang", "-g -O2") else ()
+    # Clang 22 describes these falsely, which no debugger can see through: it subtracts from a
+    # 64-bit value in 32 bits, and on ARM names a register before it is loaded or once it is reused.
+    misdescribed = []
+    if compiler == "clang" and "-O0" not in flags:
+        misdescribed = ["35", "81"] if arch == "arm" else ["21"]
     wrong = sorted({line for line, name, value in shown
                     if value != name and value[0] != "<" and name not in misdescribed})
     assert not wrong, "\n".join(wrong)

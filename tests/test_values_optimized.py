@@ -120,6 +120,10 @@ def test_clang(flags):
                   *crashed("scattered", "x86_64", flags, "clang"))
 
 
+def test_a_scratch_register_that_the_callee_is_known_to_spare(arch):
+    assert calls(crashed("spared", arch), arch)[1] == "spared (kept=7)"
+
+
 def test_arguments_above_abort_are_right_or_absent(arch):
     (call,) = [call for call in calls(crashed("aborts", arch), arch) if call.startswith("aborts ")]
     assert re.fullmatch(r"aborts \(before=(1234|<optimized out>), after=(5678|<optimized out>)\)",

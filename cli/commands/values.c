@@ -318,6 +318,22 @@ static void *frame_arguments_setting(struct cli *cli)
 	return &session_print_settings(cli->session)->frame_arguments;
 }
 
+static struct error *set_radix(struct cli *cli, const char *value)
+{
+	int64_t radix = 0;
+	TRY(session_evaluate_integer(cli->session, value, &radix));
+	if (radix != 8 && radix != 10 && radix != 16)
+		return error_failed("The output radix must be 8, 10 or 16.");
+	session_print_settings(cli->session)->format.radix = (unsigned)radix;
+	return nullptr;
+}
+
+static void show_radix(struct cli *cli, struct text *value)
+{
+	unsigned radix = session_print_settings(cli->session)->format.radix;
+	text_printf(value, "%u", radix ? radix : 10);
+}
+
 static const char *const frame_arguments[] = {"scalars", "all", "none", "presence", nullptr};
 
 static const struct setting settings[] = {
@@ -343,6 +359,8 @@ static const struct setting settings[] = {
 	 .variable = addresses_setting},
 	{"print raw-values", SETTING_BOOL, "Show library containers as the structures they are.",
 	 .variable = raw_setting},
+	{"output-radix", SETTING_CUSTOM, "The base in which integers are shown: 8, 10 or 16.",
+	 .set = set_radix, .show = show_radix},
 	{"print frame-arguments", SETTING_CHOICE, "Choose which arguments a frame's line shows.",
 	 .variable = frame_arguments_setting, .choices = frame_arguments},
 	{0},

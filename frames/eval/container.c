@@ -337,13 +337,18 @@ static struct value *base_called(struct scope *scope, struct value *value, const
 }
 
 /* A tuple is a chain of bases, each of which holds one item. Null beyond the last. */
-static struct value *tuple_item(struct scope *scope, struct value *tuple, uint64_t index)
+static struct value *tuple_link(struct scope *scope, struct value *tuple, uint64_t index)
 {
 	for (uint64_t i = 0; tuple && i <= index; i++)
-		tuple = i < TYPE_DEPTH_MAX ? base_called(scope, tuple, "std::_Tuple_impl<")
-					   : nullptr;
-	struct value *head = tuple ? base_called(scope, tuple, "std::_Head_base<") : nullptr;
-	return member_at(scope, head, "_M_head_impl");
+		tuple = base_called(scope, tuple, "std::_Tuple_impl<");
+	return tuple;
+}
+
+static struct value *tuple_item(struct scope *scope, struct value *tuple, uint64_t index)
+{
+	struct value *link = tuple_link(scope, tuple, index);
+	return link ? member_at(scope, base_called(scope, link, "std::_Head_base<"), "_M_head_impl")
+		    : nullptr;
 }
 
 static struct value *tuple_element(struct container *container, uint64_t index)
@@ -356,10 +361,11 @@ static bool open_tuple(struct container *container, struct value *value)
 	container->only = value;
 	container->element_at = tuple_element;
 	container->summary = "std::tuple containing";
-	while (type_template_argument(value->type, container->count))
-		if (!tuple_element(container, container->count++))
+	while (tuple_link(container->scope, value, container->count))
+		if (container->count == TYPE_DEPTH_MAX ||
+		    !tuple_element(container, container->count++))
 			return false;
-	return true;
+	return container->count;
 }
 
 static bool open_variant(struct container *container, struct value *value)
@@ -482,6 +488,8 @@ bool container_open(struct scope *scope, struct value *value, struct container *
 		return open_string(container, value);
 	const struct library_class *class = class_of(value->type);
 	container->element = class ? type_template_argument(value->type, 0) : nullptr;
+	if (class && class->open == open_tuple) /* GCC does not list its arguments */
+		container->element = type_builtin(scope->evaluator, BUILTIN_VOID);
 	if (!container->element || !class->open(container, value))
 		return false;
 	container->kind = class->kind;

@@ -14,6 +14,7 @@ enum format_style {
 struct format_options {
 	enum format_style style;
 	char letter;       /* of `print/FMT`, or 0 */
+	unsigned radix;    /* 8 or 16, for integers where there is no letter; anything else is 10 */
 	bool raw;          /* show library containers as the structures they are */
 	bool pretty;       /* a member on each line */
 	bool dynamic_type; /* `set print object` */

@@ -196,12 +196,12 @@ static void format_as_character(struct formatter *formatter, struct value *value
 }
 
 /* The letter says how to show the bits, whatever their type. */
-static void format_by_letter(struct formatter *formatter, struct value *value, struct bytes bytes)
+static void format_by_letter(struct formatter *formatter, struct value *value, struct bytes bytes,
+			     char letter)
 {
 	struct text *text = formatter->text;
 	struct type *type = type_strip(value->type);
 	uint64_t bits = bits_of(type, bytes.data);
-	char letter = formatter->options.letter;
 	if (type->kind == TYPE_FLOAT && type->real_format == REAL_X87)
 		bytes.size = 10;
 	if (letter == 'c' || letter == 'a') {
@@ -236,6 +236,9 @@ void format_scalar(struct formatter *formatter, struct value *value)
 	struct type *type = type_strip(value->type);
 	struct bytes bytes = {value->bytes, type->size};
 	char letter = formatter->options.letter;
+	unsigned radix = formatter->options.radix;
+	if (!letter && type->kind == TYPE_INTEGER && (radix == 8 || radix == 16))
+		letter = radix == 8 ? 'o' : 'x';
 	if (type->width)
 		bytes.data = integer_resized(formatter->scope, type, bytes.data, bytes.size);
 	if (type->kind == TYPE_COMPLEX) {
@@ -248,6 +251,6 @@ void format_scalar(struct formatter *formatter, struct value *value)
 		   (letter == 'f' && type->kind == TYPE_FLOAT)) {
 		format_naturally(formatter, value, bytes);
 	} else {
-		format_by_letter(formatter, value, bytes);
+		format_by_letter(formatter, value, bytes, letter);
 	}
 }

@@ -80,23 +80,67 @@ static struct error *symbol_value(struct scope *scope, struct module *module,
 	return nullptr;
 }
 
-/* The program's copy of a library's variable, if it has one, is the one in use. */
-static bool copied_to_program(struct space *space, struct die *variable, uint64_t *address)
+/* Where the dynamic linker has bound the library's own references to its variable. */
+static bool bound_address(struct space *space, struct module *library, uint64_t *address)
 {
-	struct binary *program = space->program ? module_binary(space->program) : nullptr;
-	struct symbol symbol;
-	if (!program || program == die_binary(variable) || !die_flag(variable, DW_AT_external) ||
-	    !symbol_name_of(variable) || !symtab_named(program, symbol_name_of(variable), &symbol))
-		return false;
+	unsigned slot = space->arch->id == ARCH_X86_64 ? R_X86_64_GLOB_DAT
+			: space->arch->id == ARCH_ARM  ? R_ARM_GLOB_DAT
+						       : R_AARCH64_GLOB_DAT;
+	size_t count;
+	uint64_t bound;
+	const struct relocation *relocation = binary_relocations(module_binary(library), &count);
+	for (; space->target && count--; relocation++) {
+		if (relocation->type != slot || relocation->target + library->bias != *address)
+			continue;
+		if (!space_read_uint(space, relocation->address + library->bias,
+				     space->arch->word_size, &bound) ||
+		    !space_module_at(space, bound))
+			return false;
+		*address = bound;
+		return true;
+	}
+	return false;
+}
+
+/* Where the program has copied it, under any of its names; else where it is. */
+static uint64_t copied_address(struct space *space, struct module *library, uint64_t address)
+{
 	unsigned copy = space->arch->id == ARCH_X86_64 ? R_X86_64_COPY
 			: space->arch->id == ARCH_ARM  ? R_ARM_COPY
 						       : R_AARCH64_COPY;
-	size_t count;
-	const struct relocation *relocations = binary_relocations(program, &count);
-	count = count_up_to(relocations, count, sizeof(*relocations), symbol.address);
-	*address = symbol.address + space->program->bias;
-	return count && relocations[count - 1].address == symbol.address &&
-	       relocations[count - 1].type == copy;
+	struct binary *program = space->program ? module_binary(space->program) : nullptr;
+	size_t count = 0;
+	const struct relocation *relocation =
+		program ? binary_relocations(program, &count) : nullptr;
+	for (struct symbol symbol; count--; relocation++)
+		if (relocation->type == copy && relocation->symbol &&
+		    symtab_named(module_binary(library), relocation->symbol, &symbol) &&
+		    symbol.global && symbol.address + library->bias == address)
+			return relocation->address + space->program->bias;
+	return address;
+}
+
+/* A library's variable lies unused if the program has copied it, or another module defines it too.
+ */
+static void follow_interposition(struct space *space, struct value *variable)
+{
+	struct module *library = variable->storage == STORED_IN_MEMORY
+					 ? space_module_at(space, variable->address)
+					 : nullptr;
+	if (library && library != space->program && module_binary(library) &&
+	    !bound_address(space, library, &variable->address))
+		variable->address = copied_address(space, library, variable->address);
+}
+
+/* An alias has an entry without a location, and a symbol. */
+static bool is_alias(struct die *variable, struct symbol *symbol)
+{
+	return die_flag(variable, DW_AT_external) && !die_has(variable, DW_AT_const_value) &&
+	       (die_linkage_name(variable) ||
+		die_tag(die_context(variable)) == DW_TAG_compile_unit) &&
+	       symbol_name_of(variable) &&
+	       symtab_named(die_binary(variable), symbol_name_of(variable), symbol) &&
+	       symbol->global && symbol->kind == SYMBOL_OBJECT;
 }
 
 static bool is_in_class(struct die *die)
@@ -120,16 +164,16 @@ static struct error *global_value(struct scope *scope, struct die *die, struct v
 	    (die_linkage_name(die) || !is_in_class(die)))
 		module = lookup_symbol(space, site.module, symbol_name_of(die), &symbol);
 	else if (!binding.owner && die_tag(die) == DW_TAG_variable &&
-		 only_thread_local(die, &symbol))
+		 (only_thread_local(die, &symbol) || is_alias(die, &symbol)))
 		module = site.module;
 	if (module)
-		return symbol_value(scope, module, &symbol, binding.type, value);
-	if (die_tag(die) == DW_TAG_subprogram && die_entry_address(die, &address))
+		TRY(symbol_value(scope, module, &symbol, binding.type, value));
+	else if (die_tag(die) == DW_TAG_subprogram && die_entry_address(die, &address))
 		*value = value_at(scope, binding.type, address + site.module->bias);
-	else if (copied_to_program(space, die, &address))
-		*value = value_at(scope, binding.type, address);
 	else
 		*value = site_value(&site, &binding);
+	if (die_tag(die) != DW_TAG_subprogram && die_flag(die, DW_AT_external))
+		follow_interposition(space, *value);
 	return nullptr;
 }
 
@@ -171,7 +215,10 @@ struct error *meaning_value(struct scope *scope, const struct meaning *meaning,
 	if (meaning->kind == MEANING_SYMBOL) {
 		struct module *module;
 		TRY(loaded_module(scope, meaning->binary, &module));
-		return symbol_value(scope, module, &meaning->symbol, nullptr, value);
+		TRY(symbol_value(scope, module, &meaning->symbol, nullptr, value));
+		if (meaning->symbol.kind == SYMBOL_OBJECT && meaning->symbol.global)
+			follow_interposition(scope->evaluator->space, *value);
+		return nullptr;
 	}
 	if (meaning->kind == MEANING_ENUMERATOR) {
 		uint64_t number = 0;

@@ -1,12 +1,16 @@
 // C++ classes and library containers, and a crash inside a method.
+#include <array>
 #include <deque>
 #include <list>
 #include <map>
 #include <memory>
+#include <memory_resource>
 #include <optional>
 #include <set>
 #include <string>
+#include <tuple>
 #include <unordered_map>
+#include <variant>
 #include <vector>
 
 namespace shapes
@@ -155,6 +159,20 @@ std::unique_ptr<Item> owned(new Item{2, "cup"}), unowned;
 std::shared_ptr<int> shared = std::make_shared<int>(11), shared_too = shared, unshared;
 std::weak_ptr<int> weak = shared;
 std::optional<int> maybe = 4, never;
+std::array<int, 2> fixed = {5, 6};
+std::pair<int, char> couple = {1, 'c'};
+std::tuple<int, std::string, double> triple = {1, "two", 3.5};
+std::variant<int, std::string> either = "text";
+std::pmr::string pooled = "pooled";
+struct Keeper {
+	using pointer = long *;
+	void operator()(long *) const
+	{
+	}
+	int tag = 3;
+};
+long kept_number = 1L << 20;
+std::unique_ptr<char, Keeper> kept(&kept_number);
 int *volatile nowhere;
 
 __attribute__((noinline)) int shapes::Square::crash(const std::string &why, int &tries,

@@ -118,6 +118,18 @@ APART int descend(int depth)
 	return sink;
 }
 
+/* GCC sees that it touches few registers, and lets its caller keep values in the others. */
+__attribute__((noinline)) static void spare(void)
+{
+	*nowhere = 1;
+}
+
+APART int spared(int kept)
+{
+	spare();
+	return kept + 1;
+}
+
 APART int aborts(int before, int after)
 {
 	sink = rand();
@@ -144,6 +156,8 @@ int main(int argc, char **argv)
 		result = either(4);
 	else if (strcmp(way, "again") == 0)
 		result = again(3);
+	else if (strcmp(way, "spared") == 0)
+		result = spared(seed);
 	else if (strcmp(way, "descend") == 0)
 		result = descend(1000);
 	else

@@ -1,0 +1,67 @@
+// What names mean in C++: rival bases, namespaces and a lambda's captures.
+namespace outer
+{
+inline namespace v1
+{
+int version = 4;
+struct Holder {
+	static inline int count = 9;
+	explicit operator bool() const;
+	void take() &&;
+} holder;
+} // namespace v1
+namespace inner
+{
+int deep = 5;
+}
+} // namespace outer
+namespace alias = outer::inner;
+
+struct First {
+	int x = 1;
+};
+struct Second {
+	int x = 2;
+};
+struct Both : First, Second {
+} both;
+
+struct Root {
+	int level = 1, shared = 7;
+	virtual int act()
+	{
+		return 1;
+	}
+};
+struct Plain : virtual Root {
+};
+struct Hiding : virtual Root {
+	int level = 2;
+};
+struct Joined : Plain, Hiding {
+} joined;
+
+struct Inside : First {
+};
+struct Beside : First {
+};
+struct Twice : Inside, Beside {
+} twice;
+
+int (Root::*virtual_method)() = &Root::act, (Root::*no_method)();
+int *volatile nowhere;
+int member = -1;
+
+struct Widget {
+	int member = 11;
+	int run(int local)
+	{
+		auto lambda = [this, local] { return *nowhere = member + local; };
+		return lambda();
+	}
+};
+
+int main()
+{
+	return Widget().run(5) + alias::deep + outer::Holder::count;
+}
