@@ -3,8 +3,6 @@
 gdbserver and qemu-user listen on every interface when given a port, so neither is given one.
 """
 import json
-import os
-import signal
 import socket
 import subprocess
 import tempfile
@@ -13,6 +11,23 @@ import time
 from pathlib import Path
 
 from rig import programs, workspace
+
+
+class Tethered(subprocess.Popen):
+    """A process that ends, with its group, on leaving the `with` block or if the test is killed.
+
+    The group's leader waits on a pipe from us, which closes however we die.
+    """
+
+    def __init__(self, command, **options):
+        self.leader = subprocess.Popen(["/bin/sh", "-c", "read _; kill -KILL 0"],
+                                       stdin=subprocess.PIPE, process_group=0)
+        super().__init__(list(map(str, command)), process_group=self.leader.pid, **options)
+
+    def __exit__(self, *error):
+        self.leader.communicate()
+        self.kill()
+        super().__exit__(*error)
 
 
 class Stub:
@@ -28,9 +43,7 @@ class Stub:
     def start(self, command, **options):
         with open(self.log, "ab") as log:
             streams = {"stdin": subprocess.DEVNULL, "stdout": log, "stderr": log}
-            self.process = subprocess.Popen(
-                list(map(str, command)), start_new_session=True,
-                **{"cwd": self.folder.name, **streams, **options})
+            self.process = Tethered(command, **{"cwd": self.folder.name, **streams, **options})
         return self
 
     def wait_until(self, condition):
@@ -60,9 +73,8 @@ class Stub:
         return self.process.wait(timeout=120)
 
     def close(self):
-        if self.process and self.process.poll() is None:
-            os.killpg(self.process.pid, signal.SIGKILL)
-            self.process.wait()
+        if self.process:
+            self.process.__exit__(None, None, None)
         self.folder.cleanup()
 
     def __enter__(self):
@@ -157,25 +169,16 @@ def valgrind(program, *arguments):
     return stub.wait_for_output("target remote |")
 
 
-class SlowLink:
+class SlowLink(Tethered):
     """scripts/slowlink in front of a stub. Connect to `address`, then call `counts`."""
 
     def __init__(self, stub_address, round_trip_ms=2):
-        self.process = subprocess.Popen(
+        super().__init__(
             [workspace.TOP / "scripts/slowlink", "0", stub_address.removeprefix("127.0.0.1:"),
              str(round_trip_ms)], stdout=subprocess.PIPE, stderr=subprocess.PIPE, text=True)
-        self.address = self.process.stderr.readline().strip()
+        self.address = self.stderr.readline().strip()
 
     def counts(self):
         """packets, round_trips and bytes, once the connection has ended."""
-        counts = json.loads(self.process.communicate(timeout=120)[0])
+        counts = json.loads(self.communicate(timeout=120)[0])
         return {**counts, "bytes": counts["bytes_to_stub"] + counts["bytes_from_stub"]}
-
-    def __enter__(self):
-        return self
-
-    def __exit__(self, *_):
-        self.process.kill()
-        self.process.wait()
-        self.process.stdout.close()
-        self.process.stderr.close()
