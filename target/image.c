@@ -169,27 +169,6 @@ static struct error *read_ranges(struct image *image, request_list *ranges)
 	return nullptr;
 }
 
-/* The absent blocks that the spans touch, in order. */
-static size_t *list_absent(const struct image *image, const struct span *spans, size_t count,
-			   size_t *found)
-{
-	AUTO_VEC VEC(struct span) sorted = {};
-	for (size_t i = 0; i < count; i++)
-		if (spans[i].start < MIN(spans[i].end, image->size))
-			VEC_PUSH(&sorted,
-				 (struct span){spans[i].start, MIN(spans[i].end, image->size)});
-	VEC_SORT(&sorted, compare_keys);
-	VEC(size_t) blocks = {};
-	size_t block = 0;
-	VEC_EACH(span, &sorted)
-		for (block = MAX(block, (size_t)(span->start / BLOCK_SIZE));
-		     block < block_count(span->end); block++)
-			if (!image->present[block])
-				VEC_PUSH(&blocks, block);
-	*found = blocks.count;
-	return blocks.items;
-}
-
 static struct error *bring(struct image *image, const size_t *blocks, size_t count)
 {
 	AUTO_FREE char *task = alloc_printf("Reading %s from the target", image->path);
@@ -212,15 +191,18 @@ static struct error *bring(struct image *image, const size_t *blocks, size_t cou
 	return nullptr;
 }
 
-static struct error *fetch_spans(struct image *image, const struct span *spans, size_t count)
+static struct error *fetch_span(struct image *image, uint64_t start, uint64_t end)
 {
-	size_t absent = 0;
-	AUTO_FREE size_t *blocks = list_absent(image, spans, count, &absent);
-	if (!absent)
+	AUTO_VEC VEC(size_t) absent = {};
+	size_t limit = block_count(MIN(end, image->size));
+	for (size_t block = (size_t)(start / BLOCK_SIZE); block < limit; block++)
+		if (!image->present[block])
+			VEC_PUSH(&absent, block);
+	if (!absent.count)
 		return nullptr;
 	if (!image->target)
 		return error_create(ERROR_DISCONNECTED, "Remote connection closed");
-	struct error *error = bring(image, blocks, absent);
+	struct error *error = bring(image, absent.items, absent.count);
 	if (image->target->kind == TARGET_REMOTE)
 		report_progress(image->target->reporter, nullptr, 0, 0);
 	return error;
@@ -248,14 +230,7 @@ bool image_fetch(struct image *image, uint64_t offset, uint64_t size)
 		return true;
 	/* In memory, what lies around may be missing. */
 	uint64_t unit = image->pieces.count ? 1 : READ_AROUND, end = offset + size + unit - 1;
-	return tolerate(
-		image,
-		fetch_spans(image, &(struct span){offset - offset % unit, end - end % unit}, 1));
-}
-
-void image_prefetch(struct image *image, const struct span *spans, size_t count)
-{
-	tolerate(image, fetch_spans(image, spans, count));
+	return tolerate(image, fetch_span(image, offset - offset % unit, end - end % unit));
 }
 
 struct bytes image_bytes(const struct image *image)
@@ -290,7 +265,7 @@ static struct error *reserve(struct image *image, uint64_t size)
 static struct error *identify(struct image *image, struct bytes build_id)
 {
 	for (size_t reach = BLOCK_SIZE; reach <= BUILD_ID_REACH; reach *= 4) {
-		TRY(fetch_spans(image, &(struct span){0, reach}, 1));
+		TRY(fetch_span(image, 0, reach));
 		if (!build_id.size || image->pieces.count ||
 		    memmem(image->data, MIN(reach, image->size), build_id.data, build_id.size)) {
 			use_cache(image, build_id);

@@ -25,8 +25,6 @@ void image_destroy(struct image *image);
 struct bytes image_bytes(const struct image *image);
 /* Brings those bytes, or gives false. Cheap when they are already here. */
 [[nodiscard]] bool image_fetch(struct image *image, uint64_t offset, uint64_t size);
-/* A hint: brings several ranges of the file in one exchange. */
-void image_prefetch(struct image *image, const struct span *spans, size_t count);
 /* Tells the images of a target that it is going away. */
 void image_detach_all(struct target *target);
 /* The same for those rebuilt from memory, when another program takes that memory over. */

@@ -1,5 +1,6 @@
 #include "cli/session/remote.h"
 
+#include "symbols/symtab.h"
 #include "target/image.h"
 
 #include <elf.h>
@@ -11,13 +12,28 @@ enum {
 
 struct session_remote {
 	struct rsp_options options;
+	unsigned offered_generation; /* of the space, when the stub could last ask for symbols */
 };
+
+static bool find_symbol(void *context, const char *name, uint64_t *address)
+{
+	struct module *program = ((struct session *)context)->space->program;
+	struct binary *binary = program ? module_binary(program) : nullptr;
+	struct symbol symbol;
+	if (!binary || !symtab_named(binary, name, &symbol))
+		return false;
+	*address = symbol.address + program->bias;
+	return true;
+}
 
 struct rsp_options *session_remote_options(struct session *session)
 {
 	if (!session->remote) {
 		session->remote = NEW(struct session_remote);
-		session->remote->options.timeout_seconds = DEFAULT_TIMEOUT_SECONDS;
+		session->remote->options =
+			(struct rsp_options){.timeout_seconds = DEFAULT_TIMEOUT_SECONDS,
+					     .find_symbol = find_symbol,
+					     .symbol_context = session};
 	}
 	return &session->remote->options;
 }
@@ -77,6 +93,7 @@ struct error *session_connect(struct session *session, const char *address, bool
 		return error;
 	}
 	TRY(session_set_target(session, target));
+	session->remote->offered_generation = session->space->generation;
 	check_firmware(session);
 	return nullptr;
 }
@@ -105,12 +122,17 @@ struct error *session_disconnect(struct session *session)
 
 void session_remote_recover(struct session *session)
 {
-	if (!has_stub(session) || !session->target->fetch_interrupted ||
-	    rsp_is_running(session->target))
+	if (!has_stub(session) || rsp_is_running(session->target))
 		return;
-	session->target->fetch_interrupted = false;
-	image_detach_all(session->target); /* which saves what has come so far */
-	session_reload(session);
+	if (session->target->fetch_interrupted) {
+		session->target->fetch_interrupted = false;
+		image_detach_all(session->target); /* which saves what has come so far */
+		session_reload(session);
+	}
+	if (session->remote->offered_generation != session->space->generation) {
+		session->remote->offered_generation = session->space->generation;
+		rsp_offer_symbols(session->target);
+	}
 }
 
 static void forget_state(struct session *session)

@@ -16,7 +16,10 @@ void session_remote_destroy(struct session *session);
 [[nodiscard]] struct error *session_disconnect(struct session *session);
 /* Fails unless the target is a stub, and stopped. */
 [[nodiscard]] struct error *session_need_stub(struct session *session);
-/* Due before each command: reads again the files whose fetching Ctrl-C cut short. */
+/*
+ * Due before each command: reads again the files whose fetching Ctrl-C cut short, and lets the stub
+ * ask for the symbols of a new program.
+ */
 void session_remote_recover(struct session *session);
 [[nodiscard]] struct error *session_monitor(struct session *session, const char *command);
 

@@ -379,8 +379,9 @@ struct error *link_send_break(struct link *link)
 struct error *link_await_input(struct link *link)
 {
 	struct patience patience = patience_of(link, 2);
-	int ready = 0;
-	TRY(wire_await_input(link, &patience, &ready));
+	int ready = wire_has_input(link) || link->stop_lost;
+	if (!ready)
+		TRY(wire_await_input(link, &patience, &ready));
 	if (ready)
 		return nullptr;
 	/* The program may have stopped long ago, and the news have been lost. */

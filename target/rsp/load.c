@@ -6,6 +6,7 @@
 enum {
 	STEP_BYTES = 1 << 14, /* between looks at Ctrl-C and progress */
 	FLASH_OVERHEAD = 32,
+	FLASH_WORD_MAX = 32,
 	FLASH_BLOCK_MAX = 1 << 24,
 	ERASED = 0xff,
 };
@@ -15,6 +16,7 @@ struct flash_run {
 	uint64_t start, end;
 	const struct memory_region *region;
 	uint8_t *contents;
+	size_t needed; /* what follows these bytes is left as erased */
 };
 
 struct loading {
@@ -79,7 +81,7 @@ static struct error *plan_runs(struct loading *loading)
 		struct flash_run run = {region->start + first - first % block,
 					region->start +
 						MIN(blocks * block, region->end - region->start),
-					region, nullptr};
+					region, nullptr, 0};
 		if (last && last->region == region && run.start <= last->end) {
 			last->end = MAX(last->end, run.end);
 		} else {
@@ -114,7 +116,13 @@ static struct error *compose(struct loading *loading, struct flash_run *run)
 		       piece->contents.size);
 		covered = MAX(covered, piece->address + piece->contents.size);
 	}
-	return preserve(loading, run, (struct span){covered, run->end});
+	TRY(preserve(loading, run, (struct span){covered, run->end}));
+	/* Flash with error correction takes one write, even of ones, so the tail is left free. */
+	size_t whole = (size_t)(run->end - run->start), size = whole;
+	while (size && run->contents[size - 1] == ERASED)
+		size--;
+	run->needed = MIN((size + FLASH_WORD_MAX - 1) / FLASH_WORD_MAX * FLASH_WORD_MAX, whole);
+	return nullptr;
 }
 
 static struct error *advance(struct loading *loading, size_t bytes)
@@ -131,10 +139,7 @@ static struct error *advance(struct loading *loading, size_t bytes)
 static struct error *write_run(struct loading *loading, const struct flash_run *run)
 {
 	struct stub *stub = loading->stub;
-	size_t size = (size_t)(run->end - run->start), whole = size;
-	while (size && run->contents[size - 1] == ERASED)
-		size--;
-	size = MIN((size + FLASH_OVERHEAD - 1) / FLASH_OVERHEAD * FLASH_OVERHEAD, whole);
+	size_t size = run->needed;
 	for (size_t done = 0, part; done < size; done += part) {
 		AUTO_BATCH struct batch batch = {.once = true, .slow = true};
 		struct text *request =
@@ -144,7 +149,7 @@ static struct error *write_run(struct loading *loading, const struct flash_run *
 		TRY(stub_command(stub, &batch, "write its flash"));
 		TRY(advance(loading, part));
 	}
-	loading->done += whole - size;
+	loading->done += run->end - run->start - size;
 	return nullptr;
 }
 
@@ -171,6 +176,23 @@ static struct error *write_flash(struct loading *loading)
 	if (error)
 		error_destroy(ending);
 	return error ? error : ending;
+}
+
+/* Some flash erases to zeros, which the map does not say. Its tails must be written after all. */
+static bool lengthen_runs(struct loading *loading)
+{
+	bool lengthened = false;
+	VEC_EACH(run, &loading->runs) {
+		size_t whole = (size_t)(run->end - run->start);
+		uint8_t byte = ERASED;
+		if (run->needed < whole &&
+		    stub_read(&loading->stub->target, run->start + run->needed, &byte, 1) &&
+		    byte != ERASED) {
+			run->needed = whole;
+			lengthened = true;
+		}
+	}
+	return lengthened;
 }
 
 static struct error *write_ram(struct loading *loading, struct load_piece piece)
@@ -203,6 +225,10 @@ struct error *rsp_load(struct target *target, const struct load_piece *pieces, s
 	target_invalidate(target);
 	if (loading.runs.count)
 		TRY(write_flash(&loading));
+	if (lengthen_runs(&loading)) {
+		loading.done = 0;
+		TRY(write_flash(&loading));
+	}
 	VEC_EACH(piece, &loading.ram)
 		TRY(write_ram(&loading, *piece));
 	return nullptr;

@@ -1,6 +1,9 @@
 #include "target/rsp/packet.h"
 
+#include <ctype.h>
+
 enum {
+	NAME_BYTES_MAX = 32,
 	ESCAPE = '}',
 	ESCAPE_XOR = 0x20,
 	REPEAT = '*',
@@ -67,7 +70,7 @@ static void unescape(struct text *payload)
 	text_truncate(payload, kept);
 }
 
-/* `input` is at a '$'. */
+/* `input` is at a '$' or '%'. */
 static enum token take_packet(struct cursor *input, struct text *payload)
 {
 	const uint8_t *body = input->at + 1;
@@ -90,11 +93,28 @@ static enum token take_packet(struct cursor *input, struct text *payload)
 	return TOKEN_PACKET;
 }
 
+/* Whether "%name:" starts here, as far as the input goes. */
+static bool is_notification(const struct cursor *input)
+{
+	const uint8_t *at = input->at + 1,
+		      *end = input->at + MIN(cursor_left(input), NAME_BYTES_MAX);
+	if (*input->at != '%')
+		return false;
+	while (at < end && (isalnum(*at) || *at == '_'))
+		at++;
+	return at == input->end || *at == ':';
+}
+
 enum token packet_next(struct cursor *input, struct text *payload)
 {
 	while (cursor_left(input)) {
 		if (*input->at == '$')
 			return take_packet(input, payload);
+		if (is_notification(input)) { /* such as OpenOCD's signs of life; sound or not */
+			if (take_packet(input, payload) == TOKEN_NONE)
+				return TOKEN_NONE;
+			continue;
+		}
 		uint8_t byte = cursor_u8(input);
 		if (byte == '+' || byte == '-')
 			return byte == '+' ? TOKEN_ACK : TOKEN_NAK;

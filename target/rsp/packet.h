@@ -19,8 +19,8 @@ enum token {
 /* Appends `$payload#checksum`. */
 void packet_frame(struct text *wire, const struct text *payload);
 /*
- * Steps over noise and the next token. A packet replaces `payload`, expanded and unescaped. With
- * TOKEN_NONE, what is left in `input` is the start of a packet.
+ * Steps over noise, notifications and the next token. A packet replaces `payload`, expanded and
+ * unescaped. With TOKEN_NONE, what is left in `input` is the start of a packet.
  */
 enum token packet_next(struct cursor *input, struct text *payload);
 /* Appends as many bytes, escaped, as fit in `room` characters, and gives how many that was. */

@@ -12,7 +12,7 @@ bool stub_keep_registers(struct stub *stub, struct thread *thread, const struct 
 		return false;
 	struct register_block *block = alloc_zeroed(1, sizeof(*block) + reply->length + 1);
 	block->epoch = stub->epoch;
-	block->length = reply->length;
+	block->length = block->room = reply->length;
 	memcpy(block->hex, reply->data, reply->length);
 	free(thread->backend);
 	thread->backend = block;
@@ -65,12 +65,29 @@ static struct error *need_block(struct stub *stub, struct thread *thread)
 	return stub_keep_registers(stub, thread, &reply) ? nullptr : thread_is_gone(thread);
 }
 
-/* Null if the block is too short to hold it. */
-static char *place_in(struct register_block *block, const struct stub_register *entry)
+static size_t end_of(const struct stub_register *entry)
 {
-	return block && 2 * (entry->offset + entry->size) <= block->length
-		       ? block->hex + 2 * entry->offset
-		       : nullptr;
+	return 2 * (entry->offset + entry->size);
+}
+
+/* Null if the block does not hold it. */
+static const char *place_in(const struct register_block *block, const struct stub_register *entry)
+{
+	if (end_of(entry) > block->room)
+		return nullptr;
+	const char *place = block->hex + 2 * entry->offset;
+	return memchr(place, 0, 2 * entry->size) ? nullptr : place;
+}
+
+static void keep_single(struct thread *thread, const struct stub_register *entry,
+			const char *digits)
+{
+	struct register_block *block = thread->backend;
+	size_t room = MAX(block->room, end_of(entry));
+	thread->backend = block = alloc_resize(block, sizeof(*block) + room + 1, 1);
+	memset(block->hex + block->room, 0, room + 1 - block->room);
+	memcpy(block->hex + 2 * entry->offset, digits, 2 * entry->size);
+	block->room = room;
 }
 
 /* The register's digits, which are "xx" where it is unavailable; or none. */
@@ -78,14 +95,16 @@ static struct error *read_digits(struct stub *stub, struct thread *thread,
 				 const struct stub_register *entry, struct text *digits)
 {
 	TRY(need_block(stub, thread));
-	const char *place = place_in(current_block(stub, thread), entry);
+	const char *place = place_in(thread->backend, entry);
 	if (place) {
 		text_append(digits, place, 2 * entry->size);
 	} else if (!stub->can.no_register_packet) {
 		AUTO_FREE char *request = alloc_printf("p%" PRIx64, entry->number);
 		TRY(ask_thread(stub, thread, request, digits));
 		stub->can.no_register_packet = !digits->length;
-		if (digits->length != 2 * entry->size)
+		if (digits->length == 2 * entry->size)
+			keep_single(thread, entry, text_string(digits));
+		else
 			text_truncate(digits, 0);
 	}
 	return nullptr;
@@ -163,12 +182,12 @@ static struct error *write_whole_block(struct stub *stub, struct thread *thread,
 				       struct text *reply)
 {
 	TRY(need_block(stub, thread));
-	struct register_block *block = current_block(stub, thread);
-	char *place = place_in(block, entry);
-	if (!place || strchr(block->hex, 'x'))
+	const struct register_block *block = thread->backend;
+	if (end_of(entry) > block->length || memchr(block->hex, 'x', block->length) ||
+	    memchr(block->hex, 0, block->length))
 		return nullptr;
-	AUTO_FREE char *request = alloc_printf("G%s", block->hex);
-	memcpy(request + 1 + (place - block->hex), digits, 2 * entry->size);
+	AUTO_FREE char *request = alloc_printf("G%.*s", (int)block->length, block->hex);
+	memcpy(request + 1 + 2 * entry->offset, digits, 2 * entry->size);
 	return ask_thread(stub, thread, request, reply);
 }
 

@@ -25,6 +25,10 @@ struct rsp_options {
 	void (*console)(void *context, const char *text);
 	void (*trace)(void *context, const char *line);
 	void *context;
+
+	/* Optional: the address of one of the program's symbols, for a bare-metal stub. */
+	bool (*find_symbol)(void *context, const char *name, uint64_t *address);
+	void *symbol_context;
 };
 
 /*
@@ -39,6 +43,8 @@ struct rsp_options {
 bool rsp_is_running(struct target *target);
 /* Makes target_destroy leave the program with the stub, stopped as it is. */
 void rsp_leave_stopped(struct target *target);
+/* Lets the stub ask for symbols again, as it did on connecting; due when the program changes. */
+void rsp_offer_symbols(struct target *target);
 /* Runs one of the stub's own commands, whose output goes to the console. */
 [[nodiscard]] struct error *rsp_monitor(struct target *target, const char *command);
 /* Sends any packet and appends its reply. */

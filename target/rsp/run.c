@@ -6,6 +6,7 @@
 #include <signal.h>
 
 enum {
+	PASSES_PER_POLL = 64,
 	DRAIN_TRIES = 8,
 	DRAIN_WAIT_MS = 100,
 };
@@ -60,7 +61,6 @@ static struct error *resume(struct target *target, const struct resume *request)
 	struct stub *stub = stub_of(target);
 	AUTO_TEXT struct text packet = {};
 	if (stub->can.no_threads) {
-		text_add(&packet, stub->can.vcont ? "vCont;" : "");
 		add_action(stub, &packet, request->action, request->signal);
 	} else if (stub->can.vcont) {
 		build_vcont(stub, request, &packet);
@@ -75,6 +75,7 @@ static struct error *resume(struct target *target, const struct resume *request)
 	VEC_EACH(thread, &target->threads)
 		if ((*thread == request->thread ? request->action : request->others) != RESUME_STAY)
 			(*thread)->signal = 0;
+	stub->others = request->others;
 	stub->running = true;
 	stub->epoch++;
 	return nullptr;
@@ -90,6 +91,7 @@ static struct error *poll_stop(struct target *target, struct stop *stop)
 	struct stub *stub = stub_of(target);
 	*stop = (struct stop){STOP_NONE};
 	AUTO_TEXT struct text reply = {};
+	unsigned passes = 0;
 	for (bool answered = false; stub->running;) {
 		TRY(link_poll(&stub->link, &reply, &answered));
 		if (!answered)
@@ -98,10 +100,16 @@ static struct error *poll_stop(struct target *target, struct stop *stop)
 			stub->running = false;
 			return stub_check(&reply, "resume the program");
 		}
+		/* With any request in between, a fast timer would leave the program no time. */
+		struct resume again = {.action = RESUME_CONTINUE, .others = stub->others};
+		if (!stub->stepping && !stub->interrupting && passes++ < PASSES_PER_POLL &&
+		    (again.thread = stub_passed_signal(stub, &reply, &again.signal))) {
+			TRY(resume(target, &again));
+			continue;
+		}
 		if (reply.data[0] != 'F')
 			return stub_take_stop(stub, &reply, stop);
-		/* The program asks for our files or our shell, which it may not have: EPERM. */
-		TRY(link_start(&stub->link, &(struct text){(char *)"F-1,1", strlen("F-1,1"), 0}));
+		TRY(stub_serve_call(stub, &reply));
 	}
 	return nullptr;
 }
@@ -163,10 +171,9 @@ static bool can_step(struct target *target)
 static struct error *pass_signals(struct target *target, uint64_t signals)
 {
 	struct stub *stub = stub_of(target);
-	if (!stub_offers(stub, "QPassSignals") || signals == stub->passed_signals)
-		return nullptr;
+	if (stub_offers(stub, "QPassSignals") && signals != stub->passed_signals)
+		stub_defer_signals(stub, "QPassSignals", signals);
 	stub->passed_signals = signals;
-	stub_defer_signals(stub, "QPassSignals", signals);
 	return nullptr;
 }
 

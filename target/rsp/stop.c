@@ -112,6 +112,17 @@ static struct error *parse_reply(struct stub *stub, const struct text *reply, st
 	return nullptr;
 }
 
+struct thread *stub_passed_signal(struct stub *stub, const struct text *reply, int *signal)
+{
+	struct report report;
+	if (!succeeded(parse_reply(stub, reply, &report)) || report.stop.kind != STOP_SIGNAL)
+		return nullptr;
+	*signal = report.stop.signal;
+	bool passed = *signal > 0 && *signal < SIGNAL_COUNT && *signal != LINUX_SIGTRAP &&
+		      (stub->passed_signals >> (*signal - 1) & 1);
+	return passed ? target_thread_by_tid(&stub->target, report.id.tid) : nullptr;
+}
+
 void stub_drop_process(struct stub *stub)
 {
 	target_remove_threads(&stub->target);
@@ -256,14 +267,16 @@ struct error *stub_adopt_process(struct stub *stub, const struct text *reply)
 	TRY(parse_reply(stub, reply, &report));
 	if (reply->data[0] != 'S' && reply->data[0] != 'T')
 		return error_failed("The program has already ended.");
-	if (!report.id.tid)
-		TRY(ask_current_thread(stub, &report.id));
-	stub->can.multiprocess = stub_offers(stub, "multiprocess") && report.id.pid;
-	target->pid = report.id.pid;
 	stub->epoch++;
 	stub_forget_program(stub);
 	target_invalidate_layout(target);
 	TRY(stub_read_description(stub));
+	bool may_have_tasks = false;
+	TRY(stub_serve_symbols(stub, &may_have_tasks));
+	if (!report.id.tid || may_have_tasks)
+		TRY(ask_current_thread(stub, &report.id));
+	stub->can.multiprocess = stub_offers(stub, "multiprocess") && report.id.pid;
+	target->pid = report.id.pid;
 	TRY(catch_up(stub, report.id.tid));
 	if (!target->pid)
 		target->pid = target->threads.items[0]->tid;

@@ -55,8 +55,9 @@ struct stub {
 	bool leave_stopped; /* on destroy */
 
 	bool running, interrupting;
-	int64_t stepping;    /* the thread that was told to step; or 0 */
-	int reported_signal; /* of the last stop */
+	int64_t stepping;          /* the thread that was told to step; or 0 */
+	enum resume_action others; /* as in the last resume */
+	int reported_signal;       /* of the last stop */
 	uint64_t passed_signals;
 
 	trap_list traps; /* those that the stub holds */
@@ -78,10 +79,11 @@ struct stub {
 	VEC(struct memory_region) regions;
 };
 
-/* A thread's `backend`: its reply to `g`. */
+/* A thread's `backend`: its reply to `g`, and beyond that the registers read singly, among nulls.
+ */
 struct register_block {
 	unsigned epoch;
-	size_t length;
+	size_t length, room; /* of the reply, and of all */
 	char hex[];
 };
 
@@ -145,6 +147,13 @@ struct error *stub_write_register(struct target *target, struct thread *thread, 
 /* Takes a reply to `g` as the thread's registers until the next resume; false for an error. */
 bool stub_keep_registers(struct stub *stub, struct thread *thread, const struct text *reply);
 
+/* services.c */
+
+/* Tells a probe where the symbols are that it asks for, by which it finds an RTOS's tasks. */
+[[nodiscard]] struct error *stub_serve_symbols(struct stub *stub, bool *asked);
+/* Answers a file-I/O request, which sets the program running again. */
+[[nodiscard]] struct error *stub_serve_call(struct stub *stub, const struct text *call);
+
 /* psp.c */
 
 bool stub_read_psp(struct target *target, struct thread *thread, bool at_code, uint64_t *psp);
@@ -175,6 +184,8 @@ void stub_forget_program(struct stub *stub);
 
 /* stop.c */
 
+/* The known thread of a stop reply that only tells of one of `passed_signals`; else null. */
+struct thread *stub_passed_signal(struct stub *stub, const struct text *reply, int *signal);
 /* Turns a stop reply into a stop, and brings the target's threads up to date. */
 [[nodiscard]] struct error *stub_take_stop(struct stub *stub, const struct text *reply,
 					   struct stop *stop);
