@@ -189,6 +189,7 @@ static void print_row(struct cli *cli, const struct breakpoint *breakpoint, int 
 		AUTO_FREE char *number = alloc_printf("%d.%zu", breakpoint->number, i + 1);
 		out_printf(cli->out, "%-*s %-3s ", type_width + 13, number,
 			   !site->enabled        ? "n"
+			   : site->unfit         ? "N*"
 			   : breakpoint->enabled ? "y"
 						 : "y-");
 		print_site(cli, site);

@@ -310,13 +310,18 @@ static struct error *set_commands(struct cli *cli, const char *arguments)
 	return nullptr;
 }
 
-static bool is_listed(const struct breakpoint *breakpoint, const char *list)
+bool number_is_listed(int number, const char *list)
 {
 	int first = 0, last = 0;
 	bool found = !*list;
 	while (take_range(&list, &first, &last))
-		found |= breakpoint->number >= first && breakpoint->number <= last;
+		found |= number >= first && number <= last;
 	return found;
+}
+
+static bool is_listed(const struct breakpoint *breakpoint, const char *list)
+{
+	return number_is_listed(breakpoint->number, list);
 }
 
 static bool is_listed_watch(const struct breakpoint *breakpoint, const char *list)

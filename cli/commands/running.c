@@ -64,6 +64,7 @@ static void observe(void *context, const struct run_event *event)
 		silent |= collect_commands(running, halt);
 		set_variables(cli, halt);
 		running->last_hit = halt->hit_count ? halt->hits[0].breakpoint->number : 0;
+		running->last_signal = halt->signal;
 		if ((halt->reason == HALT_FAILED || halt->reason == HALT_LOST) && waits(cli) &&
 		    !running->failure)
 			running->failure = error_failed("%s", halt->message);
@@ -361,6 +362,42 @@ static struct error *generate_core(struct cli *cli, const char *arguments)
 	return nullptr;
 }
 
+static struct error *info_program(struct cli *cli, [[maybe_unused]] const char *arguments)
+{
+	struct session *session = cli->session;
+	struct running *running = running_of(cli);
+	if (!run_has_process(session)) {
+		out_text(cli->out, "The program being debugged is not being run.\n");
+		return nullptr;
+	}
+	TRY(run_need_stopped(session));
+	struct target *target = session->target;
+	struct source_frame frame;
+	TRY(session_frame(session, target->event_thread, 0, &frame));
+	out_printf(cli->out, "\tUsing the running image of %s process %" PRId64 ".\n",
+		   target->attached ? "attached" : "child", target->pid);
+	out_printf(cli->out, "Program stopped at 0x%" PRIx64 ".\n", frame.pc);
+	if (running->last_hit)
+		out_printf(cli->out, "It stopped at breakpoint %d.\n", running->last_hit);
+	else if (running->last_signal)
+		out_printf(cli->out, "It stopped at signal %s, %s.\n",
+			   signal_name(running->last_signal),
+			   signal_description(running->last_signal));
+	return nullptr;
+}
+
+static struct error *info_inferiors(struct cli *cli, [[maybe_unused]] const char *arguments)
+{
+	struct session *session = cli->session;
+	const char *program = run_program_path(session);
+	AUTO_FREE char *process = run_has_process(session)
+					  ? alloc_printf("process %" PRId64, session->target->pid)
+					  : alloc_string("<null>");
+	out_printf(cli->out, "  Num  Description       Executable\n* 1    %-17s %s\n", process,
+		   program ? program : "");
+	return nullptr;
+}
+
 #define LAUNCH_USAGE "[ARGUMENTS]"
 #define STEPPING(word, short_forms, sentence) \
 	{.name = #word,                       \
@@ -455,7 +492,15 @@ static const struct command commands[] = {
 	 .usage = "[FILE]",
 	 .complete = complete_files,
 	 .help = "Save the process as a core file, by default core.PID."},
-	{0},
+	{.name = "info program",
+	 .run = info_program,
+	 .flags = COMMAND_NO_ARGUMENTS,
+	 .help = "Show where the program stopped, and why."},
+	{.name = "info inferiors",
+	 .run = info_inferiors,
+	 .flags = COMMAND_NO_ARGUMENTS,
+	 .help = "Show the process and its program."},
+	{},
 };
 
 static const struct topic running_topic = {"running", "Running the program", commands, nullptr};

@@ -14,6 +14,7 @@ struct running {
 	int shown_thread;  /* the one that the user was last looking at */
 	struct text due;   /* the commands of the breakpoints just hit */
 	int last_hit;      /* the breakpoint that it is stopped at; or 0 */
+	int last_signal;   /* the one that it is stopped for; or 0 */
 	bool announces;    /* the breakpoint that `start` makes */
 	bool in_commands;
 	struct error *failure;   /* why it could not go on; the waiting command fails with it */
@@ -25,6 +26,9 @@ struct running {
 struct running *running_of(struct cli *cli);
 /* Runs the commands of the breakpoints that were just hit, which may resume the program. */
 [[nodiscard]] struct error *run_breakpoint_commands(struct cli *cli);
+
+/* Whether a list such as "1 3-5" has it; an empty one has all. */
+bool number_is_listed(int number, const char *list);
 
 /* Prints one event. */
 void print_run_event(struct cli *cli, const struct run_event *event);

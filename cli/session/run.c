@@ -96,6 +96,7 @@ void run_destroy(struct session_run *run)
 	free(run->settings.arguments);
 	free(run->settings.directory);
 	free(run->settings.terminal);
+	skips_free(&run->settings.skips);
 	free(run->position_file);
 	free(run->first_program);
 	run->session->run = nullptr;
@@ -233,7 +234,7 @@ static struct error *adopt_remote_process(struct session *session)
 	return nullptr;
 }
 
-static const char *program_path(struct session *session)
+const char *run_program_path(struct session *session)
 {
 	const char *named = space_program_path(session->space);
 	struct module *program = session->space->program;
@@ -270,7 +271,7 @@ struct error *run_launch(struct session *session, enum launch_stop until)
 	    !is_extended_remote(session))
 		return error_failed("The \"remote\" target does not support \"run\".  "
 				    "Try \"continue\", or \"target extended-remote\".");
-	const char *path = run->has_execed ? run->first_program : program_path(session);
+	const char *path = run->has_execed ? run->first_program : run_program_path(session);
 	AUTO_FREE char *program = path ? alloc_string(path) : nullptr;
 	if (run_has_process(session))
 		TRY(run_kill(session));

@@ -21,6 +21,8 @@ void run_add_argument(struct session *session, const char *word);
 /* What a bare line number counts from until the next halt; by default, the selected frame. */
 void run_set_position(struct session *session, struct linespec_default position);
 
+/* The program that was named, or else the one that was found; or null. */
+const char *run_program_path(struct session *session);
 /* Whether there is a live process, and whether it is running now. */
 bool run_has_process(const struct session *session);
 bool run_is_running(const struct session *session);

@@ -25,6 +25,7 @@ struct site {
 	uint64_t address;
 	enum isa isa;
 	bool enabled;
+	bool unfit; /* the condition means nothing here, which disables it */
 	char *function, *file, *path;
 	unsigned line;
 	size_t inline_depth; /* how many inlined frames start here inside the function that was

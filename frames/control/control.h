@@ -5,6 +5,7 @@
 #pragma once
 
 #include "frames/control/event.h"
+#include "frames/control/skip.h"
 #include "frames/eval/scope.h"
 #include "symbols/linespec.h"
 #include "target/call.h"
@@ -20,6 +21,7 @@ struct run_settings {
 	bool lock_scheduler; /* only the moving thread runs */
 	bool lock_when_stepping;
 	struct signal_policy signals[SIGNAL_COUNT];
+	struct skips skips;
 };
 
 /* GDB's defaults. */

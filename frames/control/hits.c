@@ -74,7 +74,8 @@ void check_sites(struct controller *control, struct thread *thread, uint64_t pc)
 		size_t after = count_up_to(breakpoint->sites.items, breakpoint->sites.count,
 					   sizeof(struct site), pc);
 		struct site *site = after ? &breakpoint->sites.items[after - 1] : nullptr;
-		if (!breakpoint->enabled || !site || site->address != pc || !site->enabled)
+		if (!breakpoint->enabled || !site || site->address != pc || !site->enabled ||
+		    site->unfit)
 			continue;
 		site->passes += site->passes < UINT_MAX;
 		if (site->resolver)

@@ -3,6 +3,10 @@
 #include "symbols/dwarf/lines.h"
 #include "symbols/symtab.h"
 
+enum {
+	THUNK_INSTRUCTIONS_MAX = 8,
+};
+
 enum verdict {
 	GO_ON,
 	ADOPT, /* the middle of another line, which becomes the one to step out of */
@@ -67,6 +71,21 @@ static bool in_function(const struct line_scope *scope, struct places places)
 			  &scope->places.items[scope->places.count - 1]);
 }
 
+static bool is_skipped(struct controller *control, const struct place *place)
+{
+	return skips_match(&control->host.settings->skips, place);
+}
+
+/* Whether `step` stops in the function at an address. */
+static bool is_worth_entering(struct controller *control, uint64_t address)
+{
+	struct line_row row;
+	if (!row_at(control->space, address, &row))
+		return false;
+	struct places places = space_places(control->space, address);
+	return !is_skipped(control, &places.items[places.count - 1]);
+}
+
 /* For an address in a copy that is inlined into `places.items[depth]`. */
 static struct judgement judge_inlined(struct controller *control, uint64_t address,
 				      struct places places, size_t depth)
@@ -74,7 +93,7 @@ static struct judgement judge_inlined(struct controller *control, uint64_t addre
 	const struct plan *plan = &control->plan;
 	const struct place *call = &places.items[depth];
 	size_t starting = inlines_starting_at(control->space, address);
-	bool enters = plan->kind == MOVE_STEP;
+	bool enters = plan->kind == MOVE_STEP && !is_skipped(control, call - 1);
 	if (starting < depth)
 		return (struct judgement){enters ? STOP : GO_ON, starting};
 	if (!is_line(&plan->scope, call->path, call->line))
@@ -106,14 +125,30 @@ static struct judgement judge(struct controller *control, uint64_t address)
 	struct line_row row;
 	if (!row_at(control->space, address, &row))
 		return (struct judgement){STOP, 0};
-	if (!row.line || is_line(scope, row.file ? row.file->path : nullptr, row.line))
+	/* An instruction that was moved ahead of its statement must not make us pass that. */
+	if (!row.line || !row.is_stmt || is_line(scope, row.file->path, row.line))
 		return (struct judgement){GO_ON, 0};
-	if (row.address != address)
-		return (struct judgement){ADOPT, 0};
-	return (struct judgement){row.is_stmt ? STOP : GO_ON, 0};
+	return (struct judgement){row.address == address ? STOP : ADOPT, 0};
 }
 
-/* A PLT entry, a linker's veneer, or the loader binding a symbol. */
+/* A C++ thunk adjusts `this` and jumps to the method, unless that was inlined into it. */
+static bool is_thunk(struct controller *control, const struct symbol *symbol, uint64_t bias)
+{
+	if (strncmp(symbol->name, "_ZTh", 4) != 0 && strncmp(symbol->name, "_ZTv", 4) != 0)
+		return false;
+	struct code_point point =
+		point_of_pointer(control, (symbol->address + bias) | symbol->thumb);
+	struct instruction instruction;
+	for (int i = 0; i < THUNK_INSTRUCTIONS_MAX && lift_at(control, point, &instruction); i++) {
+		if (instruction.control != CONTROL_NEXT)
+			return instruction.control == CONTROL_JUMP &&
+			       instruction.condition == COND_ALWAYS;
+		point = point_after(&instruction);
+	}
+	return false;
+}
+
+/* A PLT entry, a linker's veneer, a thunk, or the loader binding a symbol. */
 static bool is_stub(struct controller *control, uint64_t address)
 {
 	struct module *module = space_module_at(control->space, address);
@@ -127,8 +162,11 @@ static bool is_stub(struct controller *control, uint64_t address)
 	if (module->is_loader && control->plan.phase == PHASE_STUB)
 		return true;
 	struct symbol symbol;
-	return symtab_at(binary, address - module->bias, &symbol) &&
-	       strncmp(symbol.name, "__", 2) == 0 &&
+	if (!symtab_at(binary, address - module->bias, &symbol))
+		return false;
+	if (is_thunk(control, &symbol, module->bias))
+		return true;
+	return strncmp(symbol.name, "__", 2) == 0 &&
 	       (strstr(symbol.name, "_veneer") || strstr(symbol.name, "_from_thumb") ||
 		strstr(symbol.name, "_from_arm") || strstr(symbol.name, "Thunk_"));
 }
@@ -140,10 +178,9 @@ static bool in_line(struct controller *control, uint64_t address)
 
 static bool line_enters(struct controller *control, const struct instruction *call)
 {
-	struct line_row row;
 	return control->plan.kind == MOVE_STEP &&
 	       (call->control == CONTROL_CALL_INDIRECT || is_stub(control, call->target) ||
-		row_at(control->space, call->target, &row));
+		is_worth_entering(control, call->target));
 }
 
 static bool never_enters([[maybe_unused]] struct controller *control,
@@ -194,7 +231,8 @@ struct error *line_begin(struct controller *control, struct thread *thread,
 	}
 	struct places places = space_places(control->space, address);
 	plan->scope = scope_at(control->space, address, depth_of(places, frame->place));
-	if (plan->kind == MOVE_STEP && plan->scope.depth) {
+	if (plan->kind == MOVE_STEP && plan->scope.depth &&
+	    !is_skipped(control, &places.items[plan->scope.depth - 1])) {
 		plan_finish(control, HALT_STEPPED, plan->scope.depth - 1);
 		return nullptr;
 	}
@@ -214,7 +252,6 @@ struct error *line_enter(struct controller *control, struct thread *thread)
 	static const struct region stub = {is_stub, never_enters};
 	struct plan *plan = &control->plan;
 	struct code_point point;
-	struct line_row row;
 	TRY(thread_point(control, thread, &point, nullptr));
 	if (plan->kind != MOVE_STEP)
 		return run_to_caller(control, thread);
@@ -224,7 +261,7 @@ struct error *line_enter(struct controller *control, struct thread *thread)
 	}
 	if (control->modules_stale && !space_module_at(control->space, point.address))
 		refresh_modules(control);
-	if (!row_at(control->space, point.address, &row))
+	if (!is_worth_entering(control, point.address))
 		return run_to_caller(control, thread);
 
 	struct module *module = space_module_at(control->space, point.address);

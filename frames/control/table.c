@@ -140,23 +140,50 @@ static struct error *parse_syscalls(struct controller *control, struct breakpoin
 	return nullptr;
 }
 
-/* A condition must make sense at one site at least; at the others it stops with the reason. */
+static struct error *check_condition_at(struct controller *control, struct breakpoint *breakpoint,
+					uint64_t address, const char *text)
+{
+	struct scope scope = scope_of(control, nullptr, 0);
+	if (breakpoint->watch && control->target)
+		watch_scope(control, breakpoint->watch, control->target->event_thread, &scope);
+	scope.address = address;
+	struct expression *expression = nullptr;
+	TRY(expression_parse(&scope, text, nullptr, &expression));
+	expression_destroy(expression);
+	return nullptr;
+}
+
+/* A condition must make sense at one site at least. */
 static struct error *check_condition(struct controller *control, struct breakpoint *breakpoint,
 				     const char *text)
 {
-	struct scope scope = scope_of(control, nullptr, 0);
-	struct expression *expression = nullptr;
+	if (breakpoint->watch)
+		return check_condition_at(control, breakpoint, 0, text);
 	struct error *error = nullptr;
-	if (breakpoint->watch && control->target)
-		watch_scope(control, breakpoint->watch, control->target->event_thread, &scope);
-	for (size_t i = 0; !expression && i < (breakpoint->watch ? 1 : breakpoint->sites.count);
-	     i++) {
-		scope.address = breakpoint->watch ? 0 : breakpoint->sites.items[i].address;
+	VEC_EACH(site, &breakpoint->sites) {
 		error_destroy(error);
-		error = expression_parse(&scope, text, nullptr, &expression);
+		error = check_condition_at(control, breakpoint, site->address, text);
+		if (!error)
+			break;
 	}
-	expression_destroy(expression);
 	return error;
+}
+
+static void renew_site_conditions(struct controller *control, struct breakpoint *breakpoint)
+{
+	size_t unfit = 0;
+	VEC_EACH(site, &breakpoint->sites) {
+		expression_destroy(site->condition);
+		site->condition = nullptr;
+		site->unfit = breakpoint->condition && breakpoint->sites.count > 1 &&
+			      !succeeded(check_condition_at(control, breakpoint, site->address,
+							    breakpoint->condition));
+		unfit += site->unfit;
+	}
+	if (unfit)
+		notice(control,
+		       "The condition has no meaning at %zu of %zu locations, which are disabled.",
+		       unfit, breakpoint->sites.count);
 }
 
 static struct error *replace_condition(struct controller *control, struct breakpoint *breakpoint,
@@ -166,10 +193,7 @@ static struct error *replace_condition(struct controller *control, struct breakp
 		TRY(check_condition(control, breakpoint, text));
 	free(breakpoint->condition);
 	breakpoint->condition = text && *text ? alloc_string(text) : nullptr;
-	VEC_EACH(site, &breakpoint->sites) {
-		expression_destroy(site->condition);
-		site->condition = nullptr;
-	}
+	renew_site_conditions(control, breakpoint);
 	if (breakpoint->watch) {
 		expression_destroy(*watch_condition(breakpoint->watch));
 		*watch_condition(breakpoint->watch) = nullptr;

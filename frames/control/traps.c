@@ -33,7 +33,7 @@ static void add_breakpoint(struct controller *control, struct breakpoint *breakp
 	if (!breakpoint->enabled)
 		return;
 	VEC_EACH(site, &breakpoint->sites) {
-		if (!site->enabled)
+		if (!site->enabled || site->unfit)
 			continue;
 		if (!site->trap_size)
 			site->trap_size =

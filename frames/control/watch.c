@@ -11,6 +11,7 @@ struct watch {
 	struct return_point back;
 
 	VEC(struct span) spans; /* the value's own bytes come first */
+	size_t own_count;       /* how many of those make up the value; the rest lead to it */
 	struct arena arena;     /* holds the next two */
 	struct value *value;    /* Null while it cannot be read */
 	const char *shown;
@@ -63,6 +64,8 @@ static struct error *evaluate_watch(struct controller *control, struct watch *wa
 	watch->spans.count = 0;
 	for (size_t i = 0; i < dependencies.count; i++)
 		VEC_PUSH(&watch->spans, dependencies.spans[i]);
+	watch->own_count =
+		dependencies.result_in_memory ? MIN(1, dependencies.count) : dependencies.count;
 	if (*changed || !watch->shown) {
 		struct format_options options = FORMAT_DEFAULTS;
 		options.style = STYLE_TOP;
@@ -156,7 +159,7 @@ void watch_add_traps(struct controller *control, const struct breakpoint *breakp
 		VEC_PUSH(traps, trap_at(control, watch->back.point));
 	for (size_t i = 0; breakpoint->enabled && i < watch->spans.count; i++) {
 		/* What only leads to the value, such as a pointer, matters when it is written. */
-		enum trap_kind kind = i ? TRAP_WRITE : kinds[breakpoint->kind];
+		enum trap_kind kind = i < watch->own_count ? kinds[breakpoint->kind] : TRAP_WRITE;
 		if (kind == TRAP_READ && control->target->arch->id == ARCH_X86_64)
 			kind = TRAP_ACCESS;
 		struct span span = watch->spans.items[i];
@@ -173,9 +176,13 @@ static void leave_scope(struct controller *control, const struct breakpoint *bre
 	VEC_PUSH(&control->hits, (struct hit){.breakpoint = breakpoint, .left_scope = true});
 }
 
-static bool was_accessed(const struct span *span, uint64_t address)
+/* A stub may not say where. */
+static bool was_accessed(const struct watch *watch, uint64_t address)
 {
-	return address >= span->start && address < span->end;
+	for (size_t i = 0; i < watch->own_count; i++)
+		if (address >= watch->spans.items[i].start && address < watch->spans.items[i].end)
+			return true;
+	return !address;
 }
 
 static void check_watch(struct controller *control, struct thread *thread,
@@ -187,8 +194,7 @@ static void check_watch(struct controller *control, struct thread *thread,
 		leave_scope(control, breakpoint);
 		return;
 	}
-	bool accessed =
-		!address || (watch->spans.count && was_accessed(watch->spans.items, address));
+	bool accessed = was_accessed(watch, address);
 	struct hit hit = {.old_value = arena_string(&control->arena, watch->shown)};
 	bool changed = false;
 	/* After a longjmp, another function's frame may lie where its own did. */
