@@ -1,5 +1,6 @@
 """Breakpoints, watchpoints and catchpoints."""
 import re
+import shutil
 
 import pytest
 
@@ -36,6 +37,32 @@ def test_overloads_and_qualified_names(way):
     lockstep.compare(way, ["break shapes::scale", "break Box::area", "tbreak scale(double)",
                            "info breakpoints", "run", "finish", "continue", "continue", "finish"],
                      build(way, THROW))
+
+
+def test_a_condition_disables_the_locations_where_it_means_nothing():
+    output = cairn.batch(["break scale if factor > 0", "info breakpoints", "run", "continue"],
+                         build(source=THROW)).stdout
+    assert re.findall(r"^1\.\d +(\S+)", output, re.M) == ["N*", "y"]
+    assert re.findall(r"Breakpoint (1\.\d), ", output) == ["1.2"] and "exited normally" in output
+
+
+def test_a_disabled_location_stays_so_in_each_run():
+    output = cairn.batch(["break bump", "disable 1.1", "run", "run"], build()).stdout
+    assert re.findall(r"Breakpoint (1\.\d), ", output) == ["1.2", "1.2"]
+
+
+def test_a_dprintf_that_is_enabled_once_prints_once():
+    output = cairn.batch(['dprintf choose,"say %d\\n", n', "enable once 1", "run"], build()).stdout
+    assert said(output) == ["0"]
+
+
+def test_breakpoints_and_watches_follow_a_rebuilt_program(tmp_path):
+    program = shutil.copy(build(), tmp_path)
+    rebuilt = build(flags="-g -O1")
+    output = cairn.batch(["break half", "watch pair.right", "run", "continue", "kill",
+                          f"shell rm {program}; cp {rebuilt} {program}", "run", "continue"],
+                         program).stdout
+    assert output.count("Breakpoint 1, half (n=") == output.count("New value = 2") == 2
 
 
 def test_commands_run_and_may_resume():
@@ -166,6 +193,7 @@ def test_a_call_that_ends_the_program():
     ("watch 5", "Cannot watch constant"), ("dprintf main", "Format string required"),
     ("catch syscall nonesuch", "Unknown syscall name"), ("clear half", "No breakpoint at half"),
     ("next", "not being run"), ("handle SIGFOO stop", "Unrecognized flag word"),
+    ("skip -rfunction (", "Invalid regular"), ("skip delete 1", "No skiplist entries"),
     ("break", "No default breakpoint"), ("attach 0", "No such process")])
 def test_bad_input_changes_nothing(command, complaint):
     done = cairn.batch([command, "info breakpoints"], build(), status=1)

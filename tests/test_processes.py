@@ -125,6 +125,16 @@ def test_64_threads_and_an_exact_count(way, rounds):
 
 
 @pytest.mark.parametrize("way", NATIVE)
+def test_a_busy_breakpoint_keeps_its_count_across_stops_and_lost_registers(way):
+    """Such a breakpoint borrows a debug register, until a halt or a watchpoint takes it back."""
+    watches = [f"watch *(char *)&{name}" for name in ("done", "rounds", "main_thread", "environ")]
+    output = lockstep.session(way, [
+        "break hit", "run", *["continue 40"] * 6, *watches, "continue 40", "delete 2-5",
+        "continue 1000000", "info breakpoints"], threads(), "count", "8", "50")
+    assert "already hit 400 times" in output and "exited normally" in output
+
+
+@pytest.mark.parametrize("way", NATIVE)
 def test_each_reported_hit_is_a_real_one(way):
     output = lockstep.session(way, ["break hit", "run", *["continue"] * 12], threads(), "count",
                               "4", "3")
@@ -245,6 +255,23 @@ def test_signals_survive_a_detach():
     with busy(signals=5) as pid:
         send = f"shell kill -{int(signal.SIGRTMIN)} {pid}"
         assert "received signal SIG34" in cairn.batch([*[send] * 5, "continue"], "-p", pid).stdout
+
+
+@pytest.mark.parametrize("ending", [["detach"], ["handle SIG34 nostop", "tbreak note", "continue"]])
+def test_signals_that_end_function_calls_still_reach_the_program(ending):
+    with busy(1, signals=3) as pid:
+        send = [f"shell kill -{int(signal.SIGRTMIN)} {pid}", "print (int)getpid()"]
+        done = cairn.batch([*send * 3, *ending], "-p", pid, status=1)
+        assert done.stderr.count("received signal SIG34") == 3
+
+
+def test_a_process_survives_our_death_after_a_call_or_a_watch():
+    with busy() as pid, started(cairn.CAIRN, "-nx", "-q", "-p", pid) as debugger:
+        debugger.stdin.write("break hit\nwatch calls\nprint (int)getpid()\nhbreak hit\necho set\\n\n")
+        debugger.stdin.flush()
+        read_until(debugger, "set")
+        debugger.kill()
+        debugger.wait(120)
 
 
 def test_a_stopped_process_is_left_stopped():

@@ -67,6 +67,21 @@ def test_clang_line_tables():
                      build("ptrace", compiler="clang"))
 
 
+def test_step_goes_through_a_thunk(way):
+    output = lockstep.session(way, [f"break {line('virtual call', THROW)}", "run", "step"],
+                              build(way, THROW))
+    assert lines(output)[-1] == line("behind a thunk", THROW)
+
+
+def test_step_passes_over_what_is_skipped():
+    output = cairn.batch([
+        "skip factorial", "skip -rfunction ^bu", "skip half", "skip disable 3", "info skip",
+        f"break {line('first call')}", "run", "step 11", "skip -gfile *_steps.c", "step"],
+        build("ptrace")).stdout
+    assert re.findall(r"^(\w+) \(", output, re.M) == ["half", "main", "inlining", "main"]
+    assert re.findall(r"^\d +([yn]) ", output, re.M) == ["y", "y", "n"]
+
+
 def test_next_passes_over_a_tail_call():
     output = lockstep.session("ptrace", ["break tail_caller", "run", *["next"] * 3],
                               build("ptrace", flags="-g -O2"))

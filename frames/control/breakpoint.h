@@ -52,6 +52,7 @@ struct breakpoint {
 	int thread;      /* the number of the only thread that it stops; or 0 */
 	uint64_t hits, ignore_count;
 	site_list sites;     /* by address; none while pending, or if it is not on code */
+	site_list dormant;   /* disabled sites of modules that went, by offset in the module */
 	VEC(int) syscalls;   /* those caught; none means all */
 	struct watch *watch; /* for watchpoints */
 	bool sites_changed;  /* and that is yet to be reported */

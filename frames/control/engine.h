@@ -162,6 +162,11 @@ const char *format_in_arena(struct controller *control, struct scope *scope, str
 /* table.c */
 
 void breakpoint_destroy(struct breakpoint *breakpoint);
+/*
+ * Marks and counts the sites at which its condition means nothing. If that is all of them, none is
+ * marked, so that it stops the program and says why.
+ */
+size_t mark_unfit_sites(struct controller *control, struct breakpoint *breakpoint);
 
 /* machine.c */
 

@@ -53,8 +53,10 @@ void consider_hit(struct controller *control, struct thread *thread, struct brea
 	breakpoint->hits++;
 	bool ignored = breakpoint->ignore_count && !hit.problem;
 	breakpoint->ignore_count -= ignored;
-	if (breakpoint->format && !ignored && !hit.problem)
+	if (breakpoint->format && !ignored && !hit.problem) {
 		print(control, &scope, breakpoint, &hit);
+		breakpoint->enabled = !breakpoint->once;
+	}
 	control_breakpoint_changed(control, breakpoint);
 	if (!ignored && (!breakpoint->format || hit.problem))
 		VEC_PUSH(&control->hits, hit);

@@ -105,8 +105,10 @@ void track_modules(struct controller *control)
 			add_module(control, control->space->modules.items[i]);
 	VEC_EACH(each, &control->breakpoints) {
 		struct breakpoint *breakpoint = *each;
-		if (breakpoint->sites_changed)
+		if (breakpoint->sites_changed) {
+			mark_unfit_sites(control, breakpoint);
 			control_breakpoint_changed(control, breakpoint);
+		}
 		breakpoint->sites_changed = false;
 		/* The loader may have moved or relocated what is watched. */
 		if (breakpoint->watch && control->target)

@@ -181,13 +181,29 @@ static bool add_site(struct breakpoint *breakpoint, struct site site)
 	return true;
 }
 
+/* Whether the site was disabled when its module was last loaded. */
+static bool wake_dormant(struct breakpoint *breakpoint, const struct site *site,
+			 const struct module *module)
+{
+	VEC_EACH(old, &breakpoint->dormant) {
+		if (old->address == site->address - module->start && old->line == site->line) {
+			site_free(old);
+			VEC_DROP(&breakpoint->dormant, old);
+			return true;
+		}
+	}
+	return false;
+}
+
 struct error *sites_extend(struct controller *control, struct breakpoint *breakpoint,
 			   struct module *only, const struct viewpoint *view, bool *changed)
 {
 	AUTO_VEC site_list found = {};
 	TRY(sites_find(control, breakpoint->canonical, only, view, &found));
-	VEC_EACH(site, &found)
+	VEC_EACH(site, &found) {
+		site->enabled = !only || !wake_dormant(breakpoint, site, only);
 		*changed |= add_site(breakpoint, *site);
+	}
 	return nullptr;
 }
 
@@ -195,10 +211,14 @@ bool sites_drop(struct breakpoint *breakpoint, uint64_t start, uint64_t end)
 {
 	size_t kept = 0, before = breakpoint->sites.count;
 	VEC_EACH(site, &breakpoint->sites) {
-		if (site->address >= start && site->address < end)
-			site_free(site);
-		else
+		if (site->address < start || site->address >= end) {
 			breakpoint->sites.items[kept++] = *site;
+		} else if (site->enabled) {
+			site_free(site);
+		} else {
+			site->address -= start;
+			VEC_PUSH(&breakpoint->dormant, *site);
+		}
 	}
 	breakpoint->sites.count = kept;
 	return kept != before;

@@ -17,6 +17,7 @@ const char *breakpoint_kind_name(enum breakpoint_kind kind)
 void breakpoint_destroy(struct breakpoint *breakpoint)
 {
 	sites_free(&breakpoint->sites);
+	sites_free(&breakpoint->dormant);
 	watch_destroy(breakpoint->watch);
 	VEC_FREE(&breakpoint->syscalls);
 	free(breakpoint->spec);
@@ -169,21 +170,20 @@ static struct error *check_condition(struct controller *control, struct breakpoi
 	return error;
 }
 
-static void renew_site_conditions(struct controller *control, struct breakpoint *breakpoint)
+size_t mark_unfit_sites(struct controller *control, struct breakpoint *breakpoint)
 {
 	size_t unfit = 0;
 	VEC_EACH(site, &breakpoint->sites) {
-		expression_destroy(site->condition);
-		site->condition = nullptr;
 		site->unfit = breakpoint->condition && breakpoint->sites.count > 1 &&
 			      !succeeded(check_condition_at(control, breakpoint, site->address,
 							    breakpoint->condition));
 		unfit += site->unfit;
 	}
-	if (unfit)
-		notice(control,
-		       "The condition has no meaning at %zu of %zu locations, which are disabled.",
-		       unfit, breakpoint->sites.count);
+	if (unfit < breakpoint->sites.count)
+		return unfit;
+	VEC_EACH(site, &breakpoint->sites)
+		site->unfit = false;
+	return 0;
 }
 
 static struct error *replace_condition(struct controller *control, struct breakpoint *breakpoint,
@@ -193,7 +193,15 @@ static struct error *replace_condition(struct controller *control, struct breakp
 		TRY(check_condition(control, breakpoint, text));
 	free(breakpoint->condition);
 	breakpoint->condition = text && *text ? alloc_string(text) : nullptr;
-	renew_site_conditions(control, breakpoint);
+	VEC_EACH(site, &breakpoint->sites) {
+		expression_destroy(site->condition);
+		site->condition = nullptr;
+	}
+	size_t unfit = mark_unfit_sites(control, breakpoint);
+	if (unfit)
+		notice(control,
+		       "The condition has no meaning at %zu of %zu locations, which are disabled.",
+		       unfit, breakpoint->sites.count);
 	if (breakpoint->watch) {
 		expression_destroy(*watch_condition(breakpoint->watch));
 		*watch_condition(breakpoint->watch) = nullptr;

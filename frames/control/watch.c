@@ -85,10 +85,26 @@ static struct error *evaluate_watch(struct controller *control, struct watch *wa
 	return nullptr;
 }
 
+/* Its names may belong to a file that has since been rebuilt, or loaded again. */
+static void bind_names(struct controller *control, struct watch *watch)
+{
+	struct scope scope = scope_of(control, nullptr, 0);
+	struct expression *fresh = nullptr;
+	if (watch->thread || !expression_is_stale(watch->expression, &scope) ||
+	    !succeeded(
+		    expression_parse(&scope, expression_text(watch->expression), nullptr, &fresh)))
+		return;
+	expression_destroy(watch->expression);
+	expression_destroy(watch->condition);
+	watch->expression = fresh;
+	watch->condition = nullptr;
+}
+
 void watch_refresh(struct controller *control, struct breakpoint *breakpoint)
 {
 	struct scope scope;
 	bool changed = false;
+	bind_names(control, breakpoint->watch);
 	if (watch_scope(control, breakpoint->watch, control->target->event_thread, &scope))
 		error_destroy(evaluate_watch(control, breakpoint->watch, &scope, &changed));
 }

@@ -16,11 +16,28 @@ int scale(int n)
 	return n * 2;
 }
 
-double scale(double n)
+double scale(double factor)
 {
-	return n * 3;
+	return factor * 3;
 }
 } // namespace shapes
+
+struct First {
+	virtual void rest()
+	{
+	}
+};
+
+struct Second {
+	virtual int count() = 0;
+};
+
+struct Both : First, Second {
+	int count() override
+	{
+		return 2; // behind a thunk
+	}
+};
 
 volatile int total;
 
@@ -52,5 +69,8 @@ int main()
 	} catch (int number) {
 		total += number; // handler
 	}
-	return total == 57 ? 0 : 1;
+	Both both;
+	Second *second = &both;
+	total += second->count(); // virtual call
+	return total == 59 ? 0 : 1;
 }
