@@ -124,10 +124,11 @@ def test_a_scratch_register_that_the_callee_is_known_to_spare(arch):
     assert calls(crashed("spared", arch), arch)[1] == "spared (kept=7)"
 
 
-def test_arguments_above_abort_are_right_or_absent(arch):
-    (call,) = [call for call in calls(crashed("aborts", arch), arch) if call.startswith("aborts ")]
-    assert re.fullmatch(r"aborts \(before=(1234|<optimized out>), after=(5678|<optimized out>)\)",
-                        call)
+@pytest.mark.parametrize("way", ["aborts", "abandons"])
+def test_arguments_above_abort_are_right_or_absent(arch, way):
+    flags = "-g -O2 -mnoreturn-no-callee-saved-registers" if arch == "x86_64" else "-g -O2"
+    (call,) = [call for call in calls(crashed(way, arch, flags), arch) if call.startswith(way)]
+    assert re.fullmatch(r"\w+ \(before=(1234|<optimized out>), after=(5678|<optimized out>)\)", call)
 
 
 def test_values_in_an_unreliable_frame_say_so():

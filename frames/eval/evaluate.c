@@ -403,6 +403,9 @@ static struct error *dispatch(struct scope *scope, const struct node *node, stru
 			value_holding(scope, node->type,
 				      arena_copy(scope->arena, node->bytes, type_size(node->type)));
 		return nullptr;
+	case OP_OBJECT:
+		*value = value_retyped(scope, node->object, node->object->type);
+		return nullptr;
 	case OP_NAME:
 		return meaning_value(scope, &node->meaning, value);
 	case OP_TYPE:

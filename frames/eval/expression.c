@@ -2,6 +2,25 @@
 #include "frames/eval/object.h"
 #include "frames/eval/syntax.h"
 
+struct error *expression_of_object(const struct value *value, const char *text,
+				   struct expression **expression)
+{
+	if (value->storage != STORED_IN_MEMORY || value->problem)
+		return error_failed("Attempt to take address of value not located in memory.");
+	*expression = NEW(struct expression);
+	struct arena *arena = &(*expression)->arena;
+	struct value object = {value->type,
+			       STORED_IN_MEMORY,
+			       value->address,
+			       value->bit_offset,
+			       .bit_size = value->bit_size,
+			       .doubt = value->doubt};
+	struct node root = {OP_OBJECT, .object = value_copy(arena, &object)};
+	(*expression)->root = arena_copy(arena, &root, sizeof(root));
+	(*expression)->text = arena_string(arena, text);
+	return nullptr;
+}
+
 void expression_destroy(struct expression *expression)
 {
 	if (!expression)

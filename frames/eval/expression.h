@@ -13,6 +13,12 @@ struct expression;
  */
 [[nodiscard]] struct error *expression_parse(struct scope *scope, const char *text,
 					     const char **rest, struct expression **expression);
+/*
+ * One that names the same object in memory, a bit-field too, from any scope, and reads it afresh
+ * each time. `text` is only what it is shown as.
+ */
+[[nodiscard]] struct error *expression_of_object(const struct value *value, const char *text,
+						 struct expression **expression);
 /* Accepts null. */
 void expression_destroy(struct expression *expression);
 const char *expression_text(const struct expression *expression);

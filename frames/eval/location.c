@@ -25,6 +25,7 @@ static bool read_register(void *context, int reg, void *buffer)
 					   arch_is_callee_saved(arch, reg));
 	question->uses_frame |= is_base;
 	return site_read_described_register(question->site, reg, buffer) &&
+	       !site_has_restored(question->site, reg) &&
 	       (!is_base || site_base_holds(question->site, reg, load_le(buffer, arch->word_size)));
 }
 
@@ -412,11 +413,9 @@ static bool awaits_prologue(struct site *site, const struct binding *binding,
 }
 
 /* GCC does not follow a wide _BitInt, and names the registers it came in for the whole function. */
-static bool is_untracked(const struct site *site, const struct binding *binding,
-			 const struct piece *piece)
+static bool is_untracked(const struct site *site, const struct binding *binding)
 {
-	return type_strip(binding->type)->width > 64 && !binding->moves &&
-	       piece->kind == PIECE_REGISTER && site->code &&
+	return type_strip(binding->type)->width > 64 && !binding->moves && site->code &&
 	       site->code->address != site->code->entry;
 }
 
@@ -433,11 +432,15 @@ static struct value *located_value(struct site *site, const struct binding *bind
 		error_destroy(question.error ? error : nullptr);
 		return value_failing(scope, type, question.error ? question.error : error);
 	}
-	const struct piece *first = pieces.items;
+	struct piece *first = arena_copy(scope->arena, pieces.items, pieces.count * sizeof(*first));
+	pieces.items = first;
+	for (struct piece *piece = first; piece < first + pieces.count; piece++)
+		if (piece->kind == PIECE_REGISTER &&
+		    (is_untracked(site, binding) || site_has_restored(site, piece->reg)))
+			piece->kind = PIECE_MISSING;
 	if (question.uses_frame && awaits_prologue(site, binding, first))
 		return value_lacking(scope, type, LACK_NOT_STORED);
-	if ((pieces.count == 1 && first->kind == PIECE_MISSING) ||
-	    is_untracked(site, binding, first))
+	if (pieces.count == 1 && first->kind == PIECE_MISSING)
 		return value_lacking(scope, type, LACK_OPTIMIZED_OUT);
 	if (pieces.count == 1 && first->kind == PIECE_MEMORY && !first->bit_size)
 		return value_at(scope, type, first->address);

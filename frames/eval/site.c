@@ -239,6 +239,21 @@ bool site_base_holds(struct site *site, int reg, uint64_t value)
 	return !code->moves_sp;
 }
 
+bool site_has_restored(struct site *site, int reg)
+{
+	const struct arch *arch = evaluator_arch(site->scope->evaluator);
+	const struct frame *frame = site->frame.machine;
+	if (!site->trace || !frame->interrupted || reg == arch->sp ||
+	    !arch_is_callee_saved(arch, reg))
+		return false;
+	struct stack *stack = trace_stack(site->trace);
+	struct register_home own = stack_register_home(stack, frame->index, reg);
+	struct register_home callers = stack_register_home(stack, frame->index + 1, reg);
+	return own.kind == callers.kind &&
+	       (own.kind == HOME_REGISTER ? own.reg == callers.reg : own.value == callers.value) &&
+	       unwinder_position(stack_unwinder(stack), frame->pc, frame->isa) == POSITION_EPILOGUE;
+}
+
 bool site_frame_base(struct site *site, uint64_t *address)
 {
 	struct code *code = site->code;

@@ -45,6 +45,8 @@ size_t site_read_described_register(struct site *site, int reg, uint8_t *buffer)
 bool site_frame_base(struct site *site, uint64_t *address);
 /* Clang counts from a register, whether or not the frame that it is to point to stands. */
 bool site_base_holds(struct site *site, int reg, uint64_t value);
+/* Whether the epilogue has given a register back to the caller, which compilers fail to note. */
+bool site_has_restored(struct site *site, int reg);
 /* Whether it was stopped in its prologue; `however_long` takes in all that may be part of it. */
 bool site_in_prologue(struct site *site, bool however_long);
 

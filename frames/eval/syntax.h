@@ -13,6 +13,7 @@ enum operation {
 	OP_NONE,
 	/* Leaves. */
 	OP_CONSTANT,
+	OP_OBJECT,
 	OP_NAME,
 	OP_TYPE,
 	OP_REGISTER,
@@ -70,7 +71,8 @@ struct node {
 	struct type *type;      /* of a constant, cast or truth value */
 	const uint8_t *bytes;   /* of a constant */
 	const char *name;
-	int64_t number; /* in the history */
+	int64_t number;             /* in the history */
+	const struct value *object; /* in memory, and unread */
 	struct meaning meaning;
 	struct register_view view;
 	unsigned height;

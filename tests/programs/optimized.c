@@ -138,6 +138,23 @@ APART int aborts(int before, int after)
 	return before + after;
 }
 
+/* Since it never returns, it may take its caller's registers without saving them. */
+APART __attribute__((noreturn)) void squander(void)
+{
+	int a = rand(), b = rand(), c = rand(), d = rand();
+	sink = rand();
+	sink = a + b + c + d;
+	abort();
+}
+
+APART int abandons(int before, int after)
+{
+	sink = rand();
+	if (before == 1234)
+		squander();
+	return before + after;
+}
+
 int main(int argc, char **argv)
 {
 	const char *way = argc > 1 ? argv[1] : "";
@@ -160,6 +177,8 @@ int main(int argc, char **argv)
 		result = spared(seed);
 	else if (strcmp(way, "descend") == 0)
 		result = descend(1000);
+	else if (strcmp(way, "abandons") == 0)
+		result = abandons(seed + 1227, seed + 5671);
 	else
 		result = aborts(seed + 1227, seed + 5671);
 	sink = result;
