@@ -39,6 +39,11 @@ AC_ARG_ENABLE([static-capstone],
 AS_IF([test "$enable_static_capstone" != no], [
   shared_libs=$LIBS
   LIBS="-l:libcapstone.a $LIBS"
+  dnl Defining their entry points keeps out the processors that cairn never asks for, whose
+  dnl tables would have to be relocated at every start.
+  for unused in Mips PPC Sparc SystemZ XCore M68K TMS320C64x M680X EVM; do
+    LIBS="-Wl,--defsym=${unused}_global_init=0,--defsym=${unused}_option=0 $LIBS"
+  done
   AC_RUN_IFELSE([AC_LANG_PROGRAM([#include <capstone/capstone.h>],
       [return cs_version(0, 0) != CS_MAKE_VERSION(CS_API_MAJOR, CS_API_MINOR);])],
     [], [LIBS=$shared_libs], [LIBS=$shared_libs])])
