@@ -44,7 +44,7 @@ struct cli *cli_create(void)
 		.context = cli,
 	};
 	private->watched_fd = -1;
-	private->pagination = true;
+	private->pagination = private->saves_history = true;
 	private->height = private->width = LIMIT_AUTO;
 	private->prompt = alloc_string("(cairn) ");
 	cli->out = &private->standard_output;

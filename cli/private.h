@@ -42,7 +42,7 @@ struct cli_private {
 	int64_t progress_due; /* when to draw next, in milliseconds; 0 while there is no task */
 	bool progress_shown;
 
-	bool pagination, styling;
+	bool pagination, styling, saves_history;
 	size_t height, width; /* 0 for unlimited, or LIMIT_AUTO */
 	char *prompt;
 };
@@ -58,6 +58,8 @@ int block_depth_change(struct cli *cli, const char *line);
 /* Has Ctrl-C and requests to terminate noted, for cli_wait and cli_check_interrupt. */
 void signals_install(void);
 bool signals_pending(void);
+/* Makes cli_wait return. Safe in a signal handler. */
+void signals_nudge(void);
 /* Forgets a pending Ctrl-C. A request to terminate stays, and sets `cli->quit`. */
 void signals_take(struct cli *cli);
 

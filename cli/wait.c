@@ -4,12 +4,17 @@
 #include <poll.h>
 #include <signal.h>
 
-static volatile sig_atomic_t interrupted, terminated_by;
-static const int noted_signals[] = {SIGINT, SIGTERM, SIGHUP, SIGPIPE};
+static volatile sig_atomic_t interrupted, terminated_by, nudged;
+static const int noted_signals[] = {SIGINT, SIGTERM, SIGHUP, SIGQUIT, SIGPIPE};
 
 void cli_interrupt(void)
 {
 	interrupted = true;
+}
+
+void signals_nudge(void)
+{
+	nudged = true;
 }
 
 /* Dying on the spot would leave breakpoints in a program that we are attached to. */
@@ -76,13 +81,18 @@ enum wake cli_wait(struct cli *cli, int fd, int timeout_ms)
 	for (size_t i = 0; i < COUNT_OF(noted_signals); i++)
 		sigaddset(&noted, noted_signals[i]);
 	sigprocmask(SIG_BLOCK, &noted, &before);
-	while (!interrupted && ppoll(fds, 2, timeout_ms < 0 ? nullptr : &timeout, &before) < 0)
+	while (!interrupted && !nudged &&
+	       ppoll(fds, 2, timeout_ms < 0 ? nullptr : &timeout, &before) < 0)
 		continue;
 	sigprocmask(SIG_SETMASK, &before, nullptr);
 
 	if (interrupted) {
 		signals_take(cli);
 		return WAKE_INTERRUPT;
+	}
+	if (nudged) {
+		nudged = false;
+		return WAKE_SERVED;
 	}
 	if (fds[1].revents) {
 		private->serve(private->serve_context);

@@ -40,7 +40,7 @@ def console(tmp_path):
     opened = []
 
     def start(*arguments, **options):
-        program = programs.build("console_sample.c", flags="-g -O0 -pthread")
+        program = programs.build("console_sample.c", flags="-g -O0 -pthread -Wl,--build-id")
         arguments = arguments or [program, programs.crash(program, "1000")]
         opened.append(Console(tmp_path, arguments, **options))
         return opened[-1]
@@ -75,11 +75,42 @@ def test_tab_completes_commands_symbols_and_files(console, tmp_path):
     assert "sourced" in session.type(f"source {tmp_path}/lo\t\n")
 
 
+def test_pasted_lines_run_in_turn(console):
+    session = console()
+    pasted = "p 1\rdefine two\r  p 2\rend\r\rtwo\r"
+    assert re.findall(r"\$\d = \d", session.type(f"\x1b[200~{pasted}\x1b[201~\n")) == \
+        ["$1 = 1", "$2 = 2"]
+
+
+def test_ctrl_z_gives_the_terminal_back_and_fg_restores_the_line():
+    shell = pexpect.spawn("dash", ["-i"], env={**os.environ, "PS1": "ready> "}, timeout=120,
+                          encoding="utf-8")
+    shell.delaybeforesend = None
+    for keys, answer in [("", "ready> "), (f"{cairn.CAIRN} -nx\n", PROMPT), ("p 6 *", "p 6 *"),
+                         ("\x1a", "ready> "), ("stty -a\n", " icanon"), ("fg\n", PROMPT + "p 6 *"),
+                         ("8\x027\x04\n", "$1 = 42"), ("quit\n", "ready> ")]:
+        shell.send(keys)
+        shell.expect_exact(answer)
+    shell.close(force=True)
+
+
+def test_ctrl_c_ends_the_wait_for_a_command_file(console, tmp_path):
+    session = console()
+    os.mkfifo(tmp_path / "pipe")
+    session.type(f"source {tmp_path}/pipe\n", "pipe")
+    with open(tmp_path / "pipe", "w"):
+        assert "Quit" in session.type("\x03")
+
+
 def test_history_is_private_and_outlives_the_session(console, tmp_path):
     first = console()
     first.type("p 6 * 7\n")
     assert "$2 = 42" in first.type("\x1b[A\n") and first.finish("\x04") == 0
-    assert "$1 = 42" in console().type("\x1b[A\n")
+    second = console()
+    assert "$1 = 42" in second.type("\x1b[A\n")
+    second.type("set history save off\n")
+    second.type("echo secret\n")
+    assert "secret" not in (tmp_path / "cairn/history").read_text()
     for path in (tmp_path / "cairn", tmp_path / "cairn/history"):
         assert path.stat().st_mode & 0o077 == 0
 

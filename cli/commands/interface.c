@@ -49,6 +49,11 @@ static void *pagination(struct cli *cli)
 	return &cli->private->pagination;
 }
 
+static void *saves_history(struct cli *cli)
+{
+	return &cli->private->saves_history;
+}
+
 static void *height(struct cli *cli)
 {
 	return &cli->private->height;
@@ -113,6 +118,10 @@ static const struct setting settings[] = {
 	 .type = SETTING_BOOL,
 	 .variable = pagination,
 	 .help = "Whether output to a terminal pauses after each screenful."},
+	{.name = "history save",
+	 .type = SETTING_BOOL,
+	 .variable = saves_history,
+	 .help = "Whether typed lines are kept for later sessions."},
 	{.name = "height",
 	 .type = SETTING_LIMIT,
 	 .variable = height,

@@ -32,12 +32,39 @@ static char *read_piped_line(struct cli *cli, const char *prompt [[maybe_unused]
 	}
 }
 
+/* Pasted text arrives from the editor in one piece. */
+struct pasted {
+	char *text;
+	const char *next; /* its first line that has not been read; or null */
+};
+
+static void release_pasted(void *state)
+{
+	free(((struct pasted *)state)->text);
+}
+
+static struct pasted *pasted_of(struct cli *cli)
+{
+	return cli_state(cli, sizeof(struct pasted), release_pasted);
+}
+
 /* Answers to questions and the lines of a block start a new page too. */
 static char *read_typed_line(struct cli *cli, const char *prompt)
 {
-	char *line = editor_read(cli, prompt);
+	struct pasted *pasted = pasted_of(cli);
+	if (!pasted->next) {
+		free(pasted->text);
+		pasted->next = pasted->text = editor_read(cli, prompt);
+	}
 	pager_restart(cli);
-	return line;
+	const char *line = pasted->next;
+	if (!line)
+		return nullptr;
+	/* Blank lines within it are dropped, since each would repeat a command. */
+	size_t length = strcspn(line, "\r\n");
+	const char *rest = skip_spaces(line + length);
+	pasted->next = *rest ? rest : nullptr;
+	return alloc_substring(line, length);
 }
 
 static void run_line(struct cli *cli, const char *line, bool typed)
@@ -48,7 +75,10 @@ static void run_line(struct cli *cli, const char *line, bool typed)
 		editor_remember(line);
 	AUTO_FREE char *command =
 		alloc_string(typed && blank ? text_string(&cli->private->repeat) : line);
-	cli_report(cli, cli_execute(cli, command));
+	struct error *error = cli_execute(cli, command);
+	if (error && error->kind == ERROR_INTERRUPTED)
+		pasted_of(cli)->next = nullptr;
+	cli_report(cli, error);
 }
 
 bool console_run(struct cli *cli, const struct startup *startup)
@@ -61,6 +91,7 @@ bool console_run(struct cli *cli, const struct startup *startup)
 	}
 	if (typed && !startup->quiet && !cli->out->json) {
 		out_text(cli->out, "cairn " PACKAGE_VERSION ".  For help, type \"help\".\n");
+		out_flush(cli->out);
 	}
 	startup_run(cli, startup);
 	while (!cli->quit) {

@@ -6,6 +6,7 @@
 #include <locale.h>
 #include <readline/history.h>
 #include <readline/readline.h>
+#include <signal.h>
 #include <sys/stat.h>
 #include <unistd.h>
 
@@ -23,6 +24,8 @@ static struct {
 	bool has_line;
 } editor;
 
+static volatile sig_atomic_t resized, suspended;
+
 static char *next_completion(const char *word [[maybe_unused]], int state [[maybe_unused]])
 {
 	if (editor.next_completion == editor.completions.found.count)
@@ -38,6 +41,8 @@ static char **complete_word(const char *word, int start [[maybe_unused]], int en
 	complete_line(editor.cli, line, &editor.completions);
 	rl_attempted_completion_over = !editor.completions.files;
 	char **matches = rl_completion_matches(word, next_completion);
+	if (matches && *matches[0] && matches[0][strlen(matches[0]) - 1] == ':')
+		rl_completion_suppress_append = true; /* a line or function is to follow */
 	completions_free(&editor.completions);
 	return matches;
 }
@@ -57,12 +62,13 @@ void editor_open(struct cli *cli)
 	editor.cli = cli;
 	setlocale(LC_CTYPE, "");
 	rl_readline_name = "cairn";
-	rl_catch_signals = 0;
+	rl_catch_signals = rl_catch_sigwinch = 0;
 	rl_change_environment = 0;
 	rl_attempted_completion_function = complete_word;
 	rl_completer_word_break_characters = space;
 	/* Under --json, standard output holds nothing else. */
 	rl_outstream = cli->out->json || !cli->out->terminal ? stderr : stdout;
+	rl_initialize();
 	stifle_history(HISTORY_LINES);
 	editor.history_path = user_file("XDG_STATE_HOME", ".local/state", "history");
 	if (editor.history_path)
@@ -76,13 +82,37 @@ static void take_line(char *line)
 	rl_callback_handler_remove();
 }
 
-char *editor_read(struct cli *cli, const char *prompt)
+static void note_terminal_signal(int number)
 {
-	out_flush(cli->out);
-	editor.has_line = false;
-	rl_callback_handler_install(prompt, take_line);
+	if (number == SIGWINCH)
+		resized = true;
+	else
+		suspended = true;
+	signals_nudge();
+}
+
+/* The shell gets the terminal back as it was, and after `fg` the line is shown again. */
+static void suspend(const struct sigaction *usual)
+{
+	struct sigaction ours;
+	rl_deprep_term_function();
+	sigaction(SIGTSTP, usual, &ours);
+	raise(SIGTSTP);
+	sigaction(SIGTSTP, &ours, nullptr);
+	rl_prep_term_function(true);
+	rl_reset_screen_size();
+	rl_forced_update_display();
+}
+
+static void edit_line(struct cli *cli, const struct sigaction *usual_stop)
+{
 	while (!editor.has_line) {
 		enum wake wake = cli_wait(cli, STDIN_FILENO, -1);
+		if (resized)
+			rl_resize_terminal();
+		if (suspended)
+			suspend(usual_stop);
+		resized = suspended = false;
 		if (wake == WAKE_READY)
 			rl_callback_read_char();
 		if (wake != WAKE_INTERRUPT)
@@ -93,6 +123,21 @@ char *editor_read(struct cli *cli, const char *prompt)
 		fputc('\n', rl_outstream);
 		cli_interrupt();
 	}
+}
+
+char *editor_read(struct cli *cli, const char *prompt)
+{
+	out_flush(cli->out);
+	struct sigaction noting = {.sa_handler = note_terminal_signal, .sa_flags = SA_RESTART};
+	struct sigaction usual_stop, usual_resize;
+	sigaction(SIGTSTP, &noting, &usual_stop);
+	sigaction(SIGWINCH, &noting, &usual_resize);
+	editor.has_line = false;
+	rl_reset_screen_size();
+	rl_callback_handler_install(prompt, take_line);
+	edit_line(cli, &usual_stop);
+	sigaction(SIGTSTP, &usual_stop, nullptr);
+	sigaction(SIGWINCH, &usual_resize, nullptr);
 	fflush(rl_outstream);
 	return editor.line;
 }
@@ -104,7 +149,8 @@ void editor_remember(const char *line)
 		return;
 	add_history(line);
 	/* Appending keeps the lines of other sessions. readline creates the file with mode 0600. */
-	if (editor.history_path && append_history(1, editor.history_path) != 0) {
+	if (editor.history_path && editor.cli->private->saves_history &&
+	    append_history(1, editor.history_path) != 0) {
 		make_private_parents(editor.history_path);
 		write_history(editor.history_path);
 	}

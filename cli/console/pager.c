@@ -40,8 +40,10 @@ static char ask(struct cli *cli, struct output *out)
 	cli->out = &idle;
 	char letter = 0;
 	for (char byte = 0; byte != '\n';) {
-		if (cli_wait(cli, STDIN_FILENO, -1) != WAKE_READY ||
-		    read(STDIN_FILENO, &byte, 1) != 1) {
+		enum wake wake = cli_wait(cli, STDIN_FILENO, -1);
+		if (wake == WAKE_SERVED)
+			continue;
+		if (wake != WAKE_READY || read(STDIN_FILENO, &byte, 1) != 1) {
 			pager_of(cli)->write(out, "\n", 1);
 			letter = 'q';
 			break;
