@@ -32,6 +32,8 @@ void *cli_state(struct cli *cli, size_t size, void (*release)(void *state));
 [[nodiscard]] struct error *cli_execute_script(struct cli *cli, const char *script);
 /* As cli_execute_script, but appends the results to `captured` as plain text. */
 [[nodiscard]] struct error *cli_capture(struct cli *cli, const char *script, struct text *captured);
+/* Runs the user's `hook-stop`, if there is one. Due when the program has stopped. */
+[[nodiscard]] struct error *cli_run_stop_hook(struct cli *cli);
 /* Shows and destroys an error, on standard error or as {"error": ...}; true if there was none. */
 bool cli_report(struct cli *cli, struct error *error);
 
@@ -45,7 +47,7 @@ void cli_repeat_as(struct cli *cli, const char *line);
 enum wake {
 	WAKE_READY,
 	WAKE_INTERRUPT, /* Ctrl-C; it is no longer pending */
-	WAKE_SERVED,    /* the watcher ran */
+	WAKE_SERVED,    /* the watcher ran, or a signal was handled */
 	WAKE_TIMEOUT,
 };
 

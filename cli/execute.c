@@ -1,11 +1,17 @@
 /* Running command lines, scripts and command files. */
 #include "cli/commands/table.h"
 #include "cli/private.h"
+#include "cli/session/remote.h"
+#include "support/file.h"
 
 #include <ctype.h>
+#include <errno.h>
+#include <fcntl.h>
+#include <unistd.h>
 
 enum {
 	NESTING_MAX = 200,
+	COMMAND_FILE_MAX = 64 << 20,
 };
 
 static char *trimmed_copy(const char *text)
@@ -19,11 +25,10 @@ static char *trimmed_copy(const char *text)
 	return alloc_substring(text, length);
 }
 
-static struct error *dispatch(struct cli *cli, const char *line)
+/* `line` is the whole command, and `arguments` what follows the words of `node`. */
+static struct error *run_node(struct cli *cli, const struct node *node, const char *line,
+			      const char *arguments)
 {
-	const char *arguments = line;
-	struct node *node;
-	TRY(table_find(cli, &arguments, &node));
 	AUTO_FREE char *joined =
 		node->preset ? alloc_printf("%s %s", node->preset, arguments) : nullptr;
 	if (joined)
@@ -45,6 +50,32 @@ static struct error *dispatch(struct cli *cli, const char *line)
 	return command->run(cli, arguments);
 }
 
+/* A hook may use the command that it is hooked to. */
+static struct error *run_hook(struct cli *cli, struct node *hook)
+{
+	if (!hook || hook->running)
+		return nullptr;
+	hook->running = true;
+	struct error *error = user_command_run(cli, hook->script, "");
+	hook->running = false;
+	return error;
+}
+
+struct error *cli_run_stop_hook(struct cli *cli)
+{
+	return run_hook(cli, table_root(cli)->before);
+}
+
+static struct error *dispatch(struct cli *cli, const char *line)
+{
+	const char *arguments = line;
+	struct node *node;
+	TRY(table_find(cli, &arguments, &node));
+	TRY(run_hook(cli, node->before));
+	TRY(run_node(cli, node, line, arguments));
+	return run_hook(cli, node->after);
+}
+
 struct error *cli_execute(struct cli *cli, const char *line)
 {
 	struct cli_private *private = cli->private;
@@ -55,6 +86,8 @@ struct error *cli_execute(struct cli *cli, const char *line)
 		return nullptr;
 	if (private->depth >= NESTING_MAX)
 		return error_failed("Commands are nested more than %d deep.", NESTING_MAX);
+	if (!private->depth)
+		session_remote_recover(cli->session);
 	private->depth++;
 	struct error *error = dispatch(cli, command);
 	private->depth--;
@@ -127,21 +160,30 @@ struct error *cli_execute_script(struct cli *cli, const char *script)
 }
 
 /* The user named it, so unlike other files it may be a pipe, as in `-x <(...)`. */
-static struct error *read_command_file(const char *path, struct text *contents)
+static struct error *read_command_file(struct cli *cli, const char *path, struct text *contents)
 {
-	FILE *file = fopen(path, "re");
-	if (!file)
+	AUTO_CLOSE int fd = open(path, O_RDONLY | O_NONBLOCK | O_NOCTTY | O_CLOEXEC);
+	if (fd < 0)
 		return error_errno("%s", path);
-	size_t capacity = 0;
-	AUTO_FREE char *data = nullptr;
-	ssize_t length = getdelim(&data, &capacity, '\0', file);
-	struct error *error = ferror(file) ? error_errno("%s", path) : nullptr;
-	fclose(file);
-	if (!error && length > 0 && !data[length - 1])
-		return error_failed("%s holds NUL bytes: save a command file as UTF-8, not UTF-16.",
-				    path);
-	text_append(contents, data, MAX(length, 0));
-	return error;
+	bool may_block = lseek(fd, 0, SEEK_CUR) < 0;
+	while (contents->length <= COMMAND_FILE_MAX) {
+		enum wake wake = may_block ? cli_wait(cli, fd, -1) : WAKE_READY;
+		if (wake == WAKE_INTERRUPT)
+			return error_create(ERROR_INTERRUPTED, "Quit");
+		char block[4096];
+		ssize_t size = wake == WAKE_READY ? read(fd, block, sizeof(block)) : -1;
+		if (size < 0 && (wake != WAKE_READY || errno == EAGAIN))
+			continue;
+		if (size <= 0)
+			return size ? error_errno("%s", path) : nullptr;
+		if (memchr(block, '\0', size))
+			return error_failed(
+				"%s holds NUL bytes: save a command file as UTF-8, not UTF-16.",
+				path);
+		text_append(contents, block, size);
+	}
+	return error_failed("%s: a command file may hold at most %d MB.", path,
+			    COMMAND_FILE_MAX >> 20);
 }
 
 const char *skip_byte_order_mark(const char *text)
@@ -153,7 +195,7 @@ const char *skip_byte_order_mark(const char *text)
 struct error *script_run_file(struct cli *cli, const char *path)
 {
 	AUTO_TEXT struct text contents = {};
-	TRY(read_command_file(path, &contents));
+	TRY(read_command_file(cli, path, &contents));
 	const char *lines = skip_byte_order_mark(text_string(&contents));
 	return script_run(cli, &(struct script){.name = path, .next = lines});
 }

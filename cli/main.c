@@ -1,5 +1,7 @@
 #include "cli/console/console.h"
 #include "cli/private.h"
+#include "cli/session/run.h"
+#include "cli/session/values.h"
 #include "cli/startup.h"
 
 static int usage_error(struct cli *cli, struct error *error)
@@ -19,6 +21,19 @@ static int run_interpreter(struct cli *cli, const struct startup *startup)
 	return usage_error(cli, error_failed("unknown interpreter \"%s\"", startup->interpreter));
 }
 
+/* As a shell would give it; 255 if the program has not ended. */
+static int child_result(struct session *session)
+{
+	int64_t number;
+	if (run_has_process(session))
+		return 255;
+	if (succeeded(session_evaluate_integer(session, "$_exitcode", &number)))
+		return (int)number;
+	if (succeeded(session_evaluate_integer(session, "$_exitsignal", &number)))
+		return 128 + (int)number;
+	return 255;
+}
+
 static int run_debugger(struct cli *cli, int argc, char **argv)
 {
 	CLEANUP(startup_free) struct startup startup = {};
@@ -34,7 +49,9 @@ static int run_debugger(struct cli *cli, int argc, char **argv)
 	if (startup.interpreter)
 		return run_interpreter(cli, &startup);
 	bool ok = startup.batch ? startup_run(cli, &startup) : console_run(cli, &startup);
-	return cli->exit_status >= 0 ? cli->exit_status : !ok;
+	if (cli->exit_status >= 0)
+		return cli->exit_status;
+	return startup.child_result ? child_result(cli->session) : !ok;
 }
 
 static int run(struct cli *cli, int argc, char **argv)

@@ -11,6 +11,7 @@ enum option_code {
 	OPTION_ARGS = 256,
 	OPTION_BATCH,
 	OPTION_CD,
+	OPTION_CHILD_RESULT,
 	OPTION_CORE,
 	OPTION_DIRECTORY,
 	OPTION_EARLY_COMMAND,
@@ -45,16 +46,18 @@ static const struct option options[] = {
 	VALUE("x", OPTION_FILE), VALUE("command", OPTION_FILE),
 	FLAG("h", OPTION_HELP), FLAG("help", OPTION_HELP),
 	FLAG("nw", OPTION_IGNORED), FLAG("nowindows", OPTION_IGNORED),
+	FLAG("readnow", OPTION_IGNORED),
 	VALUE("i", OPTION_INTERPRETER), VALUE("interpreter", OPTION_INTERPRETER),
 	FLAG("json", OPTION_JSON),
 	FLAG("n", OPTION_NO_INIT), FLAG("nx", OPTION_NO_INIT), FLAG("nh", OPTION_NO_INIT),
 	VALUE("p", OPTION_PID), VALUE("pid", OPTION_PID),
 	VALUE("e", OPTION_PROGRAM), VALUE("exec", OPTION_PROGRAM), VALUE("se", OPTION_PROGRAM),
 	FLAG("q", OPTION_QUIET), FLAG("quiet", OPTION_QUIET), FLAG("silent", OPTION_QUIET),
+	FLAG("return-child-result", OPTION_CHILD_RESULT),
 	VALUE("sysroot", OPTION_SYSROOT),
 	VALUE("tty", OPTION_TERMINAL),
 	FLAG("v", OPTION_VERSION), FLAG("version", OPTION_VERSION),
-	{0},
+	{},
 };
 /* clang-format on */
 
@@ -82,8 +85,9 @@ void print_usage(struct output *out)
 		 "  -ex COMMAND         run a command; -iex runs it before loading files\n"
 		 "  -x FILE             run a file of commands; -ix runs it before loading files\n"
 		 "  -batch              exit after the commands: 0 if all succeeded, else 1\n"
+		 "  -return-child-result  exit with the program's status\n"
 		 "  --json              print one JSON object a line\n"
-		 "  --interpreter=NAME  speak mi2, mi3 or dap to an editor\n"
+		 "  --interpreter=NAME  speak mi (mi2, mi3, mi4) or dap to an editor\n"
 		 "  -d DIR              look for source files in DIR\n"
 		 "  -cd DIR             change to DIR first\n"
 		 "  -tty DEVICE         give the program this terminal\n"
@@ -105,7 +109,6 @@ static void apply_option(struct startup *startup, int code)
 	}
 	const char **value = code == OPTION_CD            ? &startup->working_directory
 			     : code == OPTION_CORE        ? &startup->core
-			     : code == OPTION_DIRECTORY   ? &startup->source_directory
 			     : code == OPTION_INTERPRETER ? &startup->interpreter
 			     : code == OPTION_PID         ? &startup->pid
 			     : code == OPTION_PROGRAM     ? &startup->program
@@ -114,6 +117,9 @@ static void apply_option(struct startup *startup, int code)
 							  : nullptr;
 	if (value)
 		*value = optarg;
+	if (code == OPTION_DIRECTORY)
+		VEC_PUSH(&startup->source_directories, optarg);
+	startup->child_result |= code == OPTION_CHILD_RESULT;
 	startup->batch |= code == OPTION_BATCH;
 	startup->help |= code == OPTION_HELP;
 	startup->json |= code == OPTION_JSON;
@@ -195,4 +201,5 @@ void startup_free(struct startup *startup)
 {
 	VEC_FREE(&startup->early);
 	VEC_FREE(&startup->late);
+	VEC_FREE(&startup->source_directories);
 }

@@ -3,6 +3,7 @@
 #include "cli/commands/command.h"
 #include "cli/frame_view.h"
 #include "support/file.h"
+#include "symbols/dwarf/lines.h"
 
 #include <sys/stat.h>
 
@@ -14,6 +15,8 @@ struct sources {
 	VEC(char *) directories;
 	VEC(struct substitution) substitutions;
 	struct source_cursor cursor;
+	char *checked;       /* the file whose age was looked at last... */
+	time_t checked_time; /* ...and when it had been written */
 };
 
 static void forget_directories(struct sources *sources)
@@ -46,6 +49,7 @@ static void release_sources(void *state)
 	forget_substitutions(sources, nullptr);
 	VEC_FREE(&sources->substitutions);
 	free(sources->cursor.path);
+	free(sources->checked);
 }
 
 static struct sources *sources_of(struct cli *cli)
@@ -132,35 +136,85 @@ char *source_find(struct cli *cli, const char *path)
 	return found ? found : is_file(moved) ? alloc_string(moved) : nullptr;
 }
 
-static void print_line(struct output *out, unsigned number, const char *text, size_t length)
+static bool stop_at_once(void *, const struct source_file *)
 {
-	AUTO_FREE char *line = alloc_substring(text, length - (length && text[length - 1] == '\r'));
-	out_printf(out, "%u\t%s\n", number, line);
+	return false;
+}
+
+/* The file that `path` was compiled into: that of the selected frame, or the program. */
+static bool built_before(struct session *session, const char *path, time_t written)
+{
+	struct source_frame frame;
+	bool in_frame =
+		session->thread &&
+		succeeded(session_frame(session, session->thread, session->level, &frame)) &&
+		frame.place->path && strcmp(frame.place->path, path) == 0;
+	struct module *module = in_frame ? frame.module : session->space->program;
+	struct binary *binary = module ? module_binary(module) : nullptr;
+	struct stat built;
+	return binary && binary->has_file && stat(binary->path, &built) == 0 &&
+	       built.st_mtime < written &&
+	       (in_frame || !lines_each_match(binary, path, stop_at_once, nullptr));
+}
+
+/* The lines of a file that was edited after the build may not be those that run. */
+static void warn_if_edited(struct cli *cli, const char *path, const char *found)
+{
+	struct sources *sources = sources_of(cli);
+	struct stat source;
+	if (stat(found, &source) != 0 ||
+	    (sources->checked && strcmp(sources->checked, found) == 0 &&
+	     sources->checked_time == source.st_mtime))
+		return;
+	free(sources->checked);
+	sources->checked = alloc_string(found);
+	sources->checked_time = source.st_mtime;
+	if (built_before(cli->session, path, source.st_mtime))
+		report_warning(&cli->reporter, "Source file is more recent than executable.");
+}
+
+/* Steps over a line, and gives it without its ending. */
+static struct bytes take_line(struct cursor *cursor)
+{
+	const uint8_t *newline = memchr(cursor->at, '\n', cursor_left(cursor));
+	size_t length = newline ? (size_t)(newline - cursor->at) : cursor_left(cursor);
+	const uint8_t *text = cursor_take(cursor, length + (newline != nullptr));
+	return (struct bytes){text, length - (length && text[length - 1] == '\r')};
+}
+
+struct error *source_each_line(struct cli *cli, const char *path, unsigned first, unsigned last,
+			       line_visitor *visit, void *context, unsigned *next)
+{
+	AUTO_FREE char *found = source_find(cli, path);
+	if (!found)
+		return error_failed("%u\t%s: No such file or directory.", first, path);
+	warn_if_edited(cli, path, found);
+	struct bytes contents;
+	TRY(file_map(found, &contents));
+	struct cursor cursor = cursor_over(contents);
+	for (*next = 1; *next <= last && cursor_left(&cursor); ++*next) {
+		struct bytes line = take_line(&cursor);
+		if (*next < first)
+			continue;
+		AUTO_FREE char *text = alloc_substring((const char *)line.data, line.size);
+		visit(context, *next, text);
+	}
+	file_unmap(contents);
+	return nullptr;
+}
+
+static void print_line(void *out, unsigned number, const char *text)
+{
+	out_printf(out, "%u\t%s\n", number, text);
 }
 
 struct error *source_print(struct cli *cli, const char *path, unsigned first, unsigned last,
 			   unsigned *next)
 {
-	AUTO_FREE char *found = source_find(cli, path);
-	if (!found)
-		return error_failed("%u\t%s: No such file or directory.", first, path);
-	struct bytes contents;
-	TRY(file_map(found, &contents));
-	struct cursor cursor = cursor_over(contents);
-	unsigned number = 1;
-	for (; number <= last && cursor_left(&cursor); number++) {
-		const uint8_t *newline = memchr(cursor.at, '\n', cursor_left(&cursor));
-		size_t length = newline ? (size_t)(newline - cursor.at) : cursor_left(&cursor);
-		const char *text =
-			(const char *)cursor_take(&cursor, length + (newline != nullptr));
-		if (number >= first)
-			print_line(cli->out, number, text, length);
-	}
-	file_unmap(contents);
-	*next = number;
-	if (number <= first)
+	TRY(source_each_line(cli, path, first, last, print_line, cli->out, next));
+	if (*next <= first)
 		return error_failed("Line number %u out of range; \"%s\" has %u lines.", first,
-				    path, number - 1);
+				    path, *next - 1);
 	return nullptr;
 }
 
@@ -181,7 +235,7 @@ static void show_directories(struct cli *cli, struct text *value)
 	struct sources *sources = sources_of(cli);
 	for (size_t i = sources->directories.count; i--;)
 		text_printf(value, "%s:", sources->directories.items[i]);
-	text_add(value, "$cdir:$cwd");
+	text_add(value, "$cdir");
 }
 
 static struct error *set_directories(struct cli *cli, const char *list)

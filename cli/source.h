@@ -8,7 +8,13 @@
 void source_add_directories(struct cli *cli, const char *list);
 /* Where a file that was compiled at `path` is now, for the caller to free; or null. */
 char *source_find(struct cli *cli, const char *path);
-/* Prints the lines that exist from `first` to `last`, and gives the number after the last one. */
+
+typedef void line_visitor(void *context, unsigned number, const char *text);
+/* Visits the lines that exist from `first` to `last`, and gives the number after the last one. */
+[[nodiscard]] struct error *source_each_line(struct cli *cli, const char *path, unsigned first,
+					     unsigned last, line_visitor *visit, void *context,
+					     unsigned *next);
+/* Prints them likewise, and fails if there is none. */
 [[nodiscard]] struct error *source_print(struct cli *cli, const char *path, unsigned first,
 					 unsigned last, unsigned *next);
 /* The file and line last shown, from which a bare line number counts. */

@@ -53,8 +53,8 @@ static struct error *apply_settings(struct cli *cli, const struct startup *start
 		free(run_settings(cli->session)->terminal);
 		run_settings(cli->session)->terminal = alloc_string(startup->terminal);
 	}
-	if (startup->source_directory)
-		source_add_directories(cli, startup->source_directory);
+	VEC_EACH(directory, &startup->source_directories)
+		source_add_directories(cli, *directory);
 	return startup->sysroot ? set_sysroot(cli, startup->sysroot) : nullptr;
 }
 

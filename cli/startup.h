@@ -14,10 +14,11 @@ typedef VEC(struct startup_command) startup_commands;
 /* Its strings point into argv. */
 struct startup {
 	const char *program, *core, *pid;
-	const char *sysroot, *interpreter, *working_directory, *source_directory, *terminal;
+	const char *sysroot, *interpreter, *working_directory, *terminal;
+	VEC(const char *) source_directories;
 	char **arguments;             /* for the program; ends with null; or null */
 	startup_commands early, late; /* before and after the files are loaded */
-	bool batch, json, quiet, no_init_file, version, help;
+	bool batch, json, quiet, no_init_file, child_result, version, help;
 };
 
 /* Fills a zeroed one, which startup_free releases even after an error. */

@@ -12,7 +12,7 @@ _cairn() {
 	COMPREPLY=()
 	case ${previous/#--/-} in
 	-p | -pid) _cairn_offer "$(cd /proc && echo [0-9]*)" ;;
-	-i | -interpreter) _cairn_offer 'mi2 mi3 dap' ;;
+	-i | -interpreter) _cairn_offer 'mi mi2 mi3 mi4 dap' ;;
 	-ex | -iex) _cairn_offer "$("${COMP_WORDS[0]}" -nx -batch -ex complete 2>/dev/null)" ;;
 	-sysroot | -cd | -d) compopt +o default -o dirnames 2>/dev/null ;;
 	*)

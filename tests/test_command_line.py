@@ -198,6 +198,7 @@ def test_settings_check_their_values():
     assert '"on" or "off"' in failure("set confirm maybe")
     assert "number" in failure("set listsize -3")
     assert "auto, on, off" in failure("set backtrace fold o")
+    assert 'Undefined set command: "nonsense"' in failure("set nonsense off")
     assert "guess" in failure("set unwind methods guess")
 
 
@@ -207,6 +208,17 @@ def test_aliases_and_documented_commands():
         "ahello youif it helps\n"
     assert "built in" in failure("define bt", "end")
     assert "nested" in failure("define again", "again", "end", "again")
+
+
+def test_hooks():
+    assert output("define hook-echo", "echo <", "end", "define hookpost-echo", "printf \">\"", "end",
+                  "echo a") == "<>a>"
+    assert "Undefined" in failure("define hook-nonsense", "end")
+
+
+@pytest.mark.parametrize("script, status", [("exit 7", 7), ("kill -KILL $$", 137), ("kill $$", 255)])
+def test_the_childs_result(script, status):
+    cairn.batch(["run"], "-return-child-result", "--args", "sh", "-c", script, status=status)
 
 
 def test_shell_pipe_and_logging(tmp_path):
@@ -222,6 +234,10 @@ def test_completion(program):
                          "complete disassemble oute"], program).stdout.splitlines()
     assert lines == ["backtrace", "info registers", "set confirm off", "set confirm on",
                      "disassemble outer"]
+    typed = ["list five_", "list five_crashes.c:ha", "list oute", "thread apply 1-2 -q backt"]
+    assert cairn.batch([f"complete {line}" for line in typed], program).stdout.splitlines() == \
+        ["list five_crashes.c:", "list five_crashes.c:handler", "list outer",
+         "thread apply 1-2 -q backtrace"]
 
 
 def test_every_command_is_in_the_manual():
@@ -236,7 +252,8 @@ def test_odd_arguments_get_errors_and_never_end_the_session(program, core, loade
                 "x/-3i", "x/s", "x/-2s", "list", "disassemble", "info line", "info symbol",
                 "info frame", "info registers", "info threads", "info sharedlibrary", "info files",
                 "info proc mappings", "info source", "help", "complete", "alias", "with", "show",
-                "set substitute-path", "directory", "frame function", "set listsize"]
+                "set substitute-path", "directory", "frame function", "set listsize", "find", "search",
+                "reverse-search", "info auxv"]
     words = ["", "", "0", "1", "-1", "99999999999999999999", "-9223372036854775808", "main", "*",
              "*0", "$pc", "$pc,+4", ",", "all", "bt", "/", "'", '"', "\\", "1-", "level", "é", "("]
     choose = random.Random(loaded).choice

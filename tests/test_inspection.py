@@ -12,7 +12,7 @@ SOURCE = "console_sample.c"
 
 
 def inputs(*arguments, arch="x86_64"):
-    program = programs.build(SOURCE, arch, "-g -O0 -pthread")
+    program = programs.build(SOURCE, arch, "-g -O0 -pthread -Wl,--build-id")
     return [program, programs.crash(program, *arguments, arch=arch)]
 
 
@@ -34,7 +34,11 @@ def test_output_is_gdbs():
         "info line odd", "x/6xw words", "x/3dw words", "x", "x/2uh words", "x/9xb words",
         "x/2tb words", "x/2ow words", "x/3xg words", "x/-2xw &words[2]", "x/2fg reals",
         "x/9c greeting", "x/2s greeting", "p (char *)$_", "x/2a $sp", "info symbol &words[1]",
-        "frame 0", "info registers rbx rsp rip eflags", "frame apply 2 p depth"]
+        "frame 0", "info registers rbx rsp rip eflags", "frame apply 2 p depth", "faas p depth",
+        "list 1", "search return", "search return", "reverse-search static",
+        'find &greeting[0], +16, "hello"', "find /b/2 &greeting[0], &greeting[15], 'l'", "p $numfound",
+        "find &words[0], +24, 5, 6", "find /h &words[0], +24, 7", "bt -frame-arguments none",
+        "pipe -d X p 1|2 X cat"]
     words = [word for command in ["echo start\\n", *commands] for word in ("-ex", command)]
     reference = subprocess.run(["gdb", "-nx", "-batch", "-iex", "set debug-file-directory", *words,
                                 *inputs()], capture_output=True, text=True).stdout
@@ -172,6 +176,49 @@ def test_moved_sources(remedy, tmp_path):
                        status=1)
     assert "No such file" in done.stderr
     assert done.stdout == "1\tint main(void)\n2\t{ /* \\033[2J */ return 0; }\n"
+
+
+def test_an_edited_source_is_warned_about(tmp_path):
+    source = tmp_path / "a.c"
+    source.write_text("int main(void) { return 0; }")
+    subprocess.run(["gcc", "-g", source, "-o", tmp_path / "a"], check=True)
+    assert cairn.batch(["list main"], tmp_path / "a").stderr == ""
+    os.utime(source, (0, (tmp_path / "a").stat().st_mtime + 2))
+    for commands in (["list main", "list 1"], ["start"]):
+        assert cairn.batch(commands, tmp_path / "a").stderr == \
+            "warning: Source file is more recent than executable.\n"
+
+
+def test_a_function_is_disassembled_with_its_cold_part(tmp_path):
+    (tmp_path / "a.c").write_text("int main(int n, char **v) { if (n > 1) __builtin_abort(); }")
+    subprocess.run(["gcc", "-g", "-O2", "a.c", "-o", "a"], cwd=tmp_path, check=True)
+    command = ["-nx", "-batch", "-ex", "disassemble main", tmp_path / "a"]
+    ours, gdbs = [[line.split("\t")[0] for line in text.splitlines()] for text in
+                  (cairn.run(*command).stdout, subprocess.check_output(["gdb", *command], text=True))]
+    assert ours == gdbs and sum(line.startswith("Address range") for line in ours) == 2
+
+
+def test_find_sees_a_match_that_straddles_two_reads():
+    program = programs.build(SOURCE, flags="-g -O0 -pthread -static")
+    shown = cairn.batch(["set $at = (char *)main + 0xfffd", "find main, +0x10020, *(long *)$at",
+                         "p (char *)$_ == $at"], program).stdout
+    assert shown.endswith(" found.\n$1 = 1\n")
+
+
+def test_dumped_memory_is_private_and_a_bad_range_harms_no_file(tmp_path):
+    path = tmp_path / "bytes"
+    lines(f"dump binary memory {path} &words[0] &words[1]", f"append memory {path} words+1 words+2",
+          f"dump memory {path} 0 8", status=1)
+    assert path.read_bytes() == b"\1\0\0\0\2\0\0\0" and path.stat().st_mode & 0o077 == 0
+
+
+def test_a_process_shows_its_files_and_auxiliary_vector():
+    program = inputs()[0]
+    shown = cairn.batch(["run", "info sharedlibrary", "info files", "info auxv", "info inferiors"],
+                        program).stdout
+    assert "/proc/" not in shown and re.search(r"Yes +/\S+/libc\.so\.6\n", shown)
+    assert re.search(rf'AT_EXECFN +0x\w+ "{program}"', shown)
+    assert re.search(rf"\* 1 +process \d+ +{program}\n", shown)
 
 
 def test_a_file_name_stays_text(tmp_path):

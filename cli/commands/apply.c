@@ -1,7 +1,5 @@
 #include "cli/commands/apply.h"
 
-#include "cli/commands/command.h"
-
 struct error *take_apply_options(const char **arguments, struct apply_options *options)
 {
 	for (;;) {
@@ -19,6 +17,21 @@ struct error *take_apply_options(const char **arguments, struct apply_options *o
 	take_keyword(arguments, "--");
 	return **arguments ? nullptr
 			   : error_create(ERROR_USAGE, "Please specify a command to apply.");
+}
+
+void complete_apply(struct cli *cli, struct completions *completions)
+{
+	const char *line = completions->line;
+	if (line == completions->word) {
+		completions_offer(completions, "all");
+		return;
+	}
+	/* The first word selects; so do the numbers and flags after it. */
+	do
+		line = skip_spaces(line + strcspn(line, " "));
+	while (line < completions->word && strchr("-0123456789", *line));
+	completions->line = MIN(line, completions->word);
+	complete_commands(cli, completions);
 }
 
 /* The heading must wait until the command is known to have something to say. */

@@ -1,7 +1,7 @@
 /* What `thread apply` and `frame apply` share. */
 #pragma once
 
-#include "cli/cli.h"
+#include "cli/commands/command.h"
 
 struct apply_options {
 	bool quiet;      /* -q: no headings */
@@ -17,3 +17,5 @@ struct apply_options {
 [[nodiscard]] struct error *apply_command(struct cli *cli, struct thread *thread, size_t level,
 					  const char *command, const struct apply_options *options,
 					  void (*heading)(struct cli *cli));
+/* The selection, then the command that is applied. */
+completer complete_apply;

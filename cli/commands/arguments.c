@@ -87,7 +87,16 @@ bool take_range(const char **arguments, int *first, int *last)
 
 const char *find_outer_comma(const char *text)
 {
+	char quote = 0;
 	for (int depth = 0; *text; text++) {
+		if (text[1] && (*text == '\\' || strncmp(text, "->", 2) == 0)) {
+			text++;
+			continue;
+		}
+		if (quote || *text == '"' || *text == '\'') {
+			quote = !quote ? *text : *text == quote ? 0 : quote;
+			continue;
+		}
 		depth += (strchr("([<", *text) != nullptr) - (strchr(")]>", *text) != nullptr);
 		if (*text == ',' && depth <= 0)
 			return text;

@@ -194,6 +194,13 @@ static struct error *print_unique(struct cli *cli, const struct request *request
 	return nullptr;
 }
 
+static struct error *take_arguments_setting(struct cli *cli, const char **arguments)
+{
+	AUTO_FREE char *choice = take_word(arguments);
+	AUTO_FREE char *line = alloc_printf("set print frame-arguments %s", choice ? choice : "");
+	return cli_execute(cli, line);
+}
+
 static struct error *parse_request(struct cli *cli, const char *arguments, struct request *request)
 {
 	while (*arguments) {
@@ -204,6 +211,8 @@ static struct error *parse_request(struct cli *cli, const char *arguments, struc
 			request->unique = true;
 		else if (take_keyword(&arguments, "-past-main"))
 			request->past_main = true;
+		else if (take_keyword(&arguments, "-frame-arguments"))
+			TRY(take_arguments_setting(cli, &arguments));
 		else if (take_integer(&arguments, &request->count))
 			request->counted = true;
 		else if (!take_keyword(&arguments, "-no-filters") &&
@@ -222,7 +231,7 @@ static struct error *print_requested(struct cli *cli, const struct request *requ
 	return request->unique ? print_unique(cli, request) : print_trace(cli, trace, request, "");
 }
 
-static struct error *backtrace_command(struct cli *cli, const char *arguments)
+static struct error *run_backtrace(struct cli *cli, const char *arguments)
 {
 	struct session *session = cli->session;
 	struct request request = {.parts = FRAME_AS_IN_BACKTRACE};
@@ -237,9 +246,19 @@ static struct error *backtrace_command(struct cli *cli, const char *arguments)
 	return error;
 }
 
+static struct error *backtrace_command(struct cli *cli, const char *arguments)
+{
+	struct print_settings *settings = session_print_settings(cli->session);
+	enum frame_arguments usual = settings->frame_arguments;
+	struct error *error = run_backtrace(cli, arguments);
+	settings->frame_arguments = usual;
+	return error;
+}
+
 static void complete_backtrace(struct cli *cli [[maybe_unused]], struct completions *completions)
 {
-	static const char *const words[] = {"full", "-full", "-past-main", "-unique"};
+	static const char *const words[] = {"full", "-frame-arguments", "-full", "-past-main",
+					    "-unique"};
 	for (size_t i = 0; i < COUNT_OF(words); i++)
 		completions_offer(completions, words[i]);
 }
@@ -278,13 +297,14 @@ static const struct command commands[] = {
 	{.name = "backtrace",
 	 .aliases = "bt, where, info stack, info s",
 	 .run = backtrace_command,
-	 .usage = "[full] [-unique] [-past-main] [N | -N]",
+	 .usage = "[full] [-unique] [-past-main] [-frame-arguments WHICH] [N | -N]",
 	 .help = "Print the stack: all of it, the innermost N frames or the outermost N.\n"
 		 "The bracket after a frame says how it was found, and UNRELIABLE if it is a "
 		 "guess.\n"
 		 "  full        also print local variables\n"
 		 "  -unique     print every thread's stack, and equal ones only once\n"
-		 "  -past-main  go on above main",
+		 "  -past-main  go on above main\n"
+		 "  -frame-arguments all|scalars|none|presence  which arguments to print",
 	 .complete = complete_backtrace,
 	 .flags = COMMAND_REPEATS},
 	{0},

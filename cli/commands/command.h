@@ -34,6 +34,8 @@ void complete_line(struct cli *cli, const char *line, struct completions *comple
 completer complete_files, complete_commands;
 /* The names of functions and global variables. */
 completer complete_symbols;
+/* Functions, FILE: and FILE:FUNCTION; then an expression after `*`, `if` or a comma. */
+completer complete_locations;
 
 enum command_flag {
 	COMMAND_REPEATS = 1,      /* Enter runs it again; see also cli_repeat_as */
@@ -107,7 +109,7 @@ char *take_word(const char **arguments);
 bool take_integer(const char **arguments, int64_t *value);
 /* Whether the next word is "N" or "N-M", as in lists of threads and breakpoints. */
 bool take_range(const char **arguments, int *first, int *last);
-/* The first comma outside brackets; or null. */
+/* The first comma outside brackets and quotes; or null. */
 const char *find_outer_comma(const char *text);
 /* All the arguments as one path, without quotes and with ~ expanded, for the caller to free. */
 char *parse_path(const char *arguments);

@@ -2,8 +2,9 @@
 #include "cli/commands/command.h"
 #include "cli/commands/examine.h"
 #include "cli/frame_view.h"
-#include "cli/session/values.h"
+#include "cli/session/inspect.h"
 #include "cli/source.h"
+#include "symbols/place.h"
 
 #include <ctype.h>
 #include <inttypes.h>
@@ -11,9 +12,15 @@
 struct request {
 	bool raw, source;
 	bool whole_function;
-	struct span range; /* on ARM, an odd start means Thumb */
-	const char *name;  /* of the whole function; or null */
+	VEC(struct span) ranges; /* on ARM, an odd start means Thumb */
+	const char *name;        /* of the whole function; or null */
+	uint64_t entry;          /* from which its offsets count */
 };
+
+static void request_free(struct request *request)
+{
+	VEC_FREE(&request->ranges);
+}
 
 static struct error *take_modifiers(const char **arguments, struct request *request)
 {
@@ -30,26 +37,47 @@ static struct error *take_modifiers(const char **arguments, struct request *requ
 	return nullptr;
 }
 
+/* An optimizer may move the unlikely parts of a function elsewhere. */
+static bool add_scattered_ranges(struct space *space, uint64_t address, const struct place *place,
+				 struct request *request)
+{
+	const struct module *module = space_module_at(space, address);
+	struct die *function = module ? die_load(place->die) : nullptr;
+	struct address_ranges ranges = function ? die_ranges(function) : (struct address_ranges){};
+	if (ranges.count < 2)
+		return false;
+	for (size_t i = 0; i < ranges.count; i++)
+		VEC_PUSH(&request->ranges, (struct span){ranges.items[i].start + module->bias,
+							 ranges.items[i].end + module->bias});
+	request->entry = place->entry + module->bias;
+	return true;
+}
+
 static struct error *find_function(struct session *session, uint64_t address,
 				   struct request *request)
 {
-	AUTO_LISTING struct listing listing = listing_at(session, address);
-	if (!unwinder_function(session->unwinder, listing.at.address, listing.at.isa,
-			       &request->range))
+	uint64_t plain = arch_code_address(session->space->arch, address);
+	struct span range;
+	if (!session_function_range(session, address, &range))
 		return error_failed("No function contains address 0x%" PRIx64
 				    ".  Try \"disassemble START,+LENGTH\".",
-				    listing.at.address);
-	struct places places = space_places(session->space, listing.at.address);
-	request->name = places.items[places.count - 1].function;
+				    plain);
+	struct places places = space_places(session->space, plain);
+	const struct place *outermost = &places.items[places.count - 1];
+	request->name = outermost->function;
 	request->whole_function = true;
-	request->range.start |= listing.at.isa == ISA_THUMB;
+	request->entry = arch_code_address(session->space->arch, range.start);
+	uint64_t thumb = range.start - request->entry;
+	if (!add_scattered_ranges(session->space, plain, outermost, request))
+		VEC_PUSH(&request->ranges, range);
+	VEC_EACH(part, &request->ranges)
+		part->start |= thumb;
 	return nullptr;
 }
 
 static struct error *find_range(struct cli *cli, const char *arguments, struct request *request)
 {
 	struct session *session = cli->session;
-	struct span *range = &request->range;
 	if (!*arguments) {
 		struct source_frame frame;
 		if (!session->thread)
@@ -64,13 +92,15 @@ static struct error *find_range(struct cli *cli, const char *arguments, struct r
 	const char *comma = find_outer_comma(arguments);
 	AUTO_FREE char *first =
 		alloc_substring(arguments, comma ? (size_t)(comma - arguments) : strlen(arguments));
-	TRY(take_address(cli, first, &range->start));
+	struct span range;
+	TRY(take_address(cli, first, &range.start));
 	if (!comma)
-		return find_function(session, range->start, request);
+		return find_function(session, range.start, request);
 	const char *second = skip_spaces(comma + 1);
-	TRY(take_address(cli, second + (*second == '+'), &range->end));
+	TRY(take_address(cli, second + (*second == '+'), &range.end));
 	if (*second == '+')
-		range->end += arch_code_address(session->space->arch, range->start);
+		range.end += arch_code_address(session->space->arch, range.start);
+	VEC_PUSH(&request->ranges, range);
 	return nullptr;
 }
 
@@ -119,8 +149,7 @@ static void print_instruction(struct cli *cli, const struct request *request,
 	out_text(out, pc_marker(cli, listing->address));
 	out_address(out, listing->address, arch->word_size * 2);
 	if (request->whole_function)
-		out_printf(out, " <+%" PRIu64 ">",
-			   listing->address - arch_code_address(arch, request->range.start));
+		out_printf(out, " <%+" PRId64 ">", (int64_t)(listing->address - request->entry));
 	else
 		print_symbol_at(cli, listing->address);
 	out_text(out, ":\t");
@@ -137,11 +166,12 @@ static void print_instruction(struct cli *cli, const struct request *request,
 }
 
 /* Appends to `json`, or given null prints. */
-static struct error *list_instructions(struct cli *cli, const struct request *request, json_t *json)
+static struct error *list_range(struct cli *cli, const struct request *request, struct span range,
+				json_t *json)
 {
-	AUTO_LISTING struct listing listing = listing_at(cli->session, request->range.start);
+	AUTO_LISTING struct listing listing = listing_at(cli->session, range.start);
 	struct place shown = {};
-	while (listing.at.address < request->range.end) {
+	while (listing.at.address < range.end) {
 		TRY(cli_check_interrupt(cli));
 		TRY(listing_next(&listing));
 		if (json) {
@@ -155,9 +185,25 @@ static struct error *list_instructions(struct cli *cli, const struct request *re
 	return nullptr;
 }
 
+static void print_extent(struct cli *cli, const char *words, struct span range)
+{
+	out_printf(cli->out, "%s 0x%" PRIx64 " to 0x%" PRIx64 ":\n", words,
+		   arch_code_address(cli->session->space->arch, range.start), range.end);
+}
+
+static struct error *list_instructions(struct cli *cli, struct request *request, json_t *json)
+{
+	VEC_EACH(range, &request->ranges) {
+		if (!json && request->ranges.count > 1)
+			print_extent(cli, "Address range", *range);
+		TRY(list_range(cli, request, *range, json));
+	}
+	return nullptr;
+}
+
 static struct error *disassemble(struct cli *cli, const char *arguments)
 {
-	struct request request = {};
+	CLEANUP(request_free) struct request request = {};
 	TRY(take_modifiers(&arguments, &request));
 	TRY(find_range(cli, arguments, &request));
 	if (cli->out->json) {
@@ -172,10 +218,7 @@ static struct error *disassemble(struct cli *cli, const char *arguments)
 		out_styled(cli->out, STYLE_FUNCTION, request.name);
 		out_text(cli->out, ":\n");
 	} else {
-		out_printf(cli->out,
-			   "Dump of assembler code from 0x%" PRIx64 " to 0x%" PRIx64 ":\n",
-			   arch_code_address(cli->session->space->arch, request.range.start),
-			   request.range.end);
+		print_extent(cli, "Dump of assembler code from", request.ranges.items[0]);
 	}
 	TRY(list_instructions(cli, &request, nullptr));
 	out_text(cli->out, "End of assembler dump.\n");

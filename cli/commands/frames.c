@@ -181,11 +181,18 @@ static struct error *frame_apply(struct cli *cli, const char *arguments)
 	return nullptr;
 }
 
+static struct error *faas(struct cli *cli, const char *arguments)
+{
+	AUTO_FREE char *expanded = alloc_printf("all -s %s", arguments);
+	return frame_apply(cli, expanded);
+}
+
 static void complete_frame(struct cli *cli, struct completions *completions)
 {
 	const char *line = completions->line;
 	if (take_keyword(&line, "function") && line != completions->line + strlen("function")) {
-		complete_symbols(cli, completions);
+		completions->line = line;
+		complete_locations(cli, completions);
 		return;
 	}
 	completions_offer(completions, "address");
@@ -211,7 +218,13 @@ static const struct command commands[] = {
 	{.name = "frame apply",
 	 .run = frame_apply,
 	 .usage = "(all | COUNT | -COUNT | level N[-M]...) [-q] [-c] [-s] COMMAND",
-	 .help = "Run a command in several frames.\nThe flags are those of \"thread apply\"."},
+	 .help = "Run a command in several frames.\nThe flags are those of \"thread apply\".",
+	 .complete = complete_apply},
+	{.name = "faas",
+	 .run = faas,
+	 .usage = "COMMAND",
+	 .help = "Short for \"frame apply all -s\".",
+	 .complete = complete_commands},
 	{.name = "up",
 	 .run = up,
 	 .usage = "[COUNT]",

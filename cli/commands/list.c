@@ -3,6 +3,7 @@
 #include "cli/commands/examine.h"
 #include "cli/frame_view.h"
 #include "cli/source.h"
+#include "frames/eval/catalog.h"
 #include "symbols/dwarf/lines.h"
 
 #include <inttypes.h>
@@ -174,11 +175,64 @@ static struct error *list_command(struct cli *cli, const char *arguments)
 	return list_range(cli, from, skip_spaces(comma + 1));
 }
 
+struct line_search {
+	regex_t pattern;
+	bool backward;
+	unsigned found; /* 0 for none */
+};
+
+static void match_line(void *context, unsigned number, const char *text)
+{
+	struct line_search *search = context;
+	if ((search->backward || !search->found) &&
+	    regexec(&search->pattern, text, 0, nullptr, 0) == 0)
+		search->found = number;
+}
+
+static struct error *search_source(struct cli *cli, const char *pattern, bool backward)
+{
+	if (!*pattern)
+		return error_create(ERROR_USAGE, "Argument required (a regular expression).");
+	struct linespec_default here = source_position(cli);
+	if (!here.file) {
+		TRY(resolve_line(cli, "main", &here));
+		here.line = 0;
+	}
+	struct line_search search = {.backward = backward};
+	TRY(pattern_compile(pattern, &search.pattern));
+	unsigned next, before = here.line ? here.line - 1 : UINT_MAX;
+	struct error *error =
+		source_each_line(cli, here.file, backward ? 1 : here.line + 1,
+				 backward ? before : UINT_MAX, match_line, &search, &next);
+	regfree(&search.pattern);
+	TRY(error);
+	if (!search.found)
+		return error_failed("Expression not found");
+	TRY(source_print(cli, here.file, search.found, search.found, &next));
+	source_move_to(cli, here.file, search.found);
+	return nullptr;
+}
+
+static struct error *forward_search(struct cli *cli, const char *arguments)
+{
+	return search_source(cli, arguments, false);
+}
+
+static struct error *reverse_search(struct cli *cli, const char *arguments)
+{
+	return search_source(cli, arguments, true);
+}
+
 static void print_line_extent(struct cli *cli, const struct code_location *location)
 {
 	struct output *out = cli->out;
 	struct line_row row;
 	bool has_row = row_at(cli->session->space, location->address, &row);
+	/* Several lines may start at one address, and the one that was asked for is meant. */
+	if (has_row && location->file.name && location->line) {
+		row.file = &location->file;
+		row.line = location->line;
+	}
 	if (out->json) {
 		out_json(out,
 			 json_pack("{sosososo?so?}", "function", json_text(location->function),
@@ -248,12 +302,24 @@ static const struct command commands[] = {
 		 "A location is LINE, FILE:LINE, FUNCTION, FILE:FUNCTION or *ADDRESS.  Without one "
 		 "it\n"
 		 "goes on; \"-\" goes back, and \".\" returns to the selected frame.",
-	 .complete = complete_symbols},
+	 .complete = complete_locations},
+	{.name = "forward-search",
+	 .aliases = "search, fo",
+	 .run = forward_search,
+	 .usage = "REGEXP",
+	 .help = "Show the next source line that matches.",
+	 .flags = COMMAND_REPEATS},
+	{.name = "reverse-search",
+	 .aliases = "rev",
+	 .run = reverse_search,
+	 .usage = "REGEXP",
+	 .help = "Show the nearest earlier source line that matches.",
+	 .flags = COMMAND_REPEATS},
 	{.name = "info line",
 	 .run = info_line,
 	 .usage = "[LOCATION]",
 	 .help = "Show the addresses of a source line's code.",
-	 .complete = complete_symbols},
+	 .complete = complete_locations},
 	{.name = "info source",
 	 .run = info_source,
 	 .help = "Show where the current source file is.",

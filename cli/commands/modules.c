@@ -23,6 +23,13 @@ static json_t *module_json(struct module *module)
 			 json_text(binary ? nullptr : module_problem(module)));
 }
 
+/* A process's own files are opened through /proc, under names that say nothing. */
+static const char *shown_path(const struct module *module, const struct binary *binary)
+{
+	bool telling = binary && binary->has_file && strncmp(binary->path, "/proc/", 6) != 0;
+	return telling ? binary->path : module->path;
+}
+
 /* Gives whether it lacks debugging information. */
 static bool print_module(struct output *out, struct module *module, int digits)
 {
@@ -34,7 +41,7 @@ static bool print_module(struct output *out, struct module *module, int digits)
 	out_text(out, "  ");
 	out_address(out, text ? start + text->size : module->end, digits);
 	out_printf(out, "  %-11s ", !binary ? "No" : bare ? "Yes (*)" : "Yes");
-	out_styled(out, STYLE_FILE, binary && binary->has_file ? binary->path : module->path);
+	out_styled(out, STYLE_FILE, shown_path(module, binary));
 	out_text(out, "\n");
 	return bare;
 }
@@ -108,80 +115,10 @@ static struct error *info_files(struct cli *cli, const char *arguments [[maybe_u
 	struct binary *program = space->program ? module_binary(space->program) : nullptr;
 	if (program)
 		out_printf(cli->out, "Symbols from \"%s\".\n\tEntry point: 0x%" PRIx64 "\n",
-			   program->path, program->entry + space->program->bias);
+			   shown_path(space->program, program),
+			   program->entry + space->program->bias);
 	VEC_EACH(module, &space->modules)
 		print_sections(cli->out, *module, space->arch->word_size * 2);
-	return nullptr;
-}
-
-static void format_permissions(const struct mapping *mapping, char permissions[4])
-{
-	permissions[0] = mapping->flags & MAPPING_READ ? 'r' : '-';
-	permissions[1] = mapping->flags & MAPPING_WRITE ? 'w' : '-';
-	permissions[2] = mapping->flags & MAPPING_EXECUTE ? 'x' : '-';
-	permissions[3] = '\0';
-}
-
-static void print_mapping(struct output *out, const struct mapping *mapping, int width,
-			  json_t *list)
-{
-	char permissions[4];
-	format_permissions(mapping, permissions);
-	if (list) {
-		json_array_append_new(
-			list, json_pack("{sososossso}", "start", json_address(mapping->start),
-					"end", json_address(mapping->end), "offset",
-					json_address(mapping->offset), "permissions", permissions,
-					"path", json_text(mapping->path)));
-		return;
-	}
-	const uint64_t columns[] = {mapping->start, mapping->end, mapping->end - mapping->start,
-				    mapping->offset};
-	for (size_t i = 0; i < COUNT_OF(columns); i++) {
-		AUTO_FREE char *number = alloc_printf("0x%" PRIx64, columns[i]);
-		out_printf(out, " %*s", i < 2 ? width : 10, number);
-	}
-	out_printf(out, "  %s    ", permissions);
-	out_styled(out, STYLE_FILE, mapping->path ? mapping->path : "");
-	out_text(out, "\n");
-}
-
-static struct error *current_target(struct cli *cli, struct target **target)
-{
-	*target = cli->session->target;
-	return *target ? nullptr : error_failed("No current process or core.");
-}
-
-static struct error *info_mappings(struct cli *cli, const char *arguments [[maybe_unused]])
-{
-	struct target *target;
-	TRY(current_target(cli, &target));
-	const struct layout *layout = target_layout(target);
-	if (!layout->mappings.count)
-		return error_failed("This target does not list its mappings; try \"info files\".");
-	json_t *list = cli->out->json ? json_array() : nullptr;
-	int width = target->arch->word_size * 2 + 2;
-	if (!list)
-		out_printf(cli->out,
-			   "Mapped address spaces:\n\n %*s %*s %10s %10s  Perms  objfile\n", width,
-			   "Start Addr", width, "End Addr", "Size", "Offset");
-	for (size_t i = 0; i < layout->mappings.count; i++)
-		print_mapping(cli->out, &layout->mappings.items[i], width, list);
-	if (list)
-		out_json(cli->out, json_pack("{so}", "mappings", list));
-	return nullptr;
-}
-
-static struct error *info_process(struct cli *cli, const char *arguments [[maybe_unused]])
-{
-	struct target *target;
-	TRY(current_target(cli, &target));
-	struct module *program = cli->session->space->program;
-	out_printf(cli->out, "process %" PRId64 "\n", target->pid);
-	if (target->command_line)
-		out_printf(cli->out, "cmdline = '%s'\n", target->command_line);
-	if (program)
-		out_printf(cli->out, "exe = '%s'\n", program->path);
 	return nullptr;
 }
 
@@ -233,14 +170,6 @@ static const struct command commands[] = {
 	 .aliases = "info target",
 	 .run = info_files,
 	 .help = "List the sections of every module.",
-	 .flags = COMMAND_NO_ARGUMENTS},
-	{.name = "info proc",
-	 .run = info_process,
-	 .help = "Show the process's ID and program.",
-	 .flags = COMMAND_NO_ARGUMENTS},
-	{.name = "info proc mappings",
-	 .run = info_mappings,
-	 .help = "List the mapped regions of memory.",
 	 .flags = COMMAND_NO_ARGUMENTS},
 	{.name = "info symbol",
 	 .run = info_symbol,

@@ -197,6 +197,24 @@ static struct error *claim_name(struct cli *cli, const char *name, struct node *
 	return nullptr;
 }
 
+/* Where a command of this name is to be hooked in; null for an ordinary name. */
+static struct error *find_hook_slot(struct cli *cli, const char *name, struct node ***slot)
+{
+	*slot = nullptr;
+	bool after = strncmp(name, "hookpost-", strlen("hookpost-")) == 0;
+	if (!after && strncmp(name, "hook-", strlen("hook-")) != 0)
+		return nullptr;
+	const char *command = strchr(name, '-') + 1;
+	struct node *hooked = table_root(cli);
+	if (after || strcmp(command, "stop") != 0) {
+		TRY(table_find(cli, &command, &hooked));
+		if (!hooked->parent)
+			return error_create(ERROR_USAGE, "\"%s\" names no command to hook.", name);
+	}
+	*slot = after ? &hooked->after : &hooked->before;
+	return nullptr;
+}
+
 static struct error *define(struct cli *cli, const char *arguments)
 {
 	AUTO_TEXT struct text body = {};
@@ -206,9 +224,12 @@ static struct error *define(struct cli *cli, const char *arguments)
 			   "\"end\".\n",
 			   arguments);
 	TRY(cli_read_block(cli, &body));
-	struct node *node = nullptr;
+	struct node *node = nullptr, **slot;
+	TRY(find_hook_slot(cli, arguments, &slot));
 	TRY(claim_name(cli, arguments, &node));
 	node->script = table_keep(cli, text_string(&body));
+	if (slot)
+		*slot = node;
 	return nullptr;
 }
 
@@ -314,7 +335,8 @@ static const struct command commands[] = {
 	 .run = define,
 	 .usage = "NAME",
 	 .help = "Define a command from the lines up to \"end\".\nIn them, $arg0, $arg1 and so on "
-		 "are its arguments, and $argc is their number.",
+		 "are its arguments, and $argc is their number.\nhook-COMMAND runs before that "
+		 "command, hookpost-COMMAND after it,\nand hook-stop when the program stops.",
 	 .flags = COMMAND_OPENS_BLOCK},
 	{.name = "document",
 	 .run = document,

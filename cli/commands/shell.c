@@ -84,13 +84,22 @@ static struct error *shell(struct cli *cli, const char *arguments)
 
 static struct error *pipe_command(struct cli *cli, const char *arguments)
 {
-	const char *bar = strchr(arguments, '|');
-	if (!bar || !*skip_spaces(bar + 1))
+	AUTO_FREE char *delimiter =
+		take_keyword(&arguments, "-d") ? take_word(&arguments) : alloc_string("|");
+	const char *bar = delimiter ? strstr(arguments, delimiter) : nullptr;
+	const char *filter = bar ? skip_spaces(bar + strlen(delimiter)) : "";
+	if (!*filter)
 		return error_create(ERROR_USAGE, "Usage: pipe COMMAND | SHELL-COMMAND");
 	AUTO_FREE char *command = alloc_substring(arguments, bar - arguments);
 	AUTO_TEXT struct text results = {};
 	TRY(cli_capture(cli, command, &results));
-	return shell_with_input(cli, bar + 1, &results);
+	return shell_with_input(cli, filter, &results);
+}
+
+static struct error *make(struct cli *cli, const char *arguments)
+{
+	AUTO_FREE char *command = alloc_printf("make %s", arguments);
+	return shell(cli, command);
 }
 
 static struct error *pwd(struct cli *cli, const char *arguments [[maybe_unused]])
@@ -121,7 +130,9 @@ static const struct command commands[] = {
 	 .aliases = "|",
 	 .run = pipe_command,
 	 .usage = "COMMAND | SHELL-COMMAND",
-	 .help = "Send a command's output to a shell command."},
+	 .help = "Send a command's output to a shell command.\n"
+		 "With \"-d WORD\" first, that word stands between the two in place of |."},
+	{.name = "make", .run = make, .usage = "[ARGUMENT...]", .help = "Run make."},
 	{.name = "pwd",
 	 .run = pwd,
 	 .help = "Print the working directory.",

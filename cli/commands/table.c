@@ -166,6 +166,14 @@ static bool starts_assignment(const char *word, size_t length)
 	       (*sign && strchr("+-*/%&|^", *sign) && sign[1] == '=');
 }
 
+/* `set verbose off` was meant as a setting, and its error should say so. */
+static bool names_unknown_setting(const struct node *node, const char *word)
+{
+	return node->parent && !node->parent->parent && strcmp(node->word, "set") == 0 &&
+	       isalpha((unsigned char)*word) && !strpbrk(word, "=(") && !strstr(word, "++") &&
+	       !strstr(word, "--");
+}
+
 struct error *table_find(struct cli *cli, const char **line, struct node **found)
 {
 	struct node *node = *found = table_root(cli);
@@ -177,7 +185,7 @@ struct error *table_find(struct cli *cli, const char **line, struct node **found
 			break;
 		bool ambiguous = false;
 		struct node *child = match_child(node, *line, length, &ambiguous);
-		if (!child && runs && !ambiguous)
+		if (!child && runs && !ambiguous && !names_unknown_setting(node, *line))
 			break;
 		if (!child)
 			return unmatched(node, *line, length, ambiguous);

@@ -16,6 +16,9 @@ struct node {
 	const char *preset;   /* the line that an alias with arguments stands for */
 	bool shows;           /* the `show` half of a setting */
 	const char *document; /* a user-defined command's help */
+	/* The user's hook-NAME and hookpost-NAME. The root's `before` is hook-stop. */
+	struct node *before, *after;
+	bool running; /* as a hook */
 };
 
 struct node *table_root(struct cli *cli);

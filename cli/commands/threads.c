@@ -2,7 +2,7 @@
 #include "cli/commands/apply.h"
 #include "cli/commands/command.h"
 #include "cli/frame_view.h"
-#include "cli/session/values.h"
+#include "cli/session/inspect.h"
 #include "target/signals.h"
 
 typedef VEC(struct thread *) thread_list;
@@ -40,8 +40,7 @@ static void prefetch(struct session *session, thread_list *threads)
 /* False while the program runs. */
 static bool top_frame(struct session *session, struct thread *thread, struct source_frame *frame)
 {
-	size_t level = thread == session->thread ? session->level : 0;
-	return session->thread && succeeded(session_frame(session, thread, level, frame));
+	return session->thread && succeeded(session_frame(session, thread, 0, frame));
 }
 
 static json_t *thread_json(struct cli *cli, struct thread *thread)
@@ -122,11 +121,8 @@ static struct error *thread_command(struct cli *cli, const char *arguments)
 	if (*arguments) {
 		int64_t number;
 		TRY(session_evaluate_integer(session, arguments, &number));
-		struct thread *thread =
-			number == (int)number
-				? target_thread_by_number(session->target, (int)number)
-				: nullptr;
-		if (!thread)
+		struct thread *thread;
+		if (!succeeded(session_thread(session, number, &thread)))
 			return error_failed("Unknown thread %s.", arguments);
 		TRY(session_select(session, thread,
 				   thread == session->thread ? session->level : 0));
@@ -204,9 +200,18 @@ static struct error *thread_find(struct cli *cli, const char *arguments)
 	return nullptr;
 }
 
-static void complete_apply(struct cli *cli [[maybe_unused]], struct completions *completions)
+static struct error *taas(struct cli *cli, const char *arguments)
 {
-	completions_offer(completions, "all");
+	AUTO_FREE char *expanded = alloc_printf("all -s %s", arguments);
+	return thread_apply(cli, expanded);
+}
+
+static struct error *tfaas(struct cli *cli, const char *arguments)
+{
+	if (!*arguments)
+		return error_create(ERROR_USAGE, "Please specify a command to apply.");
+	AUTO_FREE char *expanded = alloc_printf("faas %s", arguments);
+	return taas(cli, expanded);
 }
 
 static const struct command commands[] = {
@@ -224,6 +229,16 @@ static const struct command commands[] = {
 		 "  -s  skip threads in which it fails or prints nothing",
 	 .complete = complete_apply,
 	 .flags = COMMAND_REPEATS},
+	{.name = "taas",
+	 .run = taas,
+	 .usage = "COMMAND",
+	 .help = "Short for \"thread apply all -s\".",
+	 .complete = complete_commands},
+	{.name = "tfaas",
+	 .run = tfaas,
+	 .usage = "COMMAND",
+	 .help = "Short for \"thread apply all -s frame apply all -s\".",
+	 .complete = complete_commands},
 	{.name = "thread name",
 	 .run = thread_name,
 	 .usage = "[NAME]",

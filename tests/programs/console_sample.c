@@ -13,8 +13,11 @@ static volatile int resting;
 static void *rest(void *unused)
 {
 	__atomic_add_fetch(&resting, 1, __ATOMIC_SEQ_CST);
-	for (;;)
-		continue;
+#ifdef __x86_64__
+	__asm__("jmp .");
+#else
+	__asm__("b .");
+#endif
 	return unused;
 }
 

@@ -18,6 +18,10 @@ x/2s *(char **)$sp
 disassemble /rs $pc,+12
 list 3,9
 list -
+search return
+reverse-search in.
+find /b/3 $sp, +999, 0, "a"
+info auxv
 info line *$pc
 info symbol $pc
 info proc mappings
@@ -40,6 +44,9 @@ show print
 help info frame
 apropos stack
 complete info re
+define hook-backtrace
+bt 1
+end
 alias short = bt 1
 short""",
     """# a file\r
