@@ -18,7 +18,9 @@ enum {
 	MAX_CHECKPOINTS = 256,
 	/* In a larger section, what is merely passed over is not worth its memory. */
 	MAX_KEPT_WHOLE = 32 << 20,
-	PROGRESS_SPACING = (16 << 20) / CHUNK,
+	MIN_FOR_PROGRESS = (16 << 20) / CHUNK,
+	MAX_RUN = (256 << 10) / CHUNK,
+	HUGE_PAGE = 2 << 20,
 };
 
 #define MAX_INFLATED_SIZE MIN((uint64_t)64 << 30, SIZE_MAX / 2)
@@ -36,6 +38,7 @@ struct lazy_section {
 	size_t sound; /* how many come before any damage */
 	struct inflater *inflater;
 	size_t position;
+	size_t streak;               /* how many just before `position` were filled in a row */
 	struct records *checkpoints; /* by the chunk that follows; null if there can be none */
 	size_t spacing;
 };
@@ -43,6 +46,12 @@ struct lazy_section {
 static size_t chunk_count(const struct lazy_section *section)
 {
 	return (section->size + CHUNK - 1) / CHUNK;
+}
+
+/* With a chunk to absorb a library's reads just past the end, and so that Linux aligns it. */
+static size_t reserved_size(const struct lazy_section *section)
+{
+	return (section->size + CHUNK + HUGE_PAGE - 1) / HUGE_PAGE * HUGE_PAGE;
 }
 
 /* Reads an ELF compression header, or GNU's older one. */
@@ -71,15 +80,15 @@ static const char *prepare_to_inflate(struct lazy_section *section, struct bytes
 		return "it is compressed in an unknown way";
 	if (section->size > MAX_INFLATED_SIZE || section->size / MAX_RATIO > stored.size)
 		return "it claims to inflate to an unreasonable size";
-	/* The spare chunk absorbs a library's reads just past the end. */
-	void *data = mmap(nullptr, section->size + CHUNK, PROT_READ | PROT_WRITE,
+	void *data = mmap(nullptr, reserved_size(section), PROT_READ | PROT_WRITE,
 			  MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE, -1, 0);
 	if (data == MAP_FAILED)
 		return "there is no room to inflate it";
 	section->data = data;
 	section->sound = chunk_count(section);
 	section->filled = alloc_zeroed(section->sound + 1, sizeof(bool));
-	section->spacing = MAX(MIN_CHECKPOINT_SPACING, section->sound / MAX_CHECKPOINTS);
+	section->spacing =
+		MAX(MIN_CHECKPOINT_SPACING, section->sound / MAX_CHECKPOINTS / MAX_RUN * MAX_RUN);
 	return nullptr;
 }
 
@@ -115,7 +124,7 @@ void lazy_close(struct lazy_section *section)
 	if (section && section->filled) {
 		records_close(section->checkpoints);
 		inflater_destroy(section->inflater);
-		munmap(section->data, section->size + CHUNK);
+		munmap(section->data, reserved_size(section));
 		free(section->filled);
 	}
 	free(section);
@@ -136,7 +145,7 @@ static void restart(struct lazy_section *section)
 	bool first = !section->inflater;
 	inflater_destroy(section->inflater);
 	section->inflater = inflater_create(section->compressed, section->zstd);
-	section->position = 0;
+	section->position = section->streak = 0;
 	if (first && section->sound > 2 * section->spacing &&
 	    inflater_can_resume(section->inflater))
 		section->checkpoints =
@@ -152,6 +161,7 @@ static void approach(struct lazy_section *section, size_t chunk)
 	for (size_t at = chunk - chunk % section->spacing; at > reached; at -= section->spacing) {
 		if (inflater_resume(section->inflater, records_get(section->checkpoints, at))) {
 			section->position = at;
+			section->streak = 0;
 			return;
 		}
 	}
@@ -159,43 +169,68 @@ static void approach(struct lazy_section *section, size_t chunk)
 		restart(section);
 }
 
-static bool inflate_next(struct lazy_section *section, bool wanted)
+/* Faulting in pages one at a time would take a third as long as inflating into them. */
+static void provide_memory(struct lazy_section *section, size_t count, size_t goal)
 {
-	size_t chunk = section->position++;
-	if (section->checkpoints && chunk && chunk % section->spacing == 0 &&
-	    !records_get(section->checkpoints, chunk).size)
-		records_put(section->checkpoints, chunk, inflater_save(section->inflater));
-	bool keep = !section->filled[chunk] &&
-		    (wanted || !section->checkpoints || section->size <= MAX_KEPT_WHOLE);
-	uint8_t scratch[CHUNK];
-	uint64_t offset = (uint64_t)chunk * CHUNK;
-	if (!inflater_read(section->inflater, keep ? section->data + offset : scratch,
-			   MIN(CHUNK, section->size - offset))) {
-		section->sound = chunk;
-		report_warning(section->elf->reporter, "Section %s of %s is damaged.",
-			       section->header->name, section->elf->path);
-		return false;
-	}
-	section->filled[chunk] |= keep;
-	return true;
+	uint8_t *start = section->data + section->position * CHUNK;
+	size_t expected = (goal - section->position + section->streak) * CHUNK;
+	size_t left = (chunk_count(section) - section->position) * CHUNK;
+	if ((uintptr_t)start % HUGE_PAGE == 0 && MIN(expected, left) >= HUGE_PAGE / 4)
+		madvise(start, HUGE_PAGE, MADV_HUGEPAGE);
+	madvise(start, count * CHUNK, MADV_POPULATE_WRITE);
 }
 
-static bool fill(struct lazy_section *section, size_t chunk)
+/* How many chunks to inflate at once: each call of the inflater copies its window. */
+static size_t run_length(const struct lazy_section *section, size_t goal)
 {
-	if (chunk >= section->sound)
-		return false;
-	approach(section, chunk);
-	size_t start = section->position;
-	bool sound = true;
-	while (sound && section->position <= chunk) {
-		sound = inflate_next(section, section->position == chunk);
-		if ((section->position - start) % PROGRESS_SPACING == 0)
-			report_progress(section->elf->reporter, "Inflating debug information",
-					section->position - start, chunk + 1 - start);
+	size_t at = section->position, end = MIN(goal, at - at % MAX_RUN + MAX_RUN), count = 1;
+	while (at + count < end && section->filled[at + count] == section->filled[at])
+		count++;
+	return count;
+}
+
+/* Inflates a run of the chunks before `goal`: into their place, or else into `scratch`. */
+static void inflate_run(struct lazy_section *section, size_t goal, bool keep, uint8_t *scratch)
+{
+	size_t at = section->position, count = run_length(section, goal);
+	if (section->checkpoints && at && at % section->spacing == 0 &&
+	    !records_get(section->checkpoints, at).size)
+		records_put(section->checkpoints, at, inflater_save(section->inflater));
+	keep &= !section->filled[at];
+	if (keep)
+		provide_memory(section, count, goal);
+	uint64_t offset = (uint64_t)at * CHUNK;
+	if (!inflater_read(section->inflater, keep ? section->data + offset : scratch,
+			   MIN(count * CHUNK, section->size - offset))) {
+		section->sound = at;
+		report_warning(section->elf->reporter, "Section %s of %s is damaged.",
+			       section->header->name, section->elf->path);
+		return;
 	}
-	if (section->position - start >= PROGRESS_SPACING)
+	if (keep)
+		memset(section->filled + at, true, count);
+	section->streak = keep ? section->streak + count : 0;
+	section->position += count;
+}
+
+/* Fills the chunks from `first` up to `end`, as far as they are sound. */
+static void fill(struct lazy_section *section, size_t first, size_t end)
+{
+	approach(section, first);
+	bool keep_all = !section->checkpoints || section->size <= MAX_KEPT_WHOLE;
+	AUTO_FREE uint8_t *scratch =
+		section->position < first ? alloc_resize(nullptr, MAX_RUN, CHUNK) : nullptr;
+	size_t start = section->position;
+	bool slow = end - start >= MIN_FOR_PROGRESS;
+	while (section->position < MIN(end, section->sound)) {
+		bool keep = keep_all || section->position >= first;
+		inflate_run(section, keep ? end : first, keep, scratch);
+		if (slow)
+			report_progress(section->elf->reporter, "Inflating debug information",
+					section->position - start, end - start);
+	}
+	if (slow)
 		report_progress(section->elf->reporter, nullptr, 0, 0);
-	return sound;
 }
 
 struct bytes lazy_read(struct lazy_section *section, uint64_t offset, uint64_t size)
@@ -203,9 +238,14 @@ struct bytes lazy_read(struct lazy_section *section, uint64_t offset, uint64_t s
 	if (offset >= lazy_size(section))
 		return (struct bytes){};
 	uint64_t end = offset + MIN(size, section->size - offset);
-	for (size_t chunk = offset / CHUNK; section->filled && (uint64_t)chunk * CHUNK < end;
-	     chunk++) {
-		if (!section->filled[chunk] && !fill(section, chunk)) {
+	size_t last = section->filled ? (end + CHUNK - 1) / CHUNK : 0;
+	for (size_t chunk = offset / CHUNK; chunk < last; chunk++) {
+		size_t gap_end = chunk;
+		while (gap_end < MIN(last, section->sound) && !section->filled[gap_end])
+			gap_end++;
+		if (gap_end > chunk)
+			fill(section, chunk, gap_end);
+		if (!section->filled[chunk]) {
 			end = MAX(offset, (uint64_t)chunk * CHUNK);
 			break;
 		}
