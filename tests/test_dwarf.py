@@ -108,6 +108,9 @@ def test_names(shape):
     assert {name: answers[name] for name in wanted} == wanted
     assert {name: set(answers[name]) for name in some} == {name: {some[name]} for name in some}
     assert {(name,) for found in answers.values() for _, name in found} <= set(listed)
+    prefixes = ["oth", "shared_t", "outer::", "outer::Shape::s", "outer::Sh", "outer::Box<in", "t"]
+    for prefix, rows in zip(prefixes, dwarf.ask(program, [f"names {text}" for text in prefixes])):
+        assert sorted(rows) == sorted(row for row in listed if row[0].startswith(prefix)), prefix
 
 
 def line(source, marker):

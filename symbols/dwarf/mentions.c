@@ -90,6 +90,15 @@ bool offset_set_occurs_in(struct offset_set *set, struct bytes bytes)
 	return false;
 }
 
+static bool ends_fittingly(const struct name_probe *probe, const uint8_t *at, const uint8_t *end)
+{
+	if (probe->ending == ENDS_ANYWHERE)
+		while (at + 1 < end && is_name_character((char)*at))
+			at++;
+	return !*at ||
+	       (probe->ending != ENDS_STRING && *at >= ' ' && !is_name_character((char)*at));
+}
+
 /* The next place at or after `from` where a fitting string might start; `bytes.size` if none. */
 static size_t find_stem(const struct name_probe *probe, struct bytes bytes, size_t from)
 {
@@ -99,8 +108,7 @@ static size_t find_stem(const struct name_probe *probe, struct bytes bytes, size
 				   (const uint8_t *)probe->stem, probe->length);
 		if (!found)
 			break;
-		char next = (char)found[probe->length];
-		if (!next || (probe->may_continue && !is_name_character(next)))
+		if (ends_fittingly(probe, found + probe->length, bytes.data + bytes.size))
 			return found - bytes.data;
 		from = found - bytes.data + 1;
 	}

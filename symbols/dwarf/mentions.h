@@ -16,10 +16,17 @@ void offset_set_add(struct offset_set *set, uint64_t offset);
 void offset_set_free(struct offset_set *set);
 bool offset_set_occurs_in(struct offset_set *set, struct bytes bytes);
 
+/* What may follow a stem in the strings that are sought. */
+enum stem_end {
+	ENDS_STRING,
+	ENDS_WORD, /* template arguments, or further words */
+	ENDS_ANYWHERE,
+};
+
 struct name_probe {
 	const char *stem;
 	size_t length;
-	bool may_continue; /* the stem may be followed by template arguments or further words */
+	enum stem_end ending;
 	VEC(struct probed_strings) strings; /* by file number */
 };
 

@@ -15,6 +15,7 @@
 enum {
 	MAX_ROUNDS = 4, /* inlined copy, abstract instance, declaration, and one to spare */
 	MAX_IMPORT_DEPTH = 32,
+	MIN_STEM = 2, /* a shorter one is mentioned everywhere */
 	/* The kinds that may be completed by an entry in another unit. */
 	BORROWING_KINDS = NAME_FUNCTION | NAME_INLINED | NAME_VARIABLE,
 };
@@ -35,6 +36,15 @@ struct hit {
 	UT_hash_handle hh;
 };
 
+struct listing {
+	const char *prefix;
+	unsigned kinds;
+	name_visitor *visit;
+	void *context;
+	struct text name;
+	bool stopped;
+};
+
 struct search {
 	struct query query;
 	struct arena arena;
@@ -43,7 +53,8 @@ struct search {
 	struct offset_set followed; /* the hits that this round seeks references to */
 	struct offset_set unfollowed;
 	VEC(struct unit *) imported;
-	struct die *best; /* what ends a search for only one */
+	struct die *best;        /* what ends a search for only one */
+	struct listing *listing; /* if the name is only a prefix: what is told of each hit */
 	struct text scratch;
 };
 
@@ -64,6 +75,32 @@ static struct die *die_of_kind(struct unit *unit, const struct name_entry *entry
 	struct die *die = entry->kind & kinds ? die_at(unit, entry->offset) : nullptr;
 	return entry->kind & (NAME_FUNCTION | NAME_INLINED) && !die_ranges(die).count ? nullptr
 										      : die;
+}
+
+static bool has_prefix(struct listing *listing, struct unit *unit, const struct name_entry *entry)
+{
+	text_truncate(&listing->name, 0);
+	name_entry_qualify(unit, entry, &listing->name);
+	return listing->name.length &&
+	       strncmp(listing->name.data, listing->prefix, strlen(listing->prefix)) == 0;
+}
+
+/* Gives false once the visitor has had enough. */
+static bool list_entry(struct listing *listing, struct unit *unit, const struct name_entry *entry)
+{
+	if (!listing->stopped && entry->kind & listing->kinds &&
+	    !(entry->kind == NAME_VARIABLE && entry->is_instance) &&
+	    has_prefix(listing, unit, entry) &&
+	    (entry->kind != NAME_FUNCTION || die_of_kind(unit, entry, NAME_FUNCTION)))
+		listing->stopped =
+			!listing->visit(listing->context, listing->name.data, entry->kind,
+					unit_entry_ref(unit, entry->offset));
+	return !listing->stopped;
+}
+
+static bool is_over(const struct search *search)
+{
+	return search->best || (search->listing && search->listing->stopped);
 }
 
 /* Whether no later entry could be a better answer. */
@@ -90,6 +127,8 @@ static bool add_hit(struct search *search, struct unit *unit, const struct name_
 			     : entry->tag == DW_TAG_subprogram;
 	if (lends)
 		offset_set_add(&search->unfollowed, key);
+	if (search->listing)
+		list_entry(search->listing, unit, entry);
 	if (search->query.only_one && !search->best) {
 		struct die *die = die_of_kind(unit, entry, search->query.kinds);
 		search->best = die && is_best(search, entry, die) ? die : nullptr;
@@ -100,6 +139,8 @@ static bool add_hit(struct search *search, struct unit *unit, const struct name_
 static bool bears_name(struct search *search, struct unit *unit, const struct name_entry *entry)
 {
 	const struct name_probe *probe = &search->probe;
+	if (search->listing)
+		return entry->name && has_prefix(search->listing, unit, entry);
 	if (!entry->name || strncmp(entry->name, probe->stem, probe->length) != 0 ||
 	    is_name_character(entry->name[probe->length]))
 		return false;
@@ -132,9 +173,12 @@ static void search_unit(struct search *search, struct unit *unit)
 static bool search_if_mentioned(void *context, struct unit *unit)
 {
 	struct search *search = context;
-	if (unit_mentions(unit, &search->probe))
+	/* The members of a type that lies in a type unit are defined under a stub without a name.
+	 */
+	if ((search->listing && unit_traits(unit)->has_type_stubs) ||
+	    unit_mentions(unit, &search->probe))
 		search_unit(search, unit);
-	return !search->best;
+	return !is_over(search);
 }
 
 static bool search_if_referring(void *context, struct unit *unit)
@@ -142,7 +186,7 @@ static bool search_if_referring(void *context, struct unit *unit)
 	struct search *search = context;
 	if (unit_traits(unit)->borrows && offset_set_occurs_in(&search->followed, unit_bytes(unit)))
 		search_unit(search, unit);
-	return !search->best;
+	return !is_over(search);
 }
 
 static void search_with_imports(struct search *search, struct unit *unit, unsigned depth)
@@ -233,24 +277,32 @@ static void collect(struct search *search, die_list *dies)
 	}
 }
 
+static void free_search(struct search *search)
+{
+	HASH_CLEAR(hh, search->hits);
+	arena_free(&search->arena);
+	name_probe_free(&search->probe);
+	offset_set_free(&search->followed);
+	offset_set_free(&search->unfollowed);
+	VEC_FREE(&search->imported);
+	text_free(&search->scratch);
+}
+
 static bool work_out(struct dwarf *dwarf, struct query query, die_list *dies)
 {
 	const char *last = name_last_component(query.name);
 	size_t length = name_stem_length(last);
 	struct search search = {
 		.query = query,
-		.probe = {last, length, query.match == MATCH_SUFFIX || last[length], {0}},
+		.probe = {last,
+			  length,
+			  query.match == MATCH_SUFFIX || last[length] ? ENDS_WORD : ENDS_STRING,
+			  {}},
 	};
 	bool finished = !length || run_search(dwarf, &search);
 	if (finished)
 		collect(&search, dies);
-	HASH_CLEAR(hh, search.hits);
-	arena_free(&search.arena);
-	name_probe_free(&search.probe);
-	offset_set_free(&search.followed);
-	offset_set_free(&search.unfollowed);
-	VEC_FREE(&search.imported);
-	text_free(&search.scratch);
+	free_search(&search);
 	return finished;
 }
 
@@ -395,28 +447,13 @@ struct die *names_find_unit(struct binary *binary, const char *file)
 	return unit_root(search.found);
 }
 
-struct listing {
-	unsigned kinds;
-	name_visitor *visit;
-	void *context;
-	struct text name;
-};
-
 static bool list_unit(void *context, struct unit *unit)
 {
 	struct listing *listing = context;
 	const struct name_index *index = name_index_of(unit, false);
 	for (size_t i = 0; i < index->count; i++) {
 		struct name_entry entry = index->entries[i];
-		if (!(entry.kind & listing->kinds) ||
-		    (entry.kind == NAME_VARIABLE && entry.is_instance) ||
-		    (entry.kind == NAME_FUNCTION && !die_of_kind(unit, &entry, NAME_FUNCTION)))
-			continue;
-		text_truncate(&listing->name, 0);
-		name_entry_qualify(unit, &entry, &listing->name);
-		if (listing->name.length &&
-		    !listing->visit(listing->context, listing->name.data, entry.kind,
-				    unit_entry_ref(unit, entry.offset)))
+		if (!list_entry(listing, unit, &entry))
 			return false;
 		/* A look-up by the visitor may have deepened the index: find the place again. */
 		for (index = unit->names;
@@ -426,10 +463,36 @@ static bool list_unit(void *context, struct unit *unit)
 	return true;
 }
 
+/* For the prefix's last word that is long enough to be rare; of no length if there is none. */
+static struct name_probe probe_for_prefix(const char *prefix)
+{
+	struct name_probe probe = {};
+	for (size_t length; is_name_character(*prefix); prefix += length + 2) {
+		length = name_stem_length(prefix);
+		if (length >= MIN_STEM)
+			probe = (struct name_probe){prefix, length, ENDS_ANYWHERE, {}};
+		if (strncmp(prefix + length, "::", 2) != 0)
+			break;
+	}
+	return probe;
+}
+
+bool names_each_starting(struct binary *binary, const char *prefix, unsigned kinds,
+			 name_visitor *visit, void *context)
+{
+	struct listing listing = {prefix, kinds & ~NAME_INLINED, visit, context, {}, false};
+	struct search search = {.query = {prefix, listing.kinds},
+				.probe = probe_for_prefix(prefix),
+				.listing = &listing};
+	bool finished = !binary || (search.probe.length ? run_search(dwarf_of(binary), &search)
+							: dwarf_each_unit(dwarf_of(binary),
+									  list_unit, &listing));
+	free_search(&search);
+	text_free(&listing.name);
+	return finished && !listing.stopped;
+}
+
 bool names_each(struct binary *binary, unsigned kinds, name_visitor *visit, void *context)
 {
-	struct listing listing = {kinds & ~NAME_INLINED, visit, context, {0}};
-	bool finished = !binary || dwarf_each_unit(dwarf_of(binary), list_unit, &listing);
-	text_free(&listing.name);
-	return finished;
+	return names_each_starting(binary, "", kinds, visit, context);
 }

@@ -45,3 +45,9 @@ typedef bool name_visitor(void *context, const char *name, enum name_kind kind, 
  * units, with progress; it gives false if stopped by the visitor or by Ctrl-C.
  */
 bool names_each(struct binary *binary, unsigned kinds, name_visitor *visit, void *context);
+/*
+ * The same for the qualified names that start with `prefix`, reading only the units that may have
+ * one. The visitor must not look names up.
+ */
+bool names_each_starting(struct binary *binary, const char *prefix, unsigned kinds,
+			 name_visitor *visit, void *context);

@@ -66,7 +66,6 @@ struct unit *unit_starting_at(struct dwarf_file *file, enum section_id section, 
 void unit_destroy(struct unit *unit)
 {
 	reader_close(unit->reader);
-
 	line_table_destroy(unit->lines);
 	VEC_FREE(&unit->functions);
 	free(unit->names);
@@ -145,6 +144,8 @@ static void note_attribute(struct unit_traits *traits, uint64_t name, uint64_t f
 	if (name == DW_AT_abstract_origin || name == DW_AT_specification)
 		traits->borrows |= form == DW_FORM_ref_addr || form == DW_FORM_GNU_ref_alt ||
 				   form == DW_FORM_ref_sup4 || form == DW_FORM_ref_sup8;
+	else if (name == DW_AT_signature)
+		traits->has_type_stubs = true;
 	else if (name == DW_AT_location)
 		traits->has_location_lists |=
 			form == DW_FORM_sec_offset || form == DW_FORM_loclistx;

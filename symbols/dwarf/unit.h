@@ -40,7 +40,6 @@ struct dwarf_file {
 	struct lazy_section *sections[SECTION_COUNT];
 	bool opened[SECTION_COUNT];
 	struct {
-
 		VEC(uint64_t) starts; /* of the first so many units, and of the next */
 		bool complete;
 	} units[SECTION_TYPES + 1];
@@ -93,6 +92,7 @@ struct named_section {
 struct unit_traits {
 	bool scanned, sound;
 	bool borrows; /* has abstract origins or specifications in other units */
+	bool has_type_stubs;
 	bool indexes_strings;
 	bool has_location_lists;
 	bool names_split; /* is a skeleton */

@@ -3,7 +3,7 @@
  *   at ADDRESS       function, file and line, innermost first
  *   break|list SPEC  address, function, file and line of each location
  *   find NAME        tag and qualified name of each exact match
- *   names            every function, variable and type
+ *   names [PREFIX]   every function, variable and type
  */
 #include <inttypes.h>
 #include <stdio.h>
@@ -54,7 +54,7 @@ static void answer(struct space *space, const char *verb, const char *operand)
 			printf("%#x\t%s\n", die_tag(dies.items[i]),
 			       die_qualified_name(dies.items[i]));
 	} else if (strcmp(verb, "names") == 0) {
-		names_each(binary, DEFINITIONS, print_name, nullptr);
+		names_each_starting(binary, operand, DEFINITIONS, print_name, nullptr);
 	} else {
 		print_locations(space, operand,
 				strcmp(verb, "list") == 0 ? LINESPEC_LIST : LINESPEC_BREAK);
