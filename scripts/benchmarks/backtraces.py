@@ -3,9 +3,8 @@ import json
 import re
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Iterator, Optional
+from typing import Iterable, Iterator, Optional
 
-from benchmarks import ceph
 from benchmarks.harness import PROGRAMS, PYTHON, Bench, Table, Timing, Word, check, figure, ratio
 
 ALL = "thread apply all bt"
@@ -43,10 +42,6 @@ def cases(bench: Bench) -> Iterator[Case]:
                bench.core(PYTHON, PROGRAMS / "other_abort.py"))
     yield Case("1,000 threads of 50 frames", threads, bench.core(threads, "1000", "46"))
     yield Case("stack overflow, 100,000 frames", overflow, bench.core(overflow))
-    if bench.with_ceph:
-        osd = ceph.prepare(bench)
-        yield Case("ceph-osd, with ceph-osd-dbg", osd.program, osd.core, osd.other_core,
-                   osd.debug_files)
 
 
 def stacks_of_eu_stack(output: str) -> Stacks:
@@ -79,16 +74,17 @@ def check_agreement(bench: Bench, case: Case, peer: Timing) -> None:
                   f" {len(theirs[tid])} for eu-stack; first differences: {differences[:3]}")
 
 
-def run(bench: Bench) -> Iterator[Table]:
+def tables(bench: Bench, all_cases: Iterable[Case], subject: str = "") -> Iterator[Table]:
     plain = Table(
-        "Core to backtraces", "All threads, with lines and inlined frames and without arguments, "
-        "beside `eu-stack -n 0 -s -i`, whose frames must agree. CPU ms. The cache is empty, filled "
-        "by the same core, or filled by a different crash of the same program.",
+        f"Core to backtraces{subject}",
+        "All threads, with lines and inlined frames and without arguments, beside "
+        "`eu-stack -n 0 -s -i`, whose frames must agree. CPU ms. The cache is empty, filled by the "
+        "same core, or filled by a different crash of the same program.",
         ["Core", "eu-stack", "Empty cache", "Filled", "Filled by another crash",
          "Peak MB: eu-stack, empty, filled"])
-    full = Table("Backtraces with arguments", f"`{ALL}` with default settings and an empty cache. "
-                 "CPU ms.", ["Core", "GDB", "cairn", "Ratio", "Peak MB: GDB, cairn"])
-    for case in cases(bench):
+    full = Table(f"Backtraces with arguments{subject}", f"`{ALL}` with default settings. CPU ms.",
+                 ["Core", "GDB", "Empty cache", "Filled", "Peak MB: GDB, empty, filled"])
+    for case in all_cases:
         peer = bench.time(case.eu_stack(bench), statuses=(0, 1))
         check_agreement(bench, case, peer)
         command = bench.cairn(SAME_WORK, *case.arguments())
@@ -102,8 +98,13 @@ def run(bench: Bench) -> Iterator[Table]:
 
         gdb = bench.time(bench.gdb([ALL], *case.arguments()),
                          limit=GDB_LIMIT * (12 if case.debug_files else 1))
-        ours = bench.time(bench.cairn([ALL], *case.arguments()))
-        full.add(case.name, gdb, ours, ratio(gdb, ours),
-                 f"{figure(gdb.memory)}, {figure(ours.memory)}")
+        command = bench.cairn([ALL], *case.arguments())
+        timings = [bench.time(command), bench.time(command, "filled")]
+        full.add(case.name, gdb, *(f"{timing} ({ratio(gdb, timing)})" for timing in timings),
+                 ", ".join(figure(timing.memory) for timing in (gdb, *timings)))
     yield plain
     yield full
+
+
+def run(bench: Bench) -> Iterator[Table]:
+    return tables(bench, cases(bench))

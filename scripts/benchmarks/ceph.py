@@ -1,19 +1,12 @@
 """ceph-osd, as a large C++ program: unpacked into the work folder, and never installed."""
 import re
 import shutil
-from dataclasses import dataclass
 from pathlib import Path
+from typing import Iterator
 
-from benchmarks.harness import Bench, call, check
+from benchmarks import backtraces, lookups
+from benchmarks.harness import Bench, Table, call, check
 from debian_root import unpack
-
-
-@dataclass
-class Ceph:
-    program: Path
-    debug_files: Path
-    core: Path
-    other_core: Path
 
 
 def fetch(root: Path) -> None:
@@ -41,10 +34,16 @@ def dump(bench: Bench, root: Path, folder: Path, stop_at: list[str]) -> None:
     check((folder / "dump").exists(), "ceph-osd did not reach its breakpoint")
 
 
-def prepare(bench: Bench) -> Ceph:
+def run(bench: Bench) -> Iterator[Table]:
     root = bench.folder("ceph", fetch)
     core = bench.folder("ceph core", lambda folder: dump(
         bench, root, folder, ["break BlueStore::queue_transactions"]))
     other = bench.folder("other ceph core", lambda folder: dump(
         bench, root, folder, ["break BlueFS::fsync"]))
-    return Ceph(root / "usr/bin/ceph-osd", root / "usr/lib/debug", core / "dump", other / "dump")
+    program, debug_files = root / "usr/bin/ceph-osd", root / "usr/lib/debug"
+    case = backtraces.Case("ceph-osd, with ceph-osd-dbg", program, core / "dump", other / "dump",
+                           debug_files)
+    yield from backtraces.tables(bench, [case], ": ceph-osd")
+    subject = lookups.Subject("ceph-osd", program, "OSD::mkfs", "BlueStore.cc:6000",
+                              "ceph_osd_feature_compat[0].id", ["-iex", f"set debug-file-directory {debug_files}"])
+    yield lookups.table(bench, [subject], "Commands: ceph-osd")

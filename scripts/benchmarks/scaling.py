@@ -56,7 +56,7 @@ JOBS: list[tuple[str, Job, int]] = [
     ("frames in one stack", depth, 100_000),
     ("modules, each with a frame", modules, 50),
     ("C++ units from GCC", debug_info("g++"), 20),
-    ("C++ units from Clang, with no `.debug_aranges`", debug_info("clang++"), 20),
+    ("C++ units from Clang, with no `.debug_aranges`", debug_info("clang++-22"), 20),
 ]
 
 

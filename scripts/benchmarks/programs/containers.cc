@@ -35,6 +35,7 @@ int entries = 42;
 
 __attribute__((noinline)) void reconcile(const std::string &text)
 {
+	entries--;
 	if (text.size() < static_cast<size_t>(entries))
 		std::abort();
 }

@@ -2,7 +2,9 @@
  * usage: measure REPORT COMMAND... Writes the command's CPU ms, wall ms and peak KB to REPORT.
  * A child inherits its parent's peak memory, so the parent must be smaller than Python is.
  */
+#include <signal.h>
 #include <stdio.h>
+#include <sys/prctl.h>
 #include <sys/resource.h>
 #include <sys/wait.h>
 #include <time.h>
@@ -25,6 +27,7 @@ int main(int argc, char **argv)
 	double start = now();
 	pid_t child = argc > 2 ? fork() : -1;
 	if (child == 0) {
+		prctl(PR_SET_PDEATHSIG, SIGKILL);
 		execvp(argv[2], argv + 2);
 		perror(argv[2]);
 		_exit(127);
