@@ -136,6 +136,7 @@ struct target {
 	bool attached;      /* it ran before we came, and runs on after */
 	bool bare_metal;    /* no Linux: no signals, link map or auxv */
 	bool cortex_m;      /* always Thumb, with hardware exception frames */
+	bool watches_late;  /* though ARM, it reports a watched access after making it */
 	uint64_t code_mask; /* pointer-authentication bits of code pointers, if it says; else 0 */
 	const char *command_line; /* from a core; or null */
 	const char *file_root;    /* a local directory that is the target's "/"; or null */

@@ -136,17 +136,6 @@ static struct error *find_process(struct stub *stub)
 	return nullptr;
 }
 
-/* OpenOCD, known by how it greets, answers a failed read with zeros until it is told otherwise. */
-static void ask_for_honest_reads(struct stub *stub)
-{
-	if (!stub->target.bare_metal ||
-	    !strstr(text_string(&stub->link.features), "qXfer:threads:read+;QStartNoAckMode+"))
-		return;
-	stub->link.muted = true;
-	error_destroy(rsp_monitor(&stub->target, "gdb_report_data_abort enable"));
-	stub->link.muted = false;
-}
-
 static struct error *open_stub(struct stub *stub, const char *address)
 {
 	TRY(link_open(&stub->link, address, greeting, stub->options, stub->target.reporter));
@@ -156,7 +145,6 @@ static struct error *open_stub(struct stub *stub, const char *address)
 		link_defer(&stub->link, "!");
 	TRY(find_process(stub));
 	TRY(ask_about_stepping(stub));
-	ask_for_honest_reads(stub);
 	target_layout(&stub->target);
 	link_forget(&stub->link);
 	return stub->link.lost ? link_lose(&stub->link, "%s", stub->link.lost) : nullptr;

@@ -38,7 +38,6 @@ struct link {
 	bool adrift;    /* stale replies may still come */
 	bool abandoned; /* the last wait ended with Ctrl-C */
 	bool stop_lost; /* the stop reply came, but could not be read */
-	bool muted;     /* the stub's console output is dropped */
 	size_t owed;    /* replies to what went ahead of a resume */
 
 	struct text input;

@@ -14,11 +14,12 @@ enum {
 
 static const uint8_t read_psp_instruction[] = {0xef, 0xf3, 0x09, 0x80};
 
-static bool steps_quietly(struct stub *stub)
+unsigned stub_qemu_step_flags(struct stub *stub)
 {
 	AUTO_TEXT struct text reply = {};
-	return stub_tolerate(stub, link_ask(&stub->link, &reply, "qqemu.sstep")) &&
-	       strtoul(text_string(&reply), nullptr, 0) == QEMU_QUIET_STEP;
+	return stub_tolerate(stub, link_ask(&stub->link, &reply, "qqemu.sstep"))
+		       ? (unsigned)strtoul(text_string(&reply), nullptr, 0)
+		       : 0;
 }
 
 static struct error *step_and_read(struct stub *stub, struct thread *thread, struct regs *after)
@@ -74,7 +75,8 @@ bool stub_read_psp(struct target *target, struct thread *thread, bool at_code, u
 		return false;
 	/* Only a handler is sure to have the privilege. */
 	uint64_t xpsr = before.value[ARM_CPSR];
-	if (!(xpsr & XPSR_EXCEPTION) || !(xpsr & XPSR_THUMB) || !steps_quietly(stub) ||
+	if (!(xpsr & XPSR_EXCEPTION) || !(xpsr & XPSR_THUMB) ||
+	    stub_qemu_step_flags(stub) != QEMU_QUIET_STEP ||
 	    !stub_tolerate(stub, run_instruction(stub, thread, &before, &after)))
 		return false;
 	thread->regs = before;

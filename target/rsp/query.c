@@ -94,7 +94,7 @@ struct error *rsp_monitor(struct target *target, const char *command)
 	packet_add_decoded(&output, text_string(reply));
 	if (!output.length || packet_is_error(reply))
 		return stub_check(reply, "run monitor commands");
-	if (stub->options->console && !stub->link.muted)
+	if (stub->options->console)
 		stub->options->console(stub->options->context, output.data);
 	return nullptr;
 }

@@ -271,6 +271,8 @@ struct error *stub_adopt_process(struct stub *stub, const struct text *reply)
 	stub_forget_program(stub);
 	target_invalidate_layout(target);
 	TRY(stub_read_description(stub));
+	/* A real Cortex-M does; QEMU's behaves as the larger cores do. */
+	target->watches_late = target->cortex_m && !stub_qemu_step_flags(stub);
 	bool may_have_tasks = false;
 	TRY(stub_serve_symbols(stub, &may_have_tasks));
 	if (!report.id.tid || may_have_tasks)

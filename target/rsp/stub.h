@@ -156,6 +156,8 @@ bool stub_keep_registers(struct stub *stub, struct thread *thread, const struct 
 
 /* psp.c */
 
+/* How QEMU steps; 0 from any other stub. */
+unsigned stub_qemu_step_flags(struct stub *stub);
 bool stub_read_psp(struct target *target, struct thread *thread, bool at_code, uint64_t *psp);
 
 /* memory.c */

@@ -156,7 +156,7 @@ static void pass_output(struct link *link, const struct text *payload)
 {
 	AUTO_TEXT struct text output = {};
 	packet_add_decoded(&output, payload->data + 1);
-	if (output.length && link->options->console && !link->muted)
+	if (output.length && link->options->console)
 		link->options->console(link->options->context, output.data);
 }
 
