@@ -93,6 +93,31 @@ def test_conditions_hit_counts_and_log_points(dap):
     assert dap.value("left") == "8"
 
 
+def test_a_log_point_for_one_hit_logs_once_and_hits_are_no_news(dap):
+    set_lines(dap, {"line": line("in add"), "logMessage": "{left}", "hitCondition": "== 2"})
+    dap.unclaimed.clear()
+    dap("continue", threadId=1)
+    dap.wait("terminated")
+    assert dap.stream("console") == "4\n"
+    assert len([it for it in dap.unclaimed if it.get("event") == "breakpoint"]) <= 1
+
+
+def test_inlined_frames_and_character_arrays(tmp_path):
+    source = tmp_path / "inlined.c"
+    source.write_text('char word[4] = "cat"; struct { int a; union { int b; }; } record;\n'
+                      "static inline __attribute__((always_inline)) int inner(void) {\n"
+                      "return word[0]; }\nint main(void) { return inner(); }\n")
+    with DAP() as dap:
+        dap("launch", program=str(programs.build(source)))
+        dap("setBreakpoints", source={"path": str(source)}, breakpoints=[{"line": 3}])
+        dap.move("configurationDone")
+        assert [(it["name"], it["line"], it["column"]) for it in dap.frames()] == [
+            ("inner [inline]", 3, 1), ("main", 4, 1)]
+        assert dap.value("word", "hover") == '"cat"'
+        members = dap.variables(dap("evaluate", expression="record")).values()
+        assert [it.get("evaluateName") for it in members] == ["record.a", None]
+
+
 def test_data_breakpoints(dap):
     info = dap("dataBreakpointInfo", name="sum",
                variablesReference=dap.scope()["variablesReference"])

@@ -250,6 +250,41 @@ def test_several_locations_take_the_shape_of_the_version(version, tmp_path):
         assert [(it["number"], it["line"]) for it in found] == [("1.1", "1"), ("1.2", "2")]
 
 
+@pytest.mark.parametrize("version, script", [("mi3", '{"up","bt"}'), ("mi", '["up","bt"]')])
+def test_a_script_takes_the_shape_of_the_version(program, version, script):
+    commands = "-break-insert add\n-break-commands 1 up bt\n-break-list\n"
+    assert f"script={script}" in cairn.run("-q", f"-i={version}", program, input=commands).stdout
+
+
+def test_memory_is_read_on_both_sides_of_a_hole(mi):
+    page = int(mi.value("(long)mmap(0, 3 * 4096, 3, 0x22, -1, 0)"))
+    assert mi.value(f"(int)munmap({page + 4096}, 4096)") == "0"
+    blocks = mi(f"-data-read-memory-bytes {page + 4094} 4101")["memory"]
+    assert [(int(it["offset"], 16), it["contents"]) for it in blocks] == [
+        (0, "0000"), (4098, "000000")]
+    assert "Unable to read" in mi.error(f"-data-read-memory-bytes {page + 4096} 4096")
+
+
+def test_variable_objects_outlive_a_rebuild(tmp_path):
+    source, program = tmp_path / "again.c", tmp_path / "again"
+
+    def build(text):
+        source.write_text(f"{text}\nint main(void) {{ return 0; }}\n")
+        program.unlink(missing_ok=True)
+        subprocess.run(["gcc", "-g", source, "-o", program], check=True)
+
+    build("struct { int a; } watched = {1}; int gone = 2;")
+    with MI(program) as mi:
+        mi.move("-exec-run --start")
+        mi("-var-create watched * watched")
+        mi("-var-create gone * gone")
+        mi("-var-list-children watched")
+        build("long first[9] = {7}; struct { int a; } watched = {3};")
+        mi.move("-exec-run --start")
+        changes = {it["name"]: it for it in mi("-var-update 1 *")["changelist"]}
+        assert changes["watched.a"]["value"] == "3" and changes["gone"]["in_scope"] == "false"
+
+
 def test_containers_report_new_lengths_and_new_keys(tmp_path):
     source = tmp_path / "keys.cc"
     source.write_text("#include <map>\nint main() { std::map<int, int> m{{5, 50}};\n"
@@ -266,6 +301,8 @@ def test_containers_report_new_lengths_and_new_keys(tmp_path):
         mi("-enable-pretty-printing")
         mi("-break-insert 3")
         mi.move("-exec-run")
+        assert mi("-var-create pointer * &m")["displayhint"] == "array"
+        mi("-var-delete pointer")
         mi("-var-create m * m")
         assert children() == {"[5]": "50"}
         assert change() == ("2", "false")
@@ -278,7 +315,8 @@ def test_what_vs_code_and_eclipse_send_before_they_run(program, tmp_path):
                 "stop-on-solib-events 1", "breakpoint pending on", "detach-on-fork on",
                 "python print-stack none", "print object on", "print sevenbit-strings on",
                 "host-charset UTF-8", "target-charset UTF-8", "target-wide-charset UTF-32",
-                "pagination off", "non-stop off", "env GREETING = hi",
+                "pagination off", "non-stop off", "solib-absolute-prefix /",
+                "env GREETING = hi",
                 '--thread-group i1 args echo "a b"']
     with MI(version="mi2") as mi:
         for setting in settings:
@@ -298,13 +336,17 @@ def test_what_vs_code_and_eclipse_send_before_they_run(program, tmp_path):
         assert mi.move(f"-exec-jump editing.c:{line('main returns')}")["reason"] == "breakpoint-hit"
 
 
-def test_what_cortex_debug_sends_to_load_firmware():
+def test_what_cortex_debug_sends_to_load_firmware(tmp_path):
     image = firmware.build()
+    support = tmp_path / "support.init"
+    support.write_text("def PokeWord\n\tset language c\n\tset *0x20008000 = $arg0\n"
+                       "\tset *0x20008000 |= 0x10\n\tset language auto\nend")
     with stubs.qemu_system(firmware.MACHINE, image) as stub, MI(version="mi2") as mi:
         mi("-gdb-set mi-async on")
         for command in ["print demangle on", "print asm-demangle on", "output-radix 0xa",
                         "input-radix 0xa", "mem inaccessible-by-default off"]:
             mi(f'-interpreter-exec console "set {command}"')
+        mi(f'-interpreter-exec console "source {support}"')
         mi(f'-file-exec-and-symbols "{image}"')
         mi(f"-target-select extended-remote {stub.address}", "^connected")
         mi.wait("*stopped")
@@ -315,6 +357,8 @@ def test_what_cortex_debug_sends_to_load_firmware():
         assert mi.move("-exec-continue --all")["frame"]["func"] == "main"
         names = mi("-data-list-register-names")["register-names"]
         assert len(mi("-data-list-register-values N")["register-values"]) == len(names)
+        mi('-interpreter-exec console "PokeWord 3"')
+        assert mi("-data-read-memory-bytes 0x20008000 4")["memory"][0]["contents"] == "13000000"
         mi("-target-disconnect")
 
 
@@ -328,6 +372,9 @@ def test_a_breakpoint_by_the_path_where_the_source_is_now(tmp_path):
         assert "No source file" in mi.error(insert)
         mi(f'-gdb-set substitute-path /gone "{moved.parent}"')
         assert mi(insert)["bkpt"]["fullname"] == str(moved)
+        spelt = f'{moved}:{line("add returns")}'
+        added = mi(f'-break-insert "{spelt}"')["bkpt"]
+        assert (added["line"], added["original-location"]) == (line("add returns"), spelt)
 
 
 def test_new_ui_speaks_on_a_terminal_beside_the_console(program):

@@ -70,6 +70,7 @@ struct dap_request {
 	const struct dap_command *command;
 	json_t *arguments; /* may be null */
 	json_t *body;
+	struct text written_body; /* JSON that, unless empty, is sent in its place */
 	struct arena arena;
 	struct timespec began;
 };

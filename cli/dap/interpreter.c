@@ -24,7 +24,7 @@ void dap_event(struct dap *dap, const char *name, json_t *body)
 	if (dap->request)
 		json_array_append_new(dap->held, new_event(name, body));
 	else
-		message_send(&dap->channel, &dap->last_number, new_event(name, body));
+		message_send(&dap->channel, &dap->last_number, new_event(name, body), nullptr);
 }
 
 void dap_output(struct dap *dap, const char *category, const char *data, size_t length)
@@ -43,7 +43,7 @@ void dap_output(struct dap *dap, const char *category, const char *data, size_t 
 	json_t *body = json_object();
 	put_string(body, "category", category);
 	json_object_set_new(body, "output", json_string(text_string(&text)));
-	message_send(&dap->channel, &dap->last_number, new_event("output", body));
+	message_send(&dap->channel, &dap->last_number, new_event("output", body), nullptr);
 }
 
 static void forward_output(void *context, int fd, const char *data, size_t length)
@@ -100,8 +100,8 @@ static struct error *carry_out(struct dap_request *request, const json_t *messag
 	return request->command->run(request);
 }
 
-/* `message` is null if it could not be read. Takes `body` and `error`. */
-static void respond(struct dap *dap, const json_t *message, json_t *body, struct error *error)
+/* `message` is null if it could not be read. `body` is JSON. Takes `error`. */
+static void respond(struct dap *dap, const json_t *message, const char *body, struct error *error)
 {
 	const char *command = argument_string(message, "command");
 	json_t *response = json_object();
@@ -111,13 +111,12 @@ static void respond(struct dap *dap, const json_t *message, json_t *body, struct
 	put_flag(response, "success", !error);
 	if (error) {
 		put_string(response, "message", error->message);
-		json_object_clear(body);
+		body = "{}";
 		error_destroy(error);
 	}
-	json_object_set_new(response, "body", body);
 	out_flush(&dap->console);
 	channel_drain(&dap->channel);
-	message_send(&dap->channel, &dap->last_number, response);
+	message_send(&dap->channel, &dap->last_number, response, body);
 }
 
 void dap_handle_message(struct dap *dap, json_t *message)
@@ -127,12 +126,16 @@ void dap_handle_message(struct dap *dap, json_t *message)
 	dap->request = &request;
 	struct error *error = carry_out(&request, message);
 	dap->request = nullptr;
-	respond(dap, message, request.body, error);
+	if (!request.written_body.length)
+		add_json(&request.written_body, request.body);
+	respond(dap, message, request.written_body.data, error);
 	for (size_t i = 0; i < json_array_size(dap->held); i++)
 		message_send(&dap->channel, &dap->last_number,
-			     json_incref(json_array_get(dap->held, i)));
+			     json_incref(json_array_get(dap->held, i)), nullptr);
 	json_array_clear(dap->held);
 	editor_forget_sources(dap->cli);
+	text_free(&request.written_body);
+	json_decref(request.body);
 	arena_free(&request.arena);
 	json_decref(message);
 }
@@ -143,7 +146,7 @@ static bool handle_input(struct dap *dap)
 	json_t *message = nullptr;
 	struct error *error = message_take(&dap->reader, &dap->channel, &message);
 	if (error)
-		respond(dap, nullptr, json_object(), error);
+		respond(dap, nullptr, nullptr, error);
 	else if (message)
 		dap_handle_message(dap, message);
 	return error || message;

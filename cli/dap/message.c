@@ -90,20 +90,41 @@ struct error *message_take(struct message_reader *reader, struct channel *channe
 	return error;
 }
 
-static int add_json(const char *data, size_t size, void *text)
+static int append_dump(const char *data, size_t size, void *text)
 {
 	text_append(text, data, size);
 	return 0;
 }
 
-void message_send(struct channel *channel, json_int_t *last_number, json_t *message)
+void add_json(struct text *json, const json_t *value)
 {
-	AUTO_TEXT struct text body = {}, whole = {};
+	json_dump_callback(value, append_dump, json, JSON_COMPACT);
+}
+
+void add_string_member(struct text *json, const char *name, const char *value)
+{
+	if (!value)
+		return;
+	text_add(json, ",\"");
+	text_add(json, name);
+	text_add(json, "\":");
+	json_add_text(json, value);
+}
+
+void message_send(struct channel *channel, json_int_t *last_number, json_t *message,
+		  const char *body)
+{
+	AUTO_TEXT struct text members = {}, whole = {};
 	pthread_mutex_lock(&channel->lock);
 	put_integer(message, "seq", ++*last_number);
-	json_dump_callback(message, add_json, &body, JSON_COMPACT);
-	text_printf(&whole, LENGTH_FIELD " %zu\r\n\r\n", body.length);
-	text_append(&whole, body.data, body.length);
+	add_json(&members, message);
+	text_truncate(&members, members.length - 1); /* the closing brace */
+	text_add(&members, body ? ",\"body\":" : "");
+	size_t length = body ? strlen(body) : 0;
+	text_printf(&whole, LENGTH_FIELD " %zu\r\n\r\n%s", members.length + length + 1,
+		    members.data);
+	text_append(&whole, body, length);
+	text_add_char(&whole, '}');
 	channel_send(channel, whole.data, whole.length);
 	pthread_mutex_unlock(&channel->lock);
 	json_decref(message);

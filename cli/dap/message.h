@@ -14,8 +14,10 @@ struct message_reader {
  */
 [[nodiscard]] struct error *message_take(struct message_reader *reader, struct channel *channel,
 					 json_t **message);
-/* Numbers it, sends it and releases it. Safe in any thread. */
-void message_send(struct channel *channel, json_int_t *last_number, json_t *message);
+/* Numbers it, sends it and releases it; `body`, if given, is that member as JSON. Safe in any
+ * thread. */
+void message_send(struct channel *channel, json_int_t *last_number, json_t *message,
+		  const char *body);
 
 /* An argument that is absent, or of another type, gives null, false or `otherwise`. */
 const char *argument_string(const json_t *arguments, const char *name);
@@ -37,3 +39,7 @@ void put_address(json_t *object, const char *name, uint64_t address);
 json_t *put_array(json_t *object, const char *name);
 json_t *put_object(json_t *object, const char *name);
 json_t *append_object(json_t *array);
+
+/* For writing JSON as text: an object or array; and a member after others, or none for null. */
+void add_json(struct text *json, const json_t *value);
+void add_string_member(struct text *json, const char *name, const char *value);

@@ -44,18 +44,29 @@ static const char *base_name(const char *path)
 	return slash ? slash + 1 : path;
 }
 
+static json_t *describe_source(struct dap *dap, const char *file, const char *path)
+{
+	json_t *source = json_object();
+	struct editor_source here = editor_source(dap->cli, path);
+	put_string(source, "name", base_name(file));
+	put_string(source, "path", here.path);
+	if (!here.found) /* so that the editor opens a caller instead */
+		put_string(source, "presentationHint", "deemphasize");
+	return source;
+}
+
+static uint64_t editor_line(const struct dap *dap, unsigned line)
+{
+	return line ? (int64_t)line + dap->line_shift : 0;
+}
+
 void dap_put_source(struct dap *dap, json_t *object, const char *name, const char *file,
 		    const char *path, unsigned line)
 {
 	if (!file)
 		return;
-	json_t *source = put_object(object, name);
-	put_string(source, "name", base_name(file));
-	struct editor_source here = editor_source(dap->cli, path);
-	put_string(source, "path", here.path);
-	if (!here.found) /* so that the editor opens a caller instead */
-		put_string(source, "presentationHint", "deemphasize");
-	put_integer(object, "line", line ? (int64_t)line + dap->line_shift : 0);
+	json_object_set_new(object, name, describe_source(dap, file, path));
+	put_integer(object, "line", editor_line(dap, line));
 }
 
 static struct error *threads(struct dap_request *request)
@@ -89,34 +100,90 @@ static void name_frame(struct text *name, const struct frame_view *view)
 		text_add(name, " [frames may be missing above]");
 }
 
-static json_t *add_entry(struct dap *dap, json_t *list, struct handle handle, const char *name)
+/* Some editors ask for a whole stack, which is many times faster written as text than as a tree. */
+struct frame_list {
+	struct dap *dap;
+	struct text *json;
+	size_t count;
+	const char *source_path; /* of the last frame that had one */
+	struct text source, name;
+};
+
+static void frame_list_free(struct frame_list *list)
 {
-	json_t *object = append_object(list);
-	put_integer(object, "id", dap_add_handle(dap, handle));
-	put_string(object, "name", name);
-	put_integer(object, "line", 0);
-	put_integer(object, "column", 0);
-	return object;
+	text_free(&list->source);
+	text_free(&list->name);
 }
 
-static void add_frame(struct dap *dap, json_t *list, int thread, const struct source_frame *frame)
+/* Leaves the object open. */
+static void begin_entry(struct frame_list *list, struct handle handle, const char *name)
 {
+	text_add(list->json, list->count++ ? ",{\"id\":" : "{\"id\":");
+	text_add_decimal(list->json, dap_add_handle(list->dap, handle));
+	add_string_member(list->json, "name", name);
+}
+
+static void add_place(struct frame_list *list, const struct place *place)
+{
+	if (!place->file) {
+		text_add(list->json, ",\"line\":0,\"column\":0");
+		return;
+	}
+	if (list->source_path != place->path) {
+		json_auto_t *source = describe_source(list->dap, place->file, place->path);
+		text_truncate(&list->source, 0);
+		add_json(&list->source, source);
+		list->source_path = place->path;
+	}
+	text_add(list->json, ",\"source\":");
+	text_add(list->json, text_string(&list->source));
+	text_add(list->json, ",\"line\":");
+	text_add_decimal(list->json, editor_line(list->dap, place->line));
+	text_add(list->json, list->dap->first_column ? ",\"column\":1" : ",\"column\":0");
+}
+
+static void add_frame(struct frame_list *list, int thread, const struct source_frame *frame)
+{
+	struct text *json = list->json;
 	struct frame_view view;
-	frame_view_of(dap->session->space, dap->session->unwinder, frame, &view);
-	AUTO_TEXT struct text name = {};
-	name_frame(&name, &view);
-	struct handle handle = {.kind = HANDLE_FRAME, .thread = thread, .level = view.level};
-	json_t *object = add_entry(dap, list, handle, text_string(&name));
-	dap_put_source(dap, object, "source", view.file, frame->place->path, view.line);
-	if (view.file)
-		put_integer(object, "column", dap->first_column);
-	put_address(object, "instructionPointerReference", view.pc);
-	put_string(object, "moduleId", view.module);
-	put_string(object, "method", method_name(view.method));
-	put_flag(object, "reliable", !view.doubt);
-	put_string(object, "doubt", view.doubt);
-	if (view.doubt)
-		put_string(object, "presentationHint", "subtle");
+	frame_view_of(list->dap->session->space, list->dap->session->unwinder, frame, &view);
+	text_truncate(&list->name, 0);
+	name_frame(&list->name, &view);
+	begin_entry(list,
+		    (struct handle){.kind = HANDLE_FRAME, .thread = thread, .level = view.level},
+		    text_string(&list->name));
+	add_place(list, frame->place);
+	text_add(json, ",\"instructionPointerReference\":");
+	json_add_address(json, view.pc);
+	add_string_member(json, "moduleId", view.module);
+	add_string_member(json, "method", method_name(view.method));
+	add_string_member(json, "doubt", view.doubt);
+	text_add(json, view.doubt ? ",\"reliable\":false,\"presentationHint\":\"subtle\"}"
+				  : ",\"reliable\":true}");
+}
+
+static void add_end(struct frame_list *list, const char *detail)
+{
+	AUTO_FREE char *name = alloc_printf("Backtrace stopped: %s", detail);
+	begin_entry(list, (struct handle){.kind = HANDLE_LABEL}, name);
+	text_add(list->json, ",\"line\":0,\"column\":0,\"presentationHint\":\"label\"}");
+}
+
+/* Adds the entries from `level` up to `end`, and gives the total to tell the editor. */
+static uint64_t add_page(struct frame_list *list, struct trace *trace, size_t level, size_t end)
+{
+	struct source_frame frame;
+	for (; level < end && trace_frame(trace, level, &frame); level++)
+		add_frame(list, trace_thread(trace)->number, &frame);
+	/* Counting would unwind it all, so until the end is met the total only promises a page. */
+	if (trace_frame(trace, level, &frame))
+		return MIN((uint64_t)level + MAX(list->count, 20), INT32_MAX);
+	const char *detail = nullptr;
+	size_t depth = trace_depth(trace);
+	bool cut_short = trace_end(trace, &detail) != END_OUTERMOST && detail;
+	if (cut_short && level == depth && level < end)
+		add_end(list, detail);
+	return depth + cut_short;
 }
 
 static struct error *stack_trace(struct dap_request *request)
@@ -130,28 +197,11 @@ static struct error *stack_trace(struct dap_request *request)
 	int64_t count = argument_integer(request->arguments, "levels", 0);
 	if (first < 0 || count < 0 || first > INT32_MAX || count > INT32_MAX)
 		return error_failed("\"startFrame\" or \"levels\" is out of range.");
-	size_t level = first, end = count ? (size_t)(first + count) : SIZE_MAX;
-
-	json_t *list = put_array(request->body, "stackFrames");
-	struct source_frame frame;
-	for (; level < end && trace_frame(trace, level, &frame); level++)
-		add_frame(request->dap, list, thread->number, &frame);
-	/* Counting would unwind it all, so until the end is met the total only promises a page. */
-	if (trace_frame(trace, level, &frame)) {
-		put_integer(request->body, "totalFrames",
-			    MIN((int64_t)level + MAX(count, 20), INT32_MAX));
-		return nullptr;
-	}
-	const char *detail = nullptr;
-	size_t depth = trace_depth(trace);
-	bool cut_short = trace_end(trace, &detail) != END_OUTERMOST && detail;
-	if (cut_short && level == depth && level < end) {
-		json_t *label =
-			add_entry(request->dap, list, (struct handle){.kind = HANDLE_LABEL},
-				  arena_printf(&request->arena, "Backtrace stopped: %s", detail));
-		put_string(label, "presentationHint", "label");
-	}
-	put_integer(request->body, "totalFrames", depth + cut_short);
+	CLEANUP(frame_list_free)
+	struct frame_list list = {.dap = request->dap, .json = &request->written_body};
+	text_add(list.json, "{\"stackFrames\":[");
+	uint64_t total = add_page(&list, trace, first, count ? (size_t)(first + count) : SIZE_MAX);
+	text_printf(list.json, "],\"totalFrames\":%" PRIu64 "}", total);
 	return nullptr;
 }
 

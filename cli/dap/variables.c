@@ -103,6 +103,9 @@ static void put_value(struct dap_request *request, json_t *object, const char *m
 		child->path && *child->path == '$' && !strcmp(child->path + 1, child->name);
 	bool hex = argument_flag(json_object_get(request->arguments, "format"), "hex");
 	char letter = (hex || is_register) && kind == TYPE_INTEGER ? 'x' : 0;
+	struct type *type = editor_object_type(value);
+	if (type->kind == TYPE_ARRAY && type_is_textual(type->target))
+		style = STYLE_NESTED; /* as a string */
 	put_children(request->dap, object, scope, child);
 	put_string(object, member,
 		   editor_value_text(request->session, scope, value, style, letter));
@@ -134,7 +137,8 @@ static struct error *variables(struct dap_request *request)
 		json_t *object = append_object(list);
 		put_string(object, "name", child->name);
 		put_value(request, object, "value", &scope, child, STYLE_SUMMARY);
-		put_string(object, "evaluateName", child->path);
+		/* An anonymous member's path is that of the record around it. */
+		put_string(object, "evaluateName", *child->name == '<' ? nullptr : child->path);
 	}
 	return nullptr;
 }

@@ -34,6 +34,12 @@ const char *editor_type_text(struct scope *scope, struct value *value)
 	return arena_string(scope->arena, text_string(&text));
 }
 
+struct type *editor_object_type(struct value *value)
+{
+	struct type *type = type_resolve(value_type(value));
+	return type->kind == TYPE_REFERENCE ? type_resolve(type->target) : type;
+}
+
 struct error *editor_check_readable(struct scope *scope, struct value *value)
 {
 	if (!type_is_scalar(value_type(value)))

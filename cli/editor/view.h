@@ -22,6 +22,8 @@ const char *editor_frame_name(const struct frame_view *view);
 const char *editor_value_text(struct session *session, struct scope *scope, struct value *value,
 			      enum format_style style, char letter);
 const char *editor_type_text(struct scope *scope, struct value *value);
+/* Its resolved type, or that of what it refers to. */
+struct type *editor_object_type(struct value *value);
 /* Fails for a value whose memory cannot be read; one that is optimized out is a result. */
 [[nodiscard]] struct error *editor_check_readable(struct scope *scope, struct value *value);
 /* A copy that outlives the scope. What lies in memory is read afresh by each copy of it. */

@@ -41,7 +41,9 @@ void mi_printf(struct text *record, const char *name, const char *format, ...)
 void mi_integer(struct text *record, const char *name, int64_t value)
 {
 	begin_result(record, name);
-	text_printf(record, "\"%" PRId64 "\"", value);
+	text_add(record, value < 0 ? "\"-" : "\"");
+	text_add_decimal(record, value < 0 ? -(uint64_t)value : (uint64_t)value);
+	text_add_char(record, '"');
 }
 
 void mi_address(struct text *record, const char *name, uint64_t address, unsigned word_size)

@@ -176,11 +176,11 @@ void varobj_describe(struct mi *mi, struct scope *scope, struct varobj *varobj, 
 		return;
 	}
 	replace(&varobj->type, editor_type_text(scope, value));
-	struct type *type = type_resolve(value_type(value));
 	uint64_t count = 0;
 	enum children_kind kind = value_children(scope, value, !mi->pretty_printing, &count);
 	varobj->child_count = kind == CHILDREN_NONE ? 0 : count;
-	varobj->container = kind == CHILDREN_ELEMENTS && type->kind == TYPE_STRUCT;
+	varobj->container =
+		kind == CHILDREN_ELEMENTS && editor_object_type(value)->kind != TYPE_ARRAY;
 	/* A kept copy has forgotten its register, so that stays as it was first found. */
 	varobj->editable = (varobj->editable || value_is_assignable(value)) &&
 			   mi_prints_value(PRINT_SIMPLE_VALUES, value);
