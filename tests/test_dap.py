@@ -57,6 +57,25 @@ def test_launch_passes_arguments_as_they_are(program, tmp_path):
         dap("disconnect")
 
 
+def test_stopping_in_main_and_terminating(program):
+    with DAP() as dap:
+        dap("launch", program=program, stopAtBeginningOfMainSubprogram=True)
+        assert dap.move("configurationDone")["reason"] == "entry"
+        assert [it["name"] for it in dap.frames()] == ["main"]
+        dap("terminate")
+        dap.wait("terminated")
+        assert dap("threads") == {"threads": []}
+
+
+def test_a_lost_stub_ends_the_session_with_a_reason(program):
+    with stubs.gdbserver(program, "spin") as stub, DAP() as dap:
+        dap("attach", target=stub.address, stopOnEntry=False)
+        dap("configurationDone")
+        stub.wait_for_output("spinning").process.kill()
+        dap.wait("terminated")
+        assert "connection" in dap.stream("console").lower()
+
+
 def test_a_bad_configuration_is_named(program):
     with DAP() as dap:
         assert "program" in dap.error("launch")

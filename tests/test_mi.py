@@ -256,6 +256,13 @@ def test_a_script_takes_the_shape_of_the_version(program, version, script):
     assert f"script={script}" in cairn.run("-q", f"-i={version}", program, input=commands).stdout
 
 
+def test_a_breakpoint_that_has_gone_does_not_spare_the_others(mi):
+    numbers = [mi(f"-break-insert {name}")["bkpt"]["number"] for name in ("add", "descend")]
+    mi(f"-break-delete {numbers[0]} 1 {numbers[1]}")
+    assert mi("-break-list")["BreakpointTable"]["body"] == []
+    assert "No breakpoint number 1." in mi.stream("~")
+
+
 def test_memory_is_read_on_both_sides_of_a_hole(mi):
     page = int(mi.value("(long)mmap(0, 3 * 4096, 3, 0x22, -1, 0)"))
     assert mi.value(f"(int)munmap({page + 4096}, 4096)") == "0"

@@ -6,6 +6,9 @@ static const char *hit_reason(struct dap *dap, const struct breakpoint *breakpoi
 	const struct editor_breakpoint *own = dap_own_breakpoint(dap, breakpoint->number);
 	if (own)
 		return own->reason;
+	if (dap->launch_until == LAUNCH_TO_MAIN && breakpoint->temporary &&
+	    !strcmp(breakpoint->spec, "main"))
+		return "entry";
 	return breakpoint_is_watch(breakpoint) ? "data breakpoint" : "breakpoint";
 }
 
@@ -130,6 +133,8 @@ static void started(struct dap *dap, int64_t pid)
 void dap_notify(void *context, const struct run_event *event)
 {
 	struct dap *dap = context;
+	if (dap->terminated && event->kind != EVENT_STARTED)
+		return;
 	switch (event->kind) {
 	case EVENT_STARTED:
 		started(dap, event->pid);

@@ -264,6 +264,25 @@ static struct error *first_number(struct mi_request *request, int *number)
 	return nullptr;
 }
 
+/* An editor's list may hold a temporary breakpoint that has gone, which must not spare the rest. */
+static struct error *change_each(struct mi_request *request)
+{
+	struct cli *cli = request->mi->cli;
+	const char *verb = request->command->detail;
+	if (!request->count)
+		return cli_execute(cli, verb);
+	for (size_t i = 0; i < request->count; i++) {
+		const char *word = request->words[i];
+		int64_t number = 0;
+		if (succeeded(mi_parse_integer(word, 1, &number)) &&
+		    !run_breakpoint(request->session, MIN(number, INT32_MAX)))
+			out_printf(cli->out, "No breakpoint number %s.\n", word);
+		else
+			TRY(cli_execute(cli, arena_printf(&request->arena, "%s %s", verb, word)));
+	}
+	return nullptr;
+}
+
 /* The condition comes quoted from some clients, and as it was typed from others. */
 static struct error *condition(struct mi_request *request)
 {
@@ -298,9 +317,9 @@ const struct mi_command mi_breakpoint_commands[] = {
 	 .run = condition,
 	 .usage = "NUMBER [EXPRESSION]",
 	 .flags = MI_QUIET | MI_RAW},
-	{.name = "break-delete", .flags = MI_QUIET, .detail = "delete"},
-	{.name = "break-disable", .flags = MI_QUIET, .detail = "disable"},
-	{.name = "break-enable", .flags = MI_QUIET, .detail = "enable"},
+	{.name = "break-delete", .run = change_each, .flags = MI_QUIET, .detail = "delete"},
+	{.name = "break-disable", .run = change_each, .flags = MI_QUIET, .detail = "disable"},
+	{.name = "break-enable", .run = change_each, .flags = MI_QUIET, .detail = "enable"},
 	{.name = "break-info", .run = list},
 	{.name = "break-insert",
 	 .run = insert,

@@ -65,8 +65,9 @@ struct mi_command {
 	const char *usage;                                /* for when there are too few words */
 	size_t least;
 	unsigned flags;
-	const char *detail; /* a console command that gets the same arguments */
-	int variant;        /* tells apart the commands that share `run` */
+	const char
+		*detail; /* a console command that gets the same arguments; or what `run` needs */
+	int variant;     /* tells apart the commands that share `run` */
 };
 
 /* Each ends with a zeroed entry. */
