@@ -8,7 +8,7 @@ from pathlib import Path
 
 EMPTY = """int main(void)
 {
-	return 0;
+    return 0;
 }
 """
 
@@ -18,64 +18,64 @@ SOURCES = {
     "bug275-测试.c": EMPTY,
     "cwd.c": EMPTY.replace("0;", "0; /* STOP HERE */"),
     "disassemble.c": """int main(void) {
-	return 0;
+    return 0;
 }
 /* The suite reads on for more than a thousand bytes. */
 void filler(void) { __asm__(".rept 2000; nop; .endr"); }
 """,
     "segv.c": "int main(void) { return *(volatile int *)0; }\n",
     "count.c": """int g_variable, other(void), spaced(void); int main(void) {
-	int count = 0, rest = 0;
-	for (;;) { rest++;
-		count++;
+    int count = 0, rest = 0;
+    for (;;) { rest++;
+        count++;
 
-		rest += other() + spaced();
-	}
+        rest += other() + spaced();
+    }
 }
 """,
     "count_other.c": """int other(void) {
-	return 1;
+    return 1;
 }
 """,
     "count space.c": """int spaced(void) {
-	int first = 1;
-	int second = 2;
-	first += second;
+    int first = 1;
+    int second = 2;
+    first += second;
 
-	return first;
+    return first;
 }
 """,
     "functions.c": """int other(void);
 static int staticfunc1(void) {
-	return 1;
+    return 1;
 }
 static int staticfunc2(void) {
-	return 2;
+    return 2;
 }
 
 int sub(void) {
-	return 0;
+    return 0;
 }
 
 int main(void) {
-	staticfunc1();
-	staticfunc2();
-	other();
-	for (;;)
-		sub();
+    staticfunc1();
+    staticfunc2();
+    other();
+    for (;;)
+        sub();
 }
 """,
     "functions_other.c": """static int staticfunc1(void) {
-	return 3;
+    return 3;
 }
 static int staticfunc2(void) {
-	return 4;
+    return 4;
 }
 int other(void) { return staticfunc1() + staticfunc2(); }
 """,
     "evaluate.cpp": """int main() {
-	int monitor = 0;
-	return monitor;
+    int monitor = 0;
+    return monitor;
 }
 """,
     "loopforever.c": """#include <time.h>
@@ -85,66 +85,66 @@ volatile int var1, var2, stop;
 
 static void inner1(void)
 {
-	var1++; /* inner1 stop */
+    var1++; /* inner1 stop */
 }
 
 static void inner2(void)
 {
-	var2++;
-	usleep(1000);
+    var2++;
+    usleep(1000);
 }
 
 int main(int argc, char **argv)
 {
-	time_t start = time(0); /* main function */
+    time_t start = time(0); /* main function */
 
-	while (!stop) {
-		if (time(0) > start + 60)
-			return 1;
-		inner1();
-		inner2();
-	}
+    while (!stop) {
+        if (time(0) > start + 60)
+            return 1;
+        inner1();
+        inner2();
+    }
 
-	return 0;
+    return 0;
 }
 """,
     "mem.c": """int main(void)
 {
-	unsigned char array[] = {
-		0xf1, 0xef, 0xd4, 0xfd, 0x72,
-		0x48, 0x45, 0x0c, 0x2d, 0x13,
-		0x74, 0xd6, 0xf6, 0x12, 0xdc,
-		0, 0, 0, 0, 0,
-	};
+    unsigned char array[] = {
+        0xf1, 0xef, 0xd4, 0xfd, 0x72,
+        0x48, 0x45, 0x0c, 0x2d, 0x13,
+        0x74, 0xd6, 0xf6, 0x12, 0xdc,
+        0, 0, 0, 0, 0,
+    };
 
-	unsigned char *parray = array;
+    unsigned char *parray = array;
 
-	return parray != array;
+    return parray != array;
 }
 """,
     "stderr.c": """#include <stdio.h>
 
 int main(void)
 {
-	fputs("STDERR Here I am\\n", stderr);
-	return 0;
+    fputs("STDERR Here I am\\n", stderr);
+    return 0;
 }
 """,
     "stepping.c": """#include <stdio.h>
 
 static int getFromElsewhere(int start)
 { int sum = start; /* getFromElsewhere entry */
-	for (int i = 0; i < 3; i++) /* getFromElsewhere for */
-		sum += i;
-	return sum;
+    for (int i = 0; i < 3; i++) /* getFromElsewhere for */
+        sum += i;
+    return sum;
 }
 
 int main(void)
 {
-	for (int i = 0; i < 5; i++) { /* main for */
-		int got = getFromElsewhere(i); /* main getFromElsewhere call */
-		printf("%d\\n", got); /* main printf call */
-	}
+    for (int i = 0; i < 5; i++) { /* main for */
+        int got = getFromElsewhere(i); /* main getFromElsewhere call */
+        printf("%d\\n", got); /* main printf call */
+    }
 }
 """,
     "vars.c": """struct bar { int a, b; };
@@ -153,45 +153,45 @@ struct foo { int x, y; struct bar z; struct baz aa; };
 
 int main(void)
 {
-	int a = 1;
-	int b = 2;
-	int c = a + b; /* STOP HERE */
-	struct foo r = {1, 2, {3, 4}, {3.1415, 1234.5678}};
-	int d = r.x + r.y;
-	int e = r.z.a + r.z.b;
-	int f[] = {1, 2, 3};
-	int g = f[0] + f[1] + f[2]; /* After array init */
-	int rax = 1;
-	const unsigned char h[] = {1, 16, 32};
-	const unsigned char k[] = "hello"; /* char string setup */
-	return 0;
+    int a = 1;
+    int b = 2;
+    int c = a + b; /* STOP HERE */
+    struct foo r = {1, 2, {3, 4}, {3.1415, 1234.5678}};
+    int d = r.x + r.y;
+    int e = r.z.a + r.z.b;
+    int f[] = {1, 2, 3};
+    int g = f[0] + f[1] + f[2]; /* After array init */
+    int rax = 1;
+    const unsigned char h[] = {1, 16, 32};
+    const unsigned char k[] = "hello"; /* char string setup */
+    return 0;
 }
 """,
     "vars_cpp.cpp": """class Foo {
 public:
-	Foo(int a, int b, char c) : a(a), c(c), b(b) {}
-	int a;
-	char c;
+    Foo(int a, int b, char c) : a(a), c(c), b(b) {}
+    int a;
+    char c;
 private:
-	int b;
+    int b;
 };
 
 int main()
 {
-	Foo *fooA = new Foo(1, 2, 'a');
-	Foo *fooB = new Foo(3, 4, 'b');
-	Foo *both[] = {fooA, fooB};
-	return both[0] == both[1]; // STOP HERE
+    Foo *fooA = new Foo(1, 2, 'a');
+    Foo *fooB = new Foo(3, 4, 'b');
+    Foo *both[] = {fooA, fooB};
+    return both[0] == both[1]; // STOP HERE
 }
 """,
     "vars_env.c": """#include <stdlib.h>
 
 int main(void)
 {
-	char *path = getenv("PATH"), *envtest = getenv("ENV_TEST_VAR");
-	char *test1 = getenv("VARTEST1"), *test2 = getenv("VARTEST2");
-	char *test3 = getenv("VARTEST3"), *test4 = getenv("VARTEST4");
-	return 0; /* STOP HERE */
+    char *path = getenv("PATH"), *envtest = getenv("ENV_TEST_VAR");
+    char *test1 = getenv("VARTEST1"), *test2 = getenv("VARTEST2");
+    char *test3 = getenv("VARTEST3"), *test4 = getenv("VARTEST4");
+    return 0; /* STOP HERE */
 }
 """,
     "vars_globals.c": """struct point { int x, y; };
@@ -200,7 +200,7 @@ struct { int m; float n; struct point child, children[2]; } s1 = {1, 2, {3, 4}, 
 
 int main(void)
 {
-	return 0; /* INITIAL_STOP */
+    return 0; /* INITIAL_STOP */
 }
 """,
     "socketServer.js": """const server = require('net').createServer(socket => {

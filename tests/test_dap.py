@@ -358,8 +358,9 @@ def test_random_arguments_get_one_answer_each(core):
     names = """threadId frameId variablesReference startFrame levels start count offset expression
         name value text memoryReference data instructionOffset instructionCount breakpoints filters
         source startModule moduleCount filter""".split()
-    values = [0, 1, 1, 2, 3, 60, -1, 2 ** 63 - 1, -2 ** 63, 1.5, None, "", "depth", "squares", "add",
-              "[1]", "é{", {"path": str(SOURCE)}, [None, "throw", {"line": 5, "name": "add"}],
+    values = [0, 1, 1, 2, 3, 60, -1, 2 ** 63 - 1, -2 ** 63, 1.5, None, "", "depth", "squares",
+              "add", "[1]", "é{", {"path": str(SOURCE)},
+              [None, "throw", {"line": 5, "name": "add"}],
               [{"dataId": "1 9 0 depth", "instructionReference": "(", "logMessage": "{"}]]
     for _ in range(1500):
         core.send(chance.choice(commands), **{name: chance.choice(values) for name in names})

@@ -54,7 +54,8 @@ def test_a_session_gives_the_answers_that_gdb_gives(program):
         "-var-show-attributes box", "-var-info-type box.1", "-var-info-num-children box",
         "-var-delete -c box", "-stack-info-frame", "-exec-finish", "-var-update 1 var1",
         "-break-delete 1", "-break-watch total", "-exec-continue", "-break-disable 2",
-        "-exec-step", "-exec-step", "-exec-step-instruction", '-data-evaluate-expression "squares[3]@2"',
+        "-exec-step", "-exec-step", "-exec-step-instruction",
+        '-data-evaluate-expression "squares[3]@2"',
         "-data-read-memory-bytes -o 4 squares 8", "-data-read-memory squares x 2 2 3 .",
         "-data-write-memory-bytes &squares[1] 0102 4", "-data-read-memory squares d 4 1 2",
         "-gdb-show print elements", "-thread-list-ids", "-no-such-command", "-exec-continue"]
@@ -141,7 +142,8 @@ def test_registers_and_disassembly(mi):
     lines = mi('-data-disassemble -s $pc -e "$pc + 12" -- 5')["asm_insns"]
     assert [it["line"] for it in lines] == [line("in add"), line("add returns")]
     assert lines[0]["line_asm_insn"][0]["address"] == frame["addr"]
-    assert len(mi(f"-data-disassemble -f editing.c -l {line('in add')} -n 3 -- 0")["asm_insns"]) == 3
+    by_line = mi(f"-data-disassemble -f editing.c -l {line('in add')} -n 3 -- 0")
+    assert len(by_line["asm_insns"]) == 3
     assert "Cannot access memory" in mi.error("-data-disassemble -s 0 -e 8 -- 0")
 
 
@@ -341,6 +343,17 @@ def test_what_vs_code_and_eclipse_send_before_they_run(program, tmp_path):
         assert mi("-exec-return 5")["frame"]["func"] == "main"
         mi(f"-break-insert -t editing.c:{line('main returns')}")
         assert mi.move(f"-exec-jump editing.c:{line('main returns')}")["reason"] == "breakpoint-hit"
+
+
+def test_settings_with_one_value_take_it_and_refuse_others():
+    taken = ["verbose off", "editing on", "auto-load safe-path /", "auto-load python-scripts off",
+             "print symbol on", "print entry-values no", "disassemble-next-line off",
+             "style sources off", "input-radix 10", "disassembly-flavor att"]
+    with MI() as mi:
+        for setting in taken:
+            mi(f"-gdb-set {setting}")
+        assert "decimal" in mi.error("-gdb-set input-radix 16")
+        assert "AT&T" in mi.error("-gdb-set disassembly-flavor intel")
 
 
 def test_what_cortex_debug_sends_to_load_firmware(tmp_path):

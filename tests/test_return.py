@@ -6,7 +6,8 @@ def test_callers_go_on_with_the_value_and_their_own_registers(arch):
     program = programs.build("returning.c", arch, "-g -O2")
     with stubs.serve(arch, program) as stub:
         done = cairn.batch([f"target remote {stub.address}", "break inner", "continue", "up",
-                            "return 1", "up", "return 0.5 + 1", "continue", "return 97", "continue"],
+                            "return 1", "up", "return 0.5 + 1", "continue", "return 97",
+                            "continue"],
                            "--sysroot", programs.sysroot(arch), program, status=None)
         assert "Can not force return from an inlined function." in done.stderr
         stub.wait_for_output("1.5 540 33 39 0.75\n")

@@ -1,4 +1,4 @@
-/* Settings and commands that GDB/MI clients send as they start. */
+/* Settings and commands that GDB/MI clients send as they start, and that GDB's init files hold. */
 #include "cli/commands/command.h"
 #include "cli/commands/files.h"
 #include "cli/mi/mi.h"
@@ -39,8 +39,18 @@ FIXED(language, "cairn's expressions are C and C++.", "auto", "c", "c++", "local
 FIXED(any, "\"on\" or \"off\" expected.", "off", "on", "0", "1", "auto", "yes", "no", "")
 
 FIXED(decimal, "cairn reads plain numbers as decimal; write 0x before hex.", "10", "0xa", "012")
+FIXED(entry_values, "\"default\" or \"no\" expected.", "default", "no")
 FIXED(flavor, "cairn shows x86 code in AT&T syntax.", "att", "auto")
 FIXED(python, "\"none\", \"message\" or \"full\" expected.", "none", "message", "full")
+
+static struct error *set_ignored(struct cli *, const char *)
+{
+	return nullptr;
+}
+
+static void show_ignored(struct cli *, struct text *)
+{
+}
 
 static struct error *set_prefix(struct cli *cli, const char *value)
 {
@@ -87,6 +97,15 @@ static const struct setting settings[] = {
 	SETTING("target-charset", charset, "Always UTF-8."),
 	SETTING("target-wide-charset", wide_charset,
 		"Always UTF-16 or UTF-32, by the character's size."),
+	SETTING("verbose", off, "Always off."),
+	SETTING("editing", on, "Always on, at a terminal."),
+	SETTING("auto-load safe-path", ignored, "Has no effect: no script is loaded unasked."),
+	SETTING("auto-load python-scripts", any, "Has no effect: there is no Python."),
+	SETTING("print symbol", on,
+		"Always on: a pointer is shown with the symbol that it points to."),
+	SETTING("print entry-values", entry_values, "Has no effect: they are shown where known."),
+	SETTING("disassemble-next-line", off, "Always off; try display/i $pc."),
+	SETTING("style sources", any, "Has no effect: source lines are not coloured."),
 	SETTING("input-radix", decimal, "Always 10."),
 	{.name = "solib-absolute-prefix",
 	 .type = SETTING_CUSTOM,
