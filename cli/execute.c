@@ -76,6 +76,16 @@ static struct error *dispatch(struct cli *cli, const char *line)
 	return run_hook(cli, node->after);
 }
 
+/* Lines copied from web pages and documents hold characters that only look right. */
+static struct error *blame_typography(struct error *error, const char *line)
+{
+	if (strstr(line, "\u00a0"))
+		return error_wrap(error, "The line holds a no-break space");
+	if (strstr(line, "\u201c") || strstr(line, "\u2018"))
+		return error_wrap(error, "The line holds curly quotes");
+	return error;
+}
+
 struct error *cli_execute(struct cli *cli, const char *line)
 {
 	struct cli_private *private = cli->private;
@@ -92,7 +102,7 @@ struct error *cli_execute(struct cli *cli, const char *line)
 	struct error *error = dispatch(cli, command);
 	private->depth--;
 	out_end_command(cli->out);
-	return error;
+	return error ? blame_typography(error, command) : nullptr;
 }
 
 void cli_repeat_as(struct cli *cli, const char *line)

@@ -222,10 +222,14 @@ void print_source_line(struct cli *cli, const struct place *place)
 {
 	if (!place->path || !place->line)
 		return;
+	const char *shown = source_cursor(cli)->path;
+	bool same_file = shown && strcmp(shown, place->path) == 0;
 	source_move_to(cli, place->path, place->line);
 	unsigned next;
 	struct error *error = source_print(cli, place->path, place->line, place->line, &next);
-	if (error)
+	if (error && same_file) /* the reason has been given */
+		out_printf(cli->out, "%u\tin %s\n", place->line, place->file);
+	else if (error)
 		out_printf(cli->out, "%s\n", error->message);
 	error_destroy(error);
 }

@@ -153,6 +153,8 @@ def test_faults_in_a_command_file_are_named(tmp_path):
     path = tmp_path / "commands"
     for contents, message in [("echo a\nbt\necho b".encode(), f"{path}:2: No stack."),
                               ("bt\n".encode("utf-16"), "UTF-16"), (b"if 1\n", 'no "end"'),
+                              ("set\u00a0confirm off".encode(), "no-break space"),
+                              ("printf “a”".encode(), "curly quotes"),
                               (f"source {path}".encode(), "nested more than")]:
         path.write_bytes(contents)
         assert message in failure(f"source {path}")

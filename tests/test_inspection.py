@@ -175,6 +175,8 @@ def test_moved_sources(remedy, tmp_path):
     done = cairn.batch(["list main", remedy.format(old=old, new=new), "list main"], tmp_path / "a",
                        status=1)
     assert "No such file" in done.stderr
+    stepped = cairn.batch(["start", "frame"], tmp_path / "a").stdout
+    assert stepped.count("No such file") == 1 and stepped.endswith("2\tin a.c\n")
     assert done.stdout == "1\tint main(void)\n2\t{ /* \\033[2J */ return 0; }\n"
 
 
@@ -214,11 +216,9 @@ def test_dumped_memory_is_private_and_a_bad_range_harms_no_file(tmp_path):
 
 def test_a_process_shows_its_files_and_auxiliary_vector():
     program = inputs()[0]
-    shown = cairn.batch(["run", "info sharedlibrary", "info files", "info auxv", "info inferiors"],
-                        program).stdout
+    shown = cairn.batch(["run", "info sharedlibrary", "info files", "info auxv"], program).stdout
     assert "/proc/" not in shown and re.search(r"Yes +/\S+/libc\.so\.6\n", shown)
     assert re.search(rf'AT_EXECFN +0x\w+ "{program}"', shown)
-    assert re.search(rf"\* 1 +process \d+ +{program}\n", shown)
 
 
 def test_a_file_name_stays_text(tmp_path):

@@ -28,6 +28,11 @@ def files_under(folder):
 
 
 def check_main_job(installed):
+    # Unless it was built to use others, it needs none but the system's own libraries.
+    if not re.search("-fsanitize|-rpath", (workspace.BUILD / "Makefile").read_text()):
+        libraries = re.findall(r"=> (\S+)", call("ldd", installed))
+        assert [path for path in libraries if not path.startswith(("/lib/", "/usr/lib/"))] == []
+        assert "PATH)" not in call("readelf", "-d", installed)
     program = programs.build("five_crashes.c", "arm")
     core = programs.crash(program, "segfault", arch="arm")
     trace = json.loads(call(installed, "-batch", "--json", "-ex", "bt", program, core, cwd="/"))

@@ -76,19 +76,6 @@ static struct error *info_process(struct cli *cli, const char *arguments [[maybe
 	return nullptr;
 }
 
-static struct error *info_inferiors(struct cli *cli, const char *arguments [[maybe_unused]])
-{
-	const struct target *target = cli->session->target;
-	const struct module *program = cli->session->space->program;
-	AUTO_FREE char *description = target && target->threads.count
-					      ? alloc_printf("process %" PRId64, target->pid)
-					      : alloc_string("<null>");
-	out_printf(cli->out, "  Num  Description       Executable\n* 1    %-17s ", description);
-	out_styled(cli->out, STYLE_FILE, program ? program->path : "");
-	out_text(cli->out, "\n");
-	return nullptr;
-}
-
 static const char *auxv_name(uint64_t key)
 {
 #define NAMED(key) [key] = #key
@@ -141,10 +128,6 @@ static const struct command commands[] = {
 	{.name = "info proc mappings",
 	 .run = info_mappings,
 	 .help = "List the mapped regions of memory.",
-	 .flags = COMMAND_NO_ARGUMENTS},
-	{.name = "info inferiors",
-	 .run = info_inferiors,
-	 .help = "Show the one process that is being debugged.",
 	 .flags = COMMAND_NO_ARGUMENTS},
 	{.name = "info auxv",
 	 .run = info_auxv,

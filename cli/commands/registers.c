@@ -71,11 +71,23 @@ static void format_raw(const uint8_t *bytes, size_t size, struct text *text)
 		text_printf(text, "%02x", bytes[--size]);
 }
 
+static const char *register_name(const struct target *target, int reg)
+{
+	return target->cortex_m && reg == ARM_CPSR ? "xpsr" : target->arch->registers[reg].name;
+}
+
+/* Whether a listing leaves the register out when the target lacks it. */
+static bool is_optional(const struct arch *arch, int reg, unsigned classes)
+{
+	return arch->registers[reg].class == REGISTER_SYSTEM ||
+	       (reg >= arch->general_count && classes == GENERAL);
+}
+
 /* `raw` is null if the value is not known. */
 static void print_register(struct cli *cli, int reg, const char *raw)
 {
 	const struct register_info *info = &cli->session->space->arch->registers[reg];
-	out_printf(cli->out, "%-14s ", info->name);
+	out_printf(cli->out, "%-14s ", register_name(cli->session->target, reg));
 	if (!raw) {
 		out_styled(cli->out, STYLE_NOTE,
 			   cli->session->level ? "<not saved>" : "<unavailable>");
@@ -103,7 +115,9 @@ static struct error *show_registers(struct cli *cli, const char *arguments, unsi
 	AUTO_VEC register_list list = {};
 	bool named = *arguments;
 	if (!named)
-		add_classes(arch, classes, &list);
+		add_classes(arch,
+			    classes | (session->target->cortex_m ? CLASS_BIT(REGISTER_SYSTEM) : 0),
+			    &list);
 	while (*arguments) {
 		AUTO_FREE char *name = take_word(&arguments);
 		TRY(add_named(arch, name, &list));
@@ -122,10 +136,10 @@ static struct error *show_registers(struct cli *cli, const char *arguments, unsi
 		AUTO_TEXT struct text raw = {};
 		if (read_in_frame(session, trace_stack(trace), frame.machine->index, *reg, bytes))
 			format_raw(bytes, arch->registers[*reg].size, &raw);
-		else if (!named && *reg >= arch->general_count && classes == GENERAL)
+		else if (!named && is_optional(arch, *reg, classes))
 			continue;
 		if (values)
-			json_object_set_new(values, arch->registers[*reg].name,
+			json_object_set_new(values, register_name(session->target, *reg),
 					    json_text(raw.data));
 		else
 			print_register(cli, *reg, raw.data);
