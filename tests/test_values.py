@@ -30,12 +30,18 @@ add; &add; *add; chosen; *chosen; nothing; main; &main
 shared_name; 'values.c'::shared_name; 'values_other.c'::shared_name; crash::calls; main::outer
 calls; count; at; at.y; text; &calls == &crash::calls; squares; matrix; matrix[1]
 sizeof matrix; sizeof(matrix[0]); ::number
-1; -1; 0x10; 010; 0b101; 10u; 10l; 10ull; 0x80000000; 4294967296; 1.5; 1e3; 1.5f; .5; 1e-7; 100000000000000000000.0
-'a'; '\n'; '\0'; '\101'; '\x41'; '\\'; L'x'; "abc"; "a" "b"; "tab\t"; ""; L"ab"; "abc"[1]; sizeof "abc"
-1 + 2 * 3; (1 + 2) * 3; 7 / 2; -7 / 2; 7 % -3; -7 % 3; 1 << 4; -16 >> 2; 1u << 31; 5 & 3; 5 | 3; 5 ^ 3
-~5; ~5u; !5; -large; +letter; 1 < 2; 2 <= 1; 3 > 2 > 1; 1 == 1; 1 != 1; 1 && 0; 0 || 2; 0 && *null; 1 || *null
-1 ? 2 : 3; 0 ? 2 : 3; (1, 2); 1 / 0; 1 % 0; 7 / 2.0; 1.0 / 0; single * 2; single + twice; twice > 2; -twice
-twice % 2; 1.0f / 3; 0.1 + 0.2; letter + 1; octet + octet; port * 2; -1 < 1u; -1 < 1l; large + large; huge + 1
+1; -1; 0x10; 010; 0b101; 10u; 10l; 10ull; 0x80000000; 4294967296; 1.5
+1e3; 1.5f; .5; 1e-7; 100000000000000000000.0
+'a'; '\n'; '\0'; '\101'; '\x41'; '\\'; L'x'; "abc"; "a" "b"
+"tab\t"; ""; L"ab"; "abc"[1]; sizeof "abc"
+1 + 2 * 3; (1 + 2) * 3; 7 / 2; -7 / 2; 7 % -3; -7 % 3; 1 << 4
+-16 >> 2; 1u << 31; 5 & 3; 5 | 3; 5 ^ 3
+~5; ~5u; !5; -large; +letter; 1 < 2; 2 <= 1; 3 > 2 > 1; 1 == 1
+1 != 1; 1 && 0; 0 || 2; 0 && *null; 1 || *null
+1 ? 2 : 3; 0 ? 2 : 3; (1, 2); 1 / 0; 1 % 0; 7 / 2.0; 1.0 / 0
+single * 2; single + twice; twice > 2; -twice
+twice % 2; 1.0f / 3; 0.1 + 0.2; letter + 1; octet + octet; port * 2
+-1 < 1u; -1 < 1l; large + large; huge + 1
 huge / 2; word * large; least - 1; far * 2; extended * 3; plane + 1; plane * plane; -plane
 (char)65; (unsigned char)-1; (short)70000; (unsigned)-1; (long long)large; (int)2.9; (int)-2.9
 (double)1 / 4; (float)third; (length)-1; (distance)5; (long double)2.5; (unsigned long long)negative
@@ -43,27 +49,33 @@ huge / 2; word * large; least - 1; far * 2; extended * 3; plane + 1; plane * pla
 (int (*)[3])grid; (operation)add; (int (*)(int, int))0; (const char *)buffer; (uint8_t)258; (void)0
 (short[2])number; (parcel *)&box; *(union overlay *)&single; (struct point)box
 sizeof(int); sizeof(long); sizeof(void *); sizeof(long double); sizeof(struct node); sizeof(parcel)
-sizeof(struct bits); sizeof(struct tight); sizeof grid; sizeof grid[0]; sizeof *null; sizeof(distance)
+sizeof(struct bits); sizeof(struct tight); sizeof grid
+sizeof grid[0]; sizeof *null; sizeof(distance)
 sizeof(char[3][4]); sizeof(enum colour); sizeof(struct hidden); sizeof(1 / 0); _Alignof(double)
 _Alignof(struct point); {1, 2, 3}; {1.5, 2.5}; {1, 2, 3}[1]; {{1, 2}, {3, 4}}; sizeof {1, 2}
 missing; corner.missing; number[1]; &1; 1 +; (1; 1 2; 08; 1x; "open; struct missing *; parcel; int
 $unset; $_isvoid($unset); $_thread
 $pc; $sp; $pc + 1; *(char **)$sp == 0; $_strlen(greeting); $_streq(names[0], "first")
-/x number; /x negative; /x huge; /o 8; /o 0; /t 10; /t negative; /d octet; /u tiny; /c 65; /c number; /z 255
-/z small; /a pointer; /x primes; /x corner; /x buffer; /d buffer; /c primes; /s greeting; /x greeting
-/x bits; /d letter; /x colour; /d colour; /x truth; /x grid; /f number; /f twice; /x twice; /x single; /c 321
+/x number; /x negative; /x huge; /o 8; /o 0; /t 10; /t negative
+/d octet; /u tiny; /c 65; /c number; /z 255
+/z small; /a pointer; /x primes; /x corner; /x buffer
+/d buffer; /c primes; /s greeting; /x greeting
+/x bits; /d letter; /x colour; /d colour; /x truth; /x grid
+/f number; /f twice; /x twice; /x single; /c 321
 /x &number; /x -1; /t raw; /s buffer; /x nested; /2x number; /xb number; /q number; /i number
 """
 
 TYPED = r"""
 number; large; word; huge; small; port; tiny; far; fixed; truth; extended; plane; vector; colour
 mode; grid; grid[0]; &grid; names; greeting; wide; corner; corner_pointer; box; ring; bits; overlay
-nested.inner; nested.handlers; nested.row; packet; tight; handle; *handle; unknown; add; &add; nothing
+nested.inner; nested.handlers; nested.row; packet; tight; handle
+*handle; unknown; add; &add; nothing
 chosen; main; indirect; matrix; at; RED; distance; length; operation; parcel; struct node
 union overlay; enum colour; struct hidden; struct point *; unsigned; long long int; unsigned short
 char *[3]; char (*)[3]; int (*)(void); const char *const; typeof(corner); typeof(1 + 1.0)
 1; 1u; 1l; 1.0; 1.0f; 'a'; "abc"; letter + letter; number + large; single * twice; 1 < 2
-pointer + 1; pointer - pointer; *null; &corner.x; primes[0]@2; (char)1; add(1, 2); number = 5; $pc; $sp
+pointer + 1; pointer - pointer; *null; &corner.x; primes[0]@2
+(char)1; add(1, 2); number = 5; $pc; $sp
 """
 
 COMMANDS = r"""
@@ -241,6 +253,9 @@ def test_every_float_width_and_wide_integers():
         ("print (_Float16)1e-7", "1.1921e-07"),
         ("print giant", "-1267650600228229401496703205376"),
         ("print/x giant", "0xfffffff0000000000000000000000000"),
+        ("print giant / 3 + 1", str(-(2**100 // 3) + 1)),
+        ("print giant >> 90 == -1024 && giant < least", "1"),
+        ("print (unsigned __int128)huge * huge", str((2**64 - 1)**2)),
         ("print (double)giant", "-1.2676506002282294e+30"),
     ], *crashed())
 
@@ -248,9 +263,10 @@ def test_every_float_width_and_wide_integers():
 @pytest.mark.parametrize("compiler", ["gcc", "clang"])
 def test_the_types_of_c23(compiler):
     program = programs.build("values_c23.c", flags="-std=gnu23 -g", compiler=compiler)
-    decimals = [
+    gcc_only = [
         ("print decimals", "{1.50, 9999999, -0.000001, 1E-7, Infinity}"),
         ("print price", "-1.25"),
+        ("print packet", "{length = <big-endian int: bytes 00000001>}"),
         ("print fortune", "1.234567890123456789012345678901234E+43"),
         ("print price + 1", "Argument to arithmetic operation not a number or boolean.")]
     answers.check([
@@ -263,6 +279,8 @@ def test_the_types_of_c23(compiler):
         ("print (typeof(vast))wide", str(2**200 - 12345678901234567890)),
         ("print (double)vast", "%.17g" % 2**199),
         ("print !vast", "0"),
+        ("print wide - 1", "-12345678901234567891"),
+        ("print vast + 1", "That operation is not available on integers of more than 16 bytes."),
         ("print tiny + tiny", "4"),
         ("print tiny - 7", "-1"),
         ("whatis tiny * narrow", "type = _BitInt(17)"),
@@ -274,7 +292,7 @@ def test_the_types_of_c23(compiler):
         ("print limit", "7"),
         ("print crash::i", "40"),
         ("print crash::over", 'No frame is currently executing in the block of "over".'),
-        *(decimals if compiler == "gcc" else []),
+        *(gcc_only if compiler == "gcc" else []),
     ], program, programs.crash(program))
 
 
@@ -289,6 +307,12 @@ def test_a_librarys_variable_is_the_one_in_use(arch):
     program = programs.build("interposed.c", arch, f"-g -DPROGRAM -no-pie -fno-pie {library}")
     answers.check([("print copied", "10"), ("print nickname", "10"), ("print preempted", "20")],
                   program, programs.crash(program, arch=arch), arch=arch)
+
+
+def test_thread_locals_of_a_static_program(arch):
+    program = programs.build("values.c", arch, "values_other.c -g -static -Wl,-u,pthread_create")
+    answers.check([("print per_thread", "6"), ("print thread_point", "{x = 8, y = 9}"),
+                   ("print errno", "33")], program, programs.crash(program, arch=arch), arch=arch)
 
 
 def test_output_radix():

@@ -15,7 +15,8 @@ Box<int, 2>::boxes; sizeof(Box<int,2>); *(Box<int, 2> *)&ints; sizeof(Box<unsign
 plain < 20; plain < 20 && plain > 3; !yes; yes; true; reference; reference * 2; &reference; member
 sizeof(reference); sizeof(shapes::Square); /x reference; /x only_base
 brief; lengthy; blank; with_null; broad; numbers; none; flags; words; items; jagged; spelt; prices
-many; letters; chain; queue; hashed; owned; unowned; shared; unshared; weak; maybe; never; /x numbers
+many; letters; chain; queue; hashed; owned; unowned; shared
+unshared; weak; maybe; never; /x numbers
 """
 
 TYPED = """

@@ -9,6 +9,9 @@ from rig import answers, programs
 
 TYPES = ["char", "signed char", "unsigned char", "short", "unsigned short", "int", "unsigned",
          "long", "unsigned long", "long long", "unsigned long long", "_Bool"]
+# None is so narrow that a shift by 31 would be undefined.
+UNUSUAL = ["__int128", "unsigned __int128"] + [
+    f"{sign} _BitInt({width})" for sign in ("signed", "unsigned") for width in (32, 41, 64, 99)]
 EDGES = [0, 1, 2, 7, 127, 128, 255, 32767, 65535, 2**31 - 1, 2**31, 2**32 - 1, 2**32, 2**63 - 1]
 FIELDS = {"a": "int a : 5", "b": "unsigned b : 7", "c": "unsigned c : 32", "d": "unsigned d : 31"}
 
@@ -19,32 +22,35 @@ def literal(chance):
         ["", "", "", "u", "l", "ul", "ll", "ULL"])
 
 
-def expression(chance, depth):
+def expression(chance, depth, types):
     """Signed overflow wraps under -fwrapv; division and shifts are kept defined."""
     if depth == 0:
-        return chance.choice([literal(chance), f"v{chance.randrange(len(TYPES))}",
+        return chance.choice([literal(chance), f"v{chance.randrange(len(types))}",
                               f"fields.{chance.choice(list(FIELDS))}"])
-    a, b, c = (expression(chance, chance.randrange(depth)) for _ in range(3))
+    a, b, c = (expression(chance, chance.randrange(depth), types) for _ in range(3))
     plain = "* + - < > <= >= == != & ^ | && ||".split()
     return chance.choice([
         f"{a} {chance.choice(plain)} {b}", f"({a}) {chance.choice(plain)} ({b})",
         f"({a} {chance.choice(plain)} {b} {chance.choice(plain)} {c})",
         f"({a}) {chance.choice('/%')} (({b}) & 126 | 2)".join("()"),
         f"(({a}) {chance.choice(['<<', '>>'])} (({b}) & 31))",
-        f"{chance.choice('-+~!')}({a})", f"({chance.choice(TYPES)})({a})",
+        f"{chance.choice('-+~!')}({a})", f"(typeof(v{chance.randrange(len(types))}))({a})",
+        f"({chance.choice(TYPES)})({a})",
         f"({a} ? {b} : {c})", f"sizeof(+({a}))"])
 
 
-def test_integer_expressions(arch, tmp_path):
+@pytest.mark.parametrize("arch, types", [
+    ("x86_64", TYPES), ("arm", TYPES), ("aarch64", TYPES), ("x86_64", TYPES + UNUSUAL)])
+def test_integer_expressions(arch, types, tmp_path):
     chance = random.Random(f"integers {arch}")
-    texts = [expression(chance, 4) for _ in range(400)]
+    texts = [expression(chance, 4, types) for _ in range(400)]
     # The value, the size and the signedness of each.
     questions = [f'"%llu %d %d\\n", (unsigned long long)({text}), (int)sizeof(+({text})), '
                  f'(int)(({text}) * 0 - 1 < 0)' for text in texts]
     source = tmp_path / "integers.c"
     source.write_text("\n".join([
         "#include <stdio.h>",
-        *[f"{name} v{index} = {chance.getrandbits(64)}ull;" for index, name in enumerate(TYPES)],
+        *[f"{name} v{index} = {chance.getrandbits(64)}ull;" for index, name in enumerate(types)],
         f"struct {{ {'; '.join(FIELDS.values())}; }} fields = {{-11, 100, 4000000000u, 5}};",
         "int main(void) {", *[f"printf({question});" for question in questions], "}"]))
     program = programs.build(source, arch, "-g -w -fwrapv")

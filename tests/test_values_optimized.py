@@ -96,8 +96,9 @@ def test_tail_call_frames(arch, flags):
 
 def test_only_the_tail_calls_that_every_chain_has_are_shown(arch):
     # Whether it went left or right is unknown, and with that what `middle` was given.
-    assert calls(crashed("either", arch), arch)[1:3] == ["last (n=14)", "middle (n=<optimized out>)"]
-    assert calls(crashed("either", arch), arch)[3].startswith("main ")
+    shown = calls(crashed("either", arch), arch)
+    assert shown[1:3] == ["last (n=14)", "middle (n=<optimized out>)"]
+    assert shown[3].startswith("main ")
 
 
 def test_entry_values_are_followed_up_a_deep_recursion():
@@ -128,7 +129,8 @@ def test_a_scratch_register_that_the_callee_is_known_to_spare(arch):
 def test_arguments_above_abort_are_right_or_absent(arch, way):
     flags = "-g -O2 -mnoreturn-no-callee-saved-registers" if arch == "x86_64" else "-g -O2"
     (call,) = [call for call in calls(crashed(way, arch, flags), arch) if call.startswith(way)]
-    assert re.fullmatch(r"\w+ \(before=(1234|<optimized out>), after=(5678|<optimized out>)\)", call)
+    assert re.fullmatch(r"\w+ \(before=(1234|<optimized out>), after=(5678|<optimized out>)\)",
+                        call)
 
 
 def test_values_in_an_unreliable_frame_say_so():

@@ -3,6 +3,15 @@
 #include "frames/eval/object.h"
 #include "frames/eval/syntax.h"
 
+/* The widest integers that the host computes with. */
+#ifdef __SIZEOF_INT128__
+__extension__ typedef unsigned __int128 wide;
+__extension__ typedef __int128 signed_wide;
+#else
+typedef uint64_t wide;
+typedef int64_t signed_wide;
+#endif
+
 static bool is_number(struct type *type)
 {
 	enum type_kind kind = type_strip(type)->kind;
@@ -104,19 +113,30 @@ static struct error *not_a_number(void)
 	return error_failed("Argument to arithmetic operation not a number or boolean.");
 }
 
-/* Its bits once it is converted to the integer type. */
+/* Its bits once it is converted to the integer type, with the sign extended. */
 static struct error *integer_operand(struct scope *scope, struct value *value, struct type *type,
-				     uint64_t *bits)
+				     wide *bits)
 {
-	int64_t number = 0;
-	if (type->size > 8)
+	const uint8_t *bytes;
+	if (type->size > sizeof(wide))
 		return error_failed(
-			"That operation is not available on integers of more than 8 bytes.");
-	TRY(value_to_integer(scope, value, &number));
-	unsigned spare = 64 - type_width(type);
-	*bits = type->is_signed ? (uint64_t)sign_extend((uint64_t)number, 64 - spare)
-				: (uint64_t)number << spare >> spare;
+			"That operation is not available on integers of more than %zu bytes.",
+			sizeof(wide));
+	TRY(value_bytes(scope, value, &bytes));
+	bytes = integer_resized(scope, value->type, bytes, type->size);
+	bytes = integer_resized(scope, type, bytes, sizeof(wide));
+	*bits = 0;
+	for (size_t i = sizeof(wide); i--;)
+		*bits = *bits << 8 | bytes[i];
 	return nullptr;
+}
+
+static struct value *integer_result(struct scope *scope, struct type *type, wide bits)
+{
+	uint8_t bytes[sizeof(wide)];
+	for (size_t i = 0; i < sizeof(wide); i++, bits >>= 8)
+		bytes[i] = (uint8_t)bits;
+	return value_holding(scope, type, integer_resized(scope, type, bytes, type->size));
 }
 
 struct complex_number {
@@ -169,31 +189,31 @@ static struct error *apply_to_reals(struct scope *scope, enum operation operatio
 	return nullptr;
 }
 
-static uint64_t divide(enum operation operation, bool is_signed, uint64_t a, uint64_t b)
+static wide divide(enum operation operation, bool is_signed, wide a, wide b)
 {
 	if (!is_signed)
 		return operation == OP_DIVIDE ? a / b : a % b;
-	if (b == UINT64_MAX) /* the most negative number overflows */
+	if (b == (wide)-1) /* the most negative number overflows */
 		return operation == OP_DIVIDE ? -a : 0;
-	return (uint64_t)(operation == OP_DIVIDE ? (int64_t)a / (int64_t)b
-						 : (int64_t)a % (int64_t)b);
+	return (wide)(operation == OP_DIVIDE ? (signed_wide)a / (signed_wide)b
+					     : (signed_wide)a % (signed_wide)b);
 }
 
 static struct error *shift(struct scope *scope, enum operation operation, struct value *left,
 			   struct value *right, struct value **result)
 {
 	struct type *type = promoted_type(left);
-	uint64_t bits = 0, count = 0;
+	wide bits = 0, count = 0;
 	TRY(integer_operand(scope, left, type, &bits));
 	TRY(integer_operand(scope, right, promoted_type(right), &count));
 	if (count >= type_width(type) && !scope->types_only)
 		return error_failed(
 			"The shift count is negative or not less than the type's width.");
-	count %= 64;
-	*result = value_of_bits(scope, type,
-				operation == OP_SHIFT_LEFT ? bits << count
-				: type->is_signed          ? (uint64_t)((int64_t)bits >> count)
-							   : bits >> count);
+	count %= sizeof(wide) * 8;
+	*result = integer_result(scope, type,
+				 operation == OP_SHIFT_LEFT ? bits << count
+				 : type->is_signed          ? (wide)((signed_wide)bits >> count)
+							    : bits >> count);
 	return nullptr;
 }
 
@@ -201,7 +221,7 @@ static struct error *apply_to_integers(struct scope *scope, enum operation opera
 				       struct type *type, struct value *left, struct value *right,
 				       struct value **result)
 {
-	uint64_t a = 0, b = 0;
+	wide a = 0, b = 0;
 	if (operation == OP_SHIFT_LEFT || operation == OP_SHIFT_RIGHT)
 		return shift(scope, operation, left, right, result);
 	TRY(integer_operand(scope, left, type, &a));
@@ -209,14 +229,14 @@ static struct error *apply_to_integers(struct scope *scope, enum operation opera
 	bool divides = operation == OP_DIVIDE || operation == OP_REMAINDER;
 	if (divides && !b && !scope->types_only)
 		return error_failed("Division by zero");
-	*result = value_of_bits(scope, type,
-				divides ? divide(operation, type->is_signed, a, b ? b : 1)
-				: operation == OP_MULTIPLY ? a * b
-				: operation == OP_ADD      ? a + b
-				: operation == OP_SUBTRACT ? a - b
-				: operation == OP_BIT_AND  ? a & b
-				: operation == OP_BIT_XOR  ? a ^ b
-							   : a | b);
+	*result = integer_result(scope, type,
+				 divides ? divide(operation, type->is_signed, a, b ? b : 1)
+				 : operation == OP_MULTIPLY ? a * b
+				 : operation == OP_ADD      ? a + b
+				 : operation == OP_SUBTRACT ? a - b
+				 : operation == OP_BIT_AND  ? a & b
+				 : operation == OP_BIT_XOR  ? a ^ b
+							    : a | b);
 	return nullptr;
 }
 
@@ -245,7 +265,7 @@ static struct error *apply_to_pointer(struct scope *scope, enum operation operat
 			"A pointer takes an integer, or a pointer of its type to subtract.");
 	struct type *type = type_builtin(scope->evaluator, BUILTIN_LONG);
 	int64_t distance = sign_extend(address - (uint64_t)number, (unsigned)type->size * 8);
-	*result = value_of_bits(scope, type, divide(OP_DIVIDE, true, (uint64_t)distance, size));
+	*result = integer_result(scope, type, divide(OP_DIVIDE, true, (wide)distance, size));
 	return nullptr;
 }
 
@@ -272,12 +292,12 @@ struct error *apply_unary(struct scope *scope, enum operation operation, struct 
 	if (!is_number(operand->type))
 		return not_a_number();
 	struct type *type = promoted_type(operand);
-	uint64_t bits = 0;
+	wide bits = 0;
 	if (operation == OP_PLUS)
 		return value_cast(scope, operand, type, result);
 	if (type->kind == TYPE_INTEGER) {
 		TRY(integer_operand(scope, operand, type, &bits));
-		*result = value_of_bits(scope, type, operation == OP_NEGATE ? -bits : ~bits);
+		*result = integer_result(scope, type, operation == OP_NEGATE ? -bits : ~bits);
 		return nullptr;
 	}
 	if (operation == OP_COMPLEMENT)
@@ -331,10 +351,10 @@ static struct error *order_numbers(struct scope *scope, struct type *type, struc
 				   struct value *right, int *order)
 {
 	if (type->kind == TYPE_INTEGER) {
-		uint64_t a = 0, b = 0;
+		wide a = 0, b = 0;
 		TRY(integer_operand(scope, left, type, &a));
 		TRY(integer_operand(scope, right, type, &b));
-		*order = type->is_signed ? COMPARE((int64_t)a, (int64_t)b) : COMPARE(a, b);
+		*order = type->is_signed ? COMPARE((signed_wide)a, (signed_wide)b) : COMPARE(a, b);
 		return nullptr;
 	}
 	struct complex_number x, y;

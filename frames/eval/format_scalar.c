@@ -133,6 +133,19 @@ static void format_pointer(struct formatter *formatter, struct type *target, uin
 	}
 }
 
+static void format_undecoded(struct type *type, struct bytes bytes, struct text *text)
+{
+	if (!type->name || !bytes.size) {
+		text_add(text, "<unknown type>");
+		return;
+	}
+	text_add_char(text, '<');
+	add_name(text, type->name);
+	text_add(text, ": bytes ");
+	text_add_hex(text, bytes.data, bytes.size);
+	text_add_char(text, '>');
+}
+
 static void format_naturally(struct formatter *formatter, struct value *value, struct bytes bytes)
 {
 	struct type *type = type_strip(value->type);
@@ -179,8 +192,11 @@ static void format_naturally(struct formatter *formatter, struct value *value, s
 		text_add(text, "} ");
 		add_address(formatter, value->address);
 		break;
+	case TYPE_VOID:
+		text_add(text, "void");
+		break;
 	default:
-		text_add(text, type->kind == TYPE_VOID ? "void" : "<unknown type>");
+		format_undecoded(type, bytes, text);
 	}
 }
 

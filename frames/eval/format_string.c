@@ -78,11 +78,13 @@ void format_characters(struct formatter *formatter, struct type *type, struct by
 	const struct format_options *options = &formatter->options;
 	struct text *text = formatter->text;
 	size_t width = type_strip(type)->size;
+	text_add(text, prefix_of(type));
+	if (!bytes.size) {
+		text_add(text, cut ? "\"\"..." : "\"\"");
+		return;
+	}
 	const uint8_t *at = bytes.data, *end = at + bytes.size;
 	bool quoted = false;
-	text_add(text, prefix_of(type));
-	if (!bytes.size)
-		text_add(text, "\"\"");
 	for (size_t shown = 0, run; at < end && (!options->elements || shown < options->elements);
 	     shown += run) {
 		struct character character = decode(at, end - at, width);
@@ -150,7 +152,7 @@ void format_string_at(struct formatter *formatter, struct type *type, uint64_t a
 		size--;
 	if (size || readable)
 		format_characters(formatter, type,
-				  (struct bytes){(const uint8_t *)text_string(&string), size}, cut);
+				  (struct bytes){(const uint8_t *)string.data, size}, cut);
 	if (!readable && scope_memory_is_lost(formatter->scope, address + string.length))
 		text_add(formatter->text, lack_name(LACK_UNAVAILABLE));
 	else if (!readable)

@@ -98,6 +98,8 @@ static struct error *parse_number(struct parser *parser, struct node **node)
 		text_append(&word, at, *at != '\'');
 	parser->at = at;
 	struct value *value = nullptr;
+	if (!word.data)
+		return syntax_error(parser);
 	if (strchr(word.data, '.') || strpbrk(word.data, exponents)) {
 		value = real_literal(scope, word.data);
 	} else {

@@ -372,11 +372,14 @@ static struct value *constant_value(struct site *site, struct type *type, struct
 	struct attribute constant;
 	if (!die_attribute(die, DW_AT_const_value, &constant))
 		return value_lacking(site->scope, type, LACK_OPTIMIZED_OUT);
+	uint64_t number = htole64(constant.number);
 	if (constant.kind == ATTRIBUTE_STRING)
 		constant.block = (struct bytes){(const uint8_t *)constant.string,
 						strlen(constant.string) + 1};
 	else if (constant.kind == ATTRIBUTE_ADDRESS && site->module)
 		return value_of_bits(site->scope, type, constant.number + site->module->bias);
+	else if (constant.kind == ATTRIBUTE_UNSIGNED) /* its top bit is no sign in a wider type */
+		constant.block = (struct bytes){(const uint8_t *)&number, sizeof(number)};
 	else if (constant.kind != ATTRIBUTE_BLOCK)
 		return value_of_bits(site->scope, type, constant.number);
 	uint8_t *bytes;

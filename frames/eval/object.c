@@ -177,7 +177,7 @@ static bool search_members(struct search *search, struct type *record, bool base
 		if (member->is_base != bases)
 			continue;
 		search->at.steps[search->at.length++] = member;
-		if (member->name && !bases)
+		if (member->name && search->name && !bases)
 			found = strcmp(member->name, search->name) == 0 && note_found(search);
 		else
 			found |= search_record(search, member->type);

@@ -99,10 +99,11 @@ static struct node *step_node(struct parser *parser, enum operation operation, c
 static struct error *parse_items(struct parser *parser, const char *closer, struct node **first)
 {
 	*first = nullptr;
-	for (struct node **last = first; !parser_accept(parser, closer); last = &(*last)->next) {
-		if (*first)
+	for (struct node *last = nullptr, *item; !parser_accept(parser, closer); last = item) {
+		if (last)
 			TRY(parser_expect(parser, ","));
-		TRY(parse_binary(parser, BINDS_ASSIGNMENT, last));
+		TRY(parse_binary(parser, BINDS_ASSIGNMENT, &item));
+		*(last ? &last->next : first) = item;
 	}
 	return nullptr;
 }

@@ -109,7 +109,9 @@ static struct error *convert_integer(struct scope *scope, const struct conversio
 /* Newlines and tabs stay as they are; other control bytes of the program's are escaped. */
 static void add_program_text(struct text *output, const struct text *string)
 {
-	const char *at = text_string(string), *end = at + string->length;
+	if (!string->length)
+		return;
+	const char *at = string->data, *end = at + string->length;
 	while (at < end) {
 		size_t length = strcspn(at, "\n\t");
 		text_add_escaped(output, at, length, 0);

@@ -26,7 +26,7 @@ static bool bit_at(const uint8_t *bytes, int bit)
 	return bytes[bit / 8] >> (bit % 8) & 1;
 }
 
-static void set_bit(uint8_t *bytes, int bit, bool on)
+static void set_bit(uint8_t *bytes, unsigned bit, bool on)
 {
 	bytes[bit / 8] = (uint8_t)((bytes[bit / 8] & ~(1U << bit % 8)) | (unsigned)on << bit % 8);
 }

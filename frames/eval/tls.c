@@ -114,6 +114,22 @@ static bool library_block(struct space *space, struct module *module, uint64_t p
 	return true;
 }
 
+/* The ABI puts the program's own block next to the thread pointer, under any C library. */
+static bool program_block(struct space *space, struct module *module, uint64_t pointer,
+			  uint64_t *block)
+{
+	struct binary *binary = module == space->program ? module_binary(module) : nullptr;
+	const struct segment *tls = binary ? binary_segment(binary, PT_TLS) : nullptr;
+	if (!tls)
+		return false;
+	uint64_t mask = MAX(tls->alignment, 1) - 1, header = 2 * (uint64_t)space->arch->word_size;
+	if (space->arch->id == ARCH_X86_64)
+		*block = pointer - tls->memory_size - (-(tls->address + tls->memory_size) & mask);
+	else
+		*block = pointer + header + ((tls->address - header) & mask);
+	return true;
+}
+
 struct error *locate_thread_local(struct scope *scope, struct module *module, uint64_t offset,
 				  uint64_t *address)
 {
@@ -124,7 +140,8 @@ struct error *locate_thread_local(struct scope *scope, struct module *module, ui
 	if (!thread_pointer(space, scope->thread, &pointer))
 		return error_failed(
 			"Cannot find thread-local storage: the thread pointer is unknown.");
-	if (!library_block(space, module, pointer, &block))
+	if (!library_block(space, module, pointer, &block) &&
+	    !program_block(space, module, pointer, &block))
 		return error_failed("Cannot find the thread-local storage of %s: that takes the "
 				    "structures of glibc 2.34 or later.",
 				    module->path);

@@ -227,6 +227,12 @@ static struct type *build_type(struct evaluator *evaluator, struct die *die, uns
 		return qualifier_of(tag) ? type_qualified(target, qualifier_of(tag))
 					 : type_builtin(evaluator, BUILTIN_UNKNOWN);
 	}
+	uint64_t order;
+	if (die_number(die, DW_AT_endianity, &order) && order == DW_END_big && model.size > 1) {
+		model.kind = TYPE_UNKNOWN;
+		model.name = arena_printf(&evaluator->arena, "big-endian %s",
+					  model.name ? model.name : "enum");
+	}
 	return type_create(evaluator, model);
 }
 

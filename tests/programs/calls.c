@@ -6,6 +6,12 @@
 #include <stdlib.h>
 #include <string.h>
 
+#ifdef __clang__
+#define APART __attribute__((noinline))
+#else
+#define APART __attribute__((noipa))
+#endif
+
 struct small {
 	short a, b;
 };
@@ -67,7 +73,7 @@ long double longest(int a, long double b)
 }
 double complex turn(double complex z)
 {
-	return CMPLX(-cimag(z), creal(z));
+	return __builtin_complex(-cimag(z), creal(z));
 }
 const char *tail(const char *s)
 {
@@ -121,12 +127,12 @@ double sum(int count, ...)
 	return total;
 }
 
-__attribute__((noipa)) void stop(void)
+APART void stop(void)
 {
 	__asm__ volatile("" : : : "memory");
 }
 
-__attribute__((noipa)) int holds(int kept)
+APART int holds(int kept)
 {
 	stop();
 	return kept * 2;

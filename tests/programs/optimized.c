@@ -19,7 +19,7 @@ volatile int sink, seed = 7;
 /* It overwrites every register that a callee may. */
 APART void crash(void)
 {
-	sink = rand();
+	sink = (int)random();
 	*nowhere = 1;
 }
 
@@ -49,7 +49,7 @@ INLINE int through(const int *pointer, const struct pair *both, const char *text
 APART int scattered(int n)
 {
 	struct pair halves = {n + seed, 5};
-	struct pair partial = {rand(), n};
+	struct pair partial = {(int)random(), n};
 	int target = n + 1;
 	sink = partial.first;
 	return through(&target, &halves, "text") + n;
@@ -132,7 +132,7 @@ APART int spared(int kept)
 
 APART int aborts(int before, int after)
 {
-	sink = rand();
+	sink = (int)random();
 	if (before == 1234)
 		abort();
 	return before + after;
@@ -141,15 +141,15 @@ APART int aborts(int before, int after)
 /* Since it never returns, it may take its caller's registers without saving them. */
 APART __attribute__((noreturn)) void squander(void)
 {
-	int a = rand(), b = rand(), c = rand(), d = rand();
-	sink = rand();
+	int a = (int)random(), b = (int)random(), c = (int)random(), d = (int)random();
+	sink = (int)random();
 	sink = a + b + c + d;
 	abort();
 }
 
 APART int abandons(int before, int after)
 {
-	sink = rand();
+	sink = (int)random();
 	if (before == 1234)
 		squander();
 	return before + after;

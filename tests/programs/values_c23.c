@@ -18,6 +18,9 @@ enum small : unsigned char {
 } small = SECOND;
 float _Complex plane = 1;
 #ifndef __clang__
+struct [[gnu::scalar_storage_order("big-endian")]] {
+	int length;
+} packet = {1};
 _Decimal32 decimals[] = {1.50DF, 9999999.DF, -0.000001DF, 1E-7DF, __builtin_infd32()};
 _Decimal64 price = -1.25DD;
 _Decimal128 fortune = 1234567890123456789012345678901234E10DL;
