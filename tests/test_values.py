@@ -80,6 +80,10 @@ pointer + 1; pointer - pointer; *null; &corner.x; primes[0]@2
 
 COMMANDS = r"""
 info args
+ptype/o struct bits
+ptype /o ring
+ptype/o union overlay
+ptype/o number
 output corner
 output/x primes
 printf "%d %u %ld %lld %x %#o %c|%5d|%-5d|%05d|%+d\n", negative, negative, word, least, 255, 8, letter, 1, 2, 3, 4
@@ -205,6 +209,9 @@ def test_where_gdb_is_wrong_or_silent(arch):
         ("print (struct point){1, 2}", "{x = 1, y = 2}"),
         ("print values_other.c::shared_name", "2"),
         ("print 'values_other.c'::number", 'No symbol "number" in specified context.'),
+        ("ptype/o &nested", "/* offset      |    size */  type = struct nested {…\n"
+                            "/*      6      |       2 */            short right;\n…"
+                            "} inner;\n…} *"),
         ("print chosen == add", "1"),
         ("print optind", "31"),
         ("print $_siginfo.si_signo", "11"),

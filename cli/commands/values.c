@@ -200,18 +200,22 @@ static struct error *show_type(struct cli *cli, const char *arguments, bool whol
 	AUTO_TEXT struct text text = {};
 	struct type *type;
 	bool names_type;
+	bool offsets = whole && take_keyword(&arguments, "/o");
 	if (*arguments == '/')
-		return error_failed("%s takes no flags.", whole ? "ptype" : "whatis");
+		return error_failed("%s", whole ? "The only flag of ptype is /o."
+						: "whatis takes no flags.");
 	TRY(evaluate_type(&scope, *arguments ? arguments : "$", &type, &names_type));
-	if (whole)
+	offsets = offsets && type_format_layout(type, &text);
+	if (whole && !offsets)
 		type_format_definition(type, &text);
-	else
+	else if (!whole)
 		type_format(names_type && type->kind == TYPE_TYPEDEF ? type->target : type, nullptr,
 			    &text);
 	if (cli->out->json)
 		out_json(cli->out, json_pack("{so}", "type", json_text(text.data)));
 	else
-		out_printf(cli->out, "type = %s\n", text.data);
+		out_printf(cli->out, "%stype = %s\n",
+			   offsets ? "/* offset      |    size */  " : "", text.data);
 	return nullptr;
 }
 
@@ -284,7 +288,8 @@ static const struct command commands[] = {
 	 "Assign to a variable, even one that is named like a setting.", complete_expression, 0},
 	{"init-if-undefined", nullptr, init_if_undefined, "$NAME = EXPRESSION",
 	 "Set a convenience variable unless it has a value.", complete_expression, 0},
-	{"ptype", nullptr, ptype_command, "TYPE | EXPRESSION", "Print the definition of a type.",
+	{"ptype", nullptr, ptype_command, "[/o] TYPE | EXPRESSION",
+	 "Print the definition of a type; with /o, its members' offsets and sizes.",
 	 complete_expression, COMMAND_REPEATS},
 	{"whatis", nullptr, whatis_command, "TYPE | EXPRESSION",
 	 "Print an expression's type, or what a typedef stands for.", complete_expression,

@@ -151,5 +151,9 @@ bool type_same(struct type *left, struct type *right);
 void type_format(struct type *type, const char *name, struct text *text);
 /* As `ptype` shows it, with members on lines of their own and no final newline. */
 void type_format_definition(struct type *type, struct text *text);
+/* What stands before a record's opening brace: "struct name : public base ". */
+void type_format_heading(struct type *record, struct text *text);
+/* As `ptype/o` shows a record, or a pointer to one; false for any other type. */
+bool type_format_layout(struct type *type, struct text *text);
 /* Respells integer types in a name: GCC's "long unsigned int" as "unsigned long", or back. */
 void type_respell(const char *name, bool as_gcc, struct text *text);

@@ -362,3 +362,14 @@ void type_format_definition(struct type *type, struct text *text)
 {
 	declare(&(struct printer){.text = text}, type, nullptr, DETAIL_FULL);
 }
+
+void type_format_heading(struct type *record, struct text *text)
+{
+	struct printer printer = {.text = text};
+	text_printf(text, "%s ", keyword_of(record));
+	if (record->name) {
+		add_name(&printer, record->name);
+		text_add_char(text, ' ');
+	}
+	add_bases(&printer, record);
+}

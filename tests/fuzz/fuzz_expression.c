@@ -67,8 +67,10 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 	bool names_type;
 	if (succeeded(evaluate(&scope, input, &value)))
 		show(&scope, value, *data, &text);
-	if (succeeded(evaluate_type(&scope, input, &type, &names_type)))
+	if (succeeded(evaluate_type(&scope, input, &type, &names_type))) {
 		type_format_definition(type, &text);
+		type_format_layout(type, &text);
+	}
 	succeeded(evaluate_printf(&scope, input, &text));
 	if (*data == UINT8_MAX)
 		expression_complete(&scope, input, &size, ignore_word, nullptr);
