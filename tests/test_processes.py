@@ -242,7 +242,7 @@ def test_an_attached_process_runs_on_whatever_ends_the_session(ending):
         assert status(pid, "TracerPid") == "0"
 
 
-@pytest.mark.parametrize("number", [signal.SIGTERM, signal.SIGHUP, signal.SIGINT])
+@pytest.mark.parametrize("number", [signal.SIGTERM, signal.SIGHUP, signal.SIGQUIT, signal.SIGINT])
 def test_a_signal_while_breakpoints_are_being_hit(number):
     commands = ["-ex", "break hit if round < 0", "-ex", 'dprintf hit,"say\\n"', "-ex", "continue"]
     with busy() as pid, started(cairn.CAIRN, "-nx", "-batch", "-p", pid, *commands) as debugger:

@@ -347,7 +347,7 @@ static struct error *info_watchpoints(struct cli *cli, const char *arguments)
 	return nullptr;
 }
 
-#define ON_CODE .usage = "[LOCATION] [thread N] [if CONDITION]", .complete = complete_symbols
+#define ON_CODE .usage = "[LOCATION] [thread N] [if CONDITION]", .complete = complete_locations
 #define ON_DATA \
 	.usage = "[-location] EXPRESSION [thread N] [if CONDITION]", .complete = complete_expression
 #define ON_EVENT                                                                      \
@@ -379,7 +379,7 @@ static const struct command commands[] = {
 	{.name = "dprintf",
 	 .run = add_dprintf,
 	 .usage = "LOCATION,\"FORMAT\"[,EXPRESSION...]",
-	 .complete = complete_symbols,
+	 .complete = complete_locations,
 	 .help = "Print at a location, and go on."},
 	{.name = "watch",
 	 .aliases = "wa",
@@ -412,7 +412,7 @@ static const struct command commands[] = {
 	{.name = "clear",
 	 .run = clear,
 	 .usage = "[LOCATION]",
-	 .complete = complete_symbols,
+	 .complete = complete_locations,
 	 .help = "Delete the breakpoints at a location, or at the selected frame's line."},
 	{.name = "enable",
 	 .aliases = "en, enable breakpoints",

@@ -23,6 +23,16 @@ static void *pending_of(struct cli *cli)
 	return &running_of(cli)->pending_breakpoints;
 }
 
+static void *thread_events_of(struct cli *cli)
+{
+	return &running_of(cli)->print_threads;
+}
+
+static void *process_events_of(struct cli *cli)
+{
+	return &running_of(cli)->print_processes;
+}
+
 static struct error *choose(const char *const *choices, const char *value, int *choice)
 {
 	for (*choice = 0; choices[*choice]; ++*choice)
@@ -258,6 +268,14 @@ static const struct setting settings[] = {
 	 .set = set_locking,
 	 .show = show_locking,
 	 .help = "Whether the other threads stay stopped: never, always, or during steps."},
+	{.name = "print thread-events",
+	 .type = SETTING_BOOL,
+	 .variable = thread_events_of,
+	 .help = "Whether threads are announced as they start and exit."},
+	{.name = "print inferior-events",
+	 .type = SETTING_BOOL,
+	 .variable = process_events_of,
+	 .help = "Whether forks, detaching and killing are announced."},
 	{.name = "breakpoint pending",
 	 .type = SETTING_CHOICE,
 	 .choices = pending_modes,

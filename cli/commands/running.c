@@ -82,9 +82,10 @@ static void observe(void *context, const struct run_event *event)
 struct running *running_of(struct cli *cli)
 {
 	struct running *running = cli_state(cli, sizeof(*running), release);
-	if (!running->observing)
-		run_observe(cli->session, (struct run_observer){observe, cli});
-	running->observing = true;
+	if (running->observing)
+		return running;
+	run_observe(cli->session, (struct run_observer){observe, cli});
+	running->observing = running->print_threads = running->print_processes = true;
 	return running;
 }
 
@@ -118,6 +119,8 @@ static struct error *wait_for_halt(struct cli *cli)
 		struct error *failure = running->failure;
 		running->failure = nullptr;
 		TRY(failure);
+		if (!run_is_running(session) && run_has_process(session))
+			TRY(cli_run_stop_hook(cli));
 		TRY(run_breakpoint_commands(cli));
 	}
 	return nullptr;
@@ -230,7 +233,7 @@ static struct error *let_go(struct cli *cli, bool detach)
 	int64_t pid = cli->session->target->pid;
 	out_flush(cli->out);
 	TRY(detach ? run_detach(cli->session) : run_kill(cli->session));
-	if (!cli->out->json)
+	if (!cli->out->json && running_of(cli)->print_processes)
 		out_printf(cli->out, "[Inferior 1 (process %" PRId64 ") %s]\n", pid,
 			   detach ? "detached" : "killed");
 	return nullptr;
@@ -465,21 +468,21 @@ static const struct command commands[] = {
 	 .aliases = "u",
 	 .run = until,
 	 .usage = "[LOCATION]",
-	 .complete = complete_symbols,
+	 .complete = complete_locations,
 	 .flags = COMMAND_REPEATS,
 	 .help = "Run to a later line, or to a location, in this frame.\nIt also stops if the "
 		 "frame returns."},
 	{.name = "advance",
 	 .run = advance,
 	 .usage = "LOCATION",
-	 .complete = complete_symbols,
+	 .complete = complete_locations,
 	 .flags = COMMAND_REPEATS,
 	 .help = "Run to a location, or until this frame returns."},
 	{.name = "jump",
 	 .aliases = "j",
 	 .run = jump,
 	 .usage = "LOCATION",
-	 .complete = complete_symbols,
+	 .complete = complete_locations,
 	 .help = "Go on from another line or address."},
 	{.name = "signal",
 	 .run = send_signal,

@@ -9,6 +9,7 @@ struct running {
 	bool background; /* commands return as soon as the program is moving */
 	bool quiet;      /* events are not printed */
 
+	bool print_threads, print_processes; /* as they come and go */
 	bool observing;
 	bool many_threads; /* the process has had more than one */
 	int shown_thread;  /* the one that the user was last looking at */

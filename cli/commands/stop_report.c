@@ -229,7 +229,7 @@ static void print_thread_change(struct cli *cli, const struct run_event *event)
 {
 	struct session *session = cli->session;
 	/* Those that a process has when it is found, or when it ends, are no news. */
-	if (!run_is_running(session))
+	if (!run_is_running(session) || !running_of(cli)->print_threads)
 		return;
 	AUTO_TEXT struct text name = {};
 	describe_thread(session->target, &(struct thread){.tid = event->tid}, &name);
@@ -263,7 +263,8 @@ void print_run_event(struct cli *cli, const struct run_event *event)
 		out_text(cli->out, event->text);
 		break;
 	case EVENT_NOTICE:
-		out_printf(cli->out, "%s\n", event->text);
+		if (!event->of_fork || running_of(cli)->print_processes)
+			out_printf(cli->out, "%s\n", event->text);
 		break;
 	default:
 		return;

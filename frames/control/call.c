@@ -170,9 +170,9 @@ struct error *control_call(struct controller *control, const struct call *call)
 	struct target *target = control->target;
 	if (control->moving)
 		return error_failed("Cannot call functions while the program is running.");
-	if (control->fork.kind != STOP_NONE || control->kernel_thread == call->thread->number ||
-	    (target->live->is_in_kernel && target->live->is_in_kernel(target, call->thread)))
-		return error_failed("Cannot call functions from inside a caught system call.");
+	if (control->fork.kind != STOP_NONE || thread_in_kernel(control, call->thread))
+		return error_failed(
+			"Cannot call functions while the thread is held in a system call.");
 	uint64_t back = 0;
 	TRY(find_return_address(control, &back));
 	CLEANUP(saved_free) struct saved saved = {};

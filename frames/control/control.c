@@ -292,15 +292,16 @@ int control_event_fd(struct controller *control)
 static struct error *poll_target(struct controller *control, struct stop *stop)
 {
 	control->just_resumed = false;
-	TRY(control->target->live->poll_stop(control->target, stop));
-	if (stop->kind == STOP_NONE)
+	struct error *error = control->target->live->poll_stop(control->target, stop);
+	if (!error && stop->kind == STOP_NONE)
 		return nullptr;
+	/* A stub that refuses to resume, say for a debug register, still has the program. */
 	control->moving = false;
 	forget_state(control);
 	if (control->layout_stale)
 		target_invalidate_layout(control->target);
 	control->layout_stale = false;
-	return nullptr;
+	return error;
 }
 
 struct error *await_stop(struct controller *control, bool interruptible, struct stop *stop)

@@ -115,7 +115,7 @@ struct controller {
 	struct stop fork;  /* whose child is still held */
 	struct plan plan;
 	struct step step;
-	int kernel_thread; /* it stopped on entering the kernel, where registers do not hold */
+	int kernel_thread; /* its stop was reported from within a system call */
 	int watch_thread;  /* it has yet to make the access that a watchpoint stopped */
 	uint64_t watch_address;
 	int vfork_thread; /* it waits for a child that shares its memory */
@@ -178,7 +178,9 @@ uint64_t thread_register(struct controller *control, struct thread *thread, int 
 /* Also makes sure that the kernel does not restart a system call from there. */
 [[nodiscard]] struct error *thread_jump(struct controller *control, struct thread *thread,
 					struct code_point to);
-/* Whether it was stopped inside a system call that will be made again. */
+/* Whether it stands within a system call that will yet set its registers. */
+bool thread_in_kernel(struct controller *control, struct thread *thread);
+/* The same, or it was interrupted in one that will be made again. */
 bool thread_in_syscall(struct controller *control, struct thread *thread);
 [[nodiscard]] struct error *thread_trace(struct controller *control, struct thread *thread,
 					 struct trace **trace);

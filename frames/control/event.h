@@ -30,6 +30,7 @@ struct run_event {
 	int thread_number, signal;
 	uint64_t start, end;
 	bool detached;
+	bool of_fork;    /* EVENT_NOTICE: it tells which side of a fork is let go */
 	bool more_steps; /* EVENT_STOPPED: only a step on the way, as in `next 3`; it runs on */
 };
 

@@ -9,6 +9,8 @@ enum {
 	/* The kernel's ERESTART_RESTARTBLOCK to ERESTARTSYS, which programs never see. */
 	FIRST_RESTART = -516,
 	LAST_RESTART = -512,
+	/* What x86 has for a result until there is one. */
+	NO_SUCH_CALL = -38,
 };
 
 struct error *thread_point(struct controller *control, struct thread *thread,
@@ -34,14 +36,34 @@ uint64_t thread_register(struct controller *control, struct thread *thread, int 
 	return target_read_register(control->target, thread, reg, bytes) ? load_le(bytes, 8) : 0;
 }
 
-bool thread_in_syscall(struct controller *control, struct thread *thread)
+static bool has_syscall_result(struct controller *control, struct thread *thread, int64_t first,
+			       int64_t last)
 {
-	/* Elsewhere the kernel has already moved the PC back to the instruction. */
 	if (control->target->arch->id != ARCH_X86_64)
 		return false;
 	int64_t result = (int64_t)thread_register(control, thread, X86_RAX);
-	return result >= FIRST_RESTART && result <= LAST_RESTART &&
+	return result >= first && result <= last &&
 	       (int64_t)thread_register(control, thread, X86_ORIG_RAX) >= 0;
+}
+
+/* Except on x86, the kernel has already moved the PC back to the instruction. */
+static bool will_restart(struct controller *control, struct thread *thread)
+{
+	return has_syscall_result(control, thread, FIRST_RESTART, LAST_RESTART);
+}
+
+bool thread_in_kernel(struct controller *control, struct thread *thread)
+{
+	struct target *target = control->target;
+	if (target->live->is_in_kernel)
+		return target->live->is_in_kernel(target, thread);
+	return control->kernel_thread == thread->number ||
+	       has_syscall_result(control, thread, NO_SUCH_CALL, NO_SUCH_CALL);
+}
+
+bool thread_in_syscall(struct controller *control, struct thread *thread)
+{
+	return will_restart(control, thread) || thread_in_kernel(control, thread);
 }
 
 bool thread_passes_hardware(struct controller *control, struct thread *thread)
@@ -53,7 +75,7 @@ bool thread_passes_hardware(struct controller *control, struct thread *thread)
 struct error *thread_jump(struct controller *control, struct thread *thread, struct code_point to)
 {
 	struct target *target = control->target;
-	if (thread_in_syscall(control, thread))
+	if (will_restart(control, thread))
 		TRY(target_set_register(target, thread, X86_ORIG_RAX, UINT64_MAX));
 	if (thread_passes_hardware(control, thread))
 		TRY(target_set_register(target, thread, X86_EFLAGS,

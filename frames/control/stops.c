@@ -140,7 +140,7 @@ static struct error *handle_watchpoint(struct controller *control, const struct 
 {
 	control->watch_thread = stop->thread->number;
 	control->watch_address = stop->address;
-	if (control->target->arch->id == ARCH_X86_64 || control->target->cortex_m)
+	if (control->target->arch->id == ARCH_X86_64 || control->target->watches_late)
 		return arrive(control, stop->thread, true);
 	/* The access has yet to happen, and any breakpoint on it has been passed. */
 	struct code_point point;
@@ -162,21 +162,25 @@ static struct error *handle_syscall(struct controller *control, const struct sto
 					       .message = name});
 }
 
+static void announce_fork(struct controller *control, const struct stop *stop, bool follow_child)
+{
+	const char *how = stop->kind == STOP_VFORK ? "vfork" : "fork";
+	int64_t parent = control->target->pid;
+	AUTO_TEXT struct text text = {};
+	if (follow_child)
+		text_printf(&text,
+			    "[Attaching after process %" PRId64 " %s to child process %" PRId64
+			    "]\n",
+			    parent, how, stop->number);
+	text_printf(&text, "[Detaching after %s from %s process %" PRId64 "]", how,
+		    follow_child ? "parent" : "child", follow_child ? parent : stop->number);
+	notify(control, (struct run_event){EVENT_NOTICE, .text = text.data, .of_fork = true});
+}
+
 struct error *settle_fork(struct controller *control, const struct stop *stop, bool follow_child)
 {
 	struct target *target = control->target;
-	const char *how = stop->kind == STOP_VFORK ? "vfork" : "fork";
-	if (follow_child) {
-		int64_t parent = target->pid;
-		notice(control,
-		       "[Attaching after process %" PRId64 " %s to child process %" PRId64 "]",
-		       parent, how, stop->number);
-		notice(control, "[Detaching after %s from parent process %" PRId64 "]", how,
-		       parent);
-	} else {
-		notice(control, "[Detaching after %s from child process %" PRId64 "]", how,
-		       stop->number);
-	}
+	announce_fork(control, stop, follow_child);
 	if (stop->kind == STOP_VFORK && !follow_child) {
 		control->vfork_thread = stop->thread->number;
 		AUTO_VEC trap_list hardware = {};
@@ -284,8 +288,9 @@ static void notice_handler(struct controller *control)
 
 struct error *handle_stop(struct controller *control, const struct stop *stop)
 {
-	control->kernel_thread =
-		stop->kind == STOP_SYSCALL_ENTRY && stop->thread ? stop->thread->number : 0;
+	bool in_kernel = stop->kind == STOP_SYSCALL_ENTRY || stop->kind == STOP_FORK ||
+			 stop->kind == STOP_VFORK || stop->kind == STOP_VFORK_DONE;
+	control->kernel_thread = in_kernel && stop->thread ? stop->thread->number : 0;
 	if (stop->kind == STOP_EXITED || stop->kind == STOP_KILLED) {
 		report_halt(control,
 			    (struct halt){stop->kind == STOP_EXITED ? HALT_EXITED : HALT_KILLED,

@@ -129,17 +129,12 @@ static struct error *bind_frame(struct controller *control, struct watch *watch,
 static struct error *bind_address(struct scope *scope, struct watch *watch)
 {
 	struct value *value = nullptr;
-	uint64_t address = 0;
+	struct expression *object = nullptr;
 	TRY(expression_evaluate(watch->expression, scope, &value));
-	if (!value_address(value, &address))
-		return error_failed("Attempt to take address of value not located in memory.");
-	AUTO_TEXT struct text text = {};
-	text_add(&text, "*(typeof(");
-	type_format(value_type(value), nullptr, &text);
-	text_printf(&text, ") *) 0x%llx", (unsigned long long)address);
+	TRY(expression_of_object(value, expression_text(watch->expression), &object));
 	expression_destroy(watch->expression);
-	watch->expression = nullptr;
-	return expression_parse(scope, text_string(&text), nullptr, &watch->expression);
+	watch->expression = object;
+	return nullptr;
 }
 
 struct error *watch_create(struct controller *control, struct breakpoint *breakpoint,

@@ -151,8 +151,7 @@ static bool can_step([[maybe_unused]] struct target *target)
 
 static bool is_in_kernel([[maybe_unused]] struct target *target, struct thread *thread)
 {
-	int event = task_event(thread);
-	return task_of(thread)->in_syscall || (event > 0 && event != PTRACE_EVENT_STOP);
+	return task_of(thread)->in_syscall || task_of(thread)->at_event;
 }
 
 static int event_fd(struct target *target)

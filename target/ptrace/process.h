@@ -22,6 +22,7 @@ struct task {
 	enum resume_action action; /* what it was last told to do */
 	bool running;
 	bool takes_signal;   /* it is at a stop from which the kernel can deliver one */
+	bool at_event;       /* it stands where it forks, inside that system call */
 	bool in_syscall;     /* its last stop was inside a system call */
 	int owed;            /* a signal to deliver when it next runs */
 	uint64_t injected;   /* signals that we sent it, which are not to be reported */

@@ -53,7 +53,8 @@ void process_make_safe(struct process *process)
 		struct task *task = task_of(*thread);
 		task_flush(process, *thread);
 		/* The kernel keeps a thread stepping until it is resumed in another way. */
-		if (task->action == RESUME_STEP && task->pending.kind == STOP_NONE) {
+		if (task->action == RESUME_STEP && task->pending.kind == STOP_NONE &&
+		    !task->at_event) {
 			stop_in_user_mode((pid_t)(*thread)->tid);
 			task->action = RESUME_STAY;
 			task->takes_signal = false;

@@ -254,6 +254,7 @@ static void handle_status(struct process *process, pid_t tid, int status)
 	struct task *task = task_of(thread);
 	set_running(process, task, false);
 	task->takes_signal = false;
+	task->at_event = event && event != PTRACE_EVENT_STOP;
 	if (event) {
 		handle_event(process, thread, event);
 		return;
