@@ -3,6 +3,7 @@
 #include "frames/unwind/export.h"
 #include "support/file.h"
 #include "symbols/breakpad/write.h"
+#include "symbols/debug_file.h"
 
 #include <errno.h>
 #include <getopt.h>
@@ -48,6 +49,11 @@ static struct error *dump(struct cli *cli, const char *path, const char *store)
 	struct binary *binary = module ? module_binary(module) : nullptr;
 	if (!binary)
 		return error_failed("%s: Not a program or shared library.", path);
+	if (binary_lacks_code(binary))
+		report_warning(&cli->reporter,
+			       "%s is a debug file, so it gives no unwind rules; name its program "
+			       "instead.",
+			       path);
 	TRY(breakpad_write_names(binary, module->start, &contents));
 	TRY(export_breakpad_frames(cli->session->unwinder, module->start, &contents));
 	if (store)

@@ -1,6 +1,8 @@
 #include "symbols/breakpad/write.h"
 
+#include "support/map.h"
 #include "symbols/breakpad/breakpad.h"
+#include "symbols/dwarf/functions.h"
 #include "symbols/dwarf/lines.h"
 #include "symbols/symtab.h"
 
@@ -22,14 +24,15 @@ struct numbered {
 struct numbering {
 	const char *keyword;
 	struct numbered *known;
+	struct map by_source; /* by the address of what the string came from, which is quicker */
 	struct text records;
 };
 
 /* A contiguous part of a function. */
 struct part {
 	struct address_range code;
-	struct die *die; /* Null for one that only a symbol describes */
-	const struct symbol *symbol;
+	const struct symbol *symbol; /* null for one that DWARF describes */
+	size_t text, length;         /* of its records, in `described` */
 };
 
 struct writer {
@@ -37,6 +40,7 @@ struct writer {
 	uint64_t base;
 	VEC(struct part) parts;
 	struct numbering files, origins;
+	struct text described; /* records from DWARF, in its order */
 	struct text functions, publics;
 	struct arena arena;
 };
@@ -95,9 +99,42 @@ static unsigned number_of(struct writer *writer, struct numbering *numbering, co
 	return entry->number;
 }
 
+static unsigned number_of_file(struct writer *writer, const struct source_file *file)
+{
+	unsigned *number = map_find(&writer->files.by_source, (uintptr_t)file);
+	if (!number) {
+		number = map_add(&writer->files.by_source, (uintptr_t)file, sizeof(*number));
+		*number = number_of(writer, &writer->files, file ? file->path : nullptr);
+	}
+	return *number;
+}
+
+static unsigned number_of_origin(struct writer *writer, struct die *copy)
+{
+	struct die *origin = die_origin(copy);
+	unsigned *number = map_find(&writer->origins.by_source, (uintptr_t)origin);
+	if (!number) {
+		number = map_add(&writer->origins.by_source, (uintptr_t)origin, sizeof(*number));
+		*number = number_of(writer, &writer->origins, function_name(origin));
+	}
+	return *number;
+}
+
+/* These records are most of a file, and printf would take a tenth of the time. */
+static void add_number(struct text *text, uint64_t number, unsigned radix, char after)
+{
+	char digits[21], *start = digits + sizeof(digits);
+	*--start = after;
+	do
+		*--start = "0123456789abcdef"[number % radix];
+	while (number /= radix);
+	text_append(text, start, digits + sizeof(digits) - start);
+}
+
 static void add_range(const struct writer *writer, struct text *text, uint64_t start, uint64_t end)
 {
-	text_printf(text, "%" PRIx64 " %" PRIx64, start - writer->base, end - start);
+	add_number(text, start - writer->base, 16, ' ');
+	add_number(text, end - start, 16, ' ');
 }
 
 /* False if none of the inlined copy lies within `code`. */
@@ -109,19 +146,21 @@ static bool write_inline(struct writer *writer, struct die *copy, struct address
 	for (size_t i = 0; i < ranges.count; i++) {
 		uint64_t start = MAX(ranges.items[i].start, code.start);
 		uint64_t end = MIN(ranges.items[i].end, code.end);
-		if (start < end) {
-			text_add_char(&list, ' ');
+		if (start < end)
 			add_range(writer, &list, start, end);
-		}
 	}
 	if (!list.length)
 		return false;
 	uint64_t line = 0;
 	die_number(copy, DW_AT_call_line, &line);
-	const struct source_file *file = die_file(copy, DW_AT_call_file);
-	text_printf(&writer->functions, "INLINE %u %" PRIu64 " %u %u%s\n", depth, line,
-		    number_of(writer, &writer->files, file ? file->path : nullptr),
-		    number_of(writer, &writer->origins, function_name(copy)), list.data);
+	struct text *text = &writer->described;
+	text_add(text, "INLINE ");
+	add_number(text, depth, 10, ' ');
+	add_number(text, line, 10, ' ');
+	add_number(text, number_of_file(writer, die_file(copy, DW_AT_call_file)), 10, ' ');
+	add_number(text, number_of_origin(writer, copy), 10, ' ');
+	list.data[list.length - 1] = '\n';
+	text_append(text, list.data, list.length);
 	return true;
 }
 
@@ -140,7 +179,7 @@ static void write_inlines(struct writer *writer, struct die *scope, struct addre
 }
 
 /* Of several rows at one address, the instruction there belongs to the last. */
-static void write_lines(struct writer *writer, struct address_range code)
+static void write_lines(struct writer *writer, struct text *text, struct address_range code)
 {
 	AUTO_VEC line_rows rows = {};
 	lines_in_range(writer->binary, code.start, code.end, &rows);
@@ -157,9 +196,9 @@ static void write_lines(struct writer *writer, struct address_range code)
 	}
 	rows.count = kept;
 	VEC_EACH(row, &rows) {
-		add_range(writer, &writer->functions, row->address, MIN(row->end, code.end));
-		text_printf(&writer->functions, " %u %u\n", row->line,
-			    number_of(writer, &writer->files, row->file->path));
+		add_range(writer, text, row->address, MIN(row->end, code.end));
+		add_number(text, row->line, 10, ' ');
+		add_number(text, number_of_file(writer, row->file), 10, '\n');
 	}
 }
 
@@ -171,36 +210,43 @@ static const char *symbol_name(struct writer *writer, uint64_t address)
 		       : nullptr;
 }
 
-static void write_part(struct writer *writer, const struct part *part)
+static void write_function(struct writer *writer, struct text *text, struct address_range code,
+			   const char *name)
 {
-	const char *name = function_name(part->die);
-	name = name ? name : symbol_name(writer, part->code.start);
-	if (part->symbol && (part->symbol->global || !part->symbol->size)) {
+	text_add(text, "FUNC ");
+	add_range(writer, text, code.start, code.end);
+	text_add(text, "0 ");
+	end_with_name(text, name);
+}
+
+static void write_symbol(struct writer *writer, const struct part *part)
+{
+	const char *name = symbol_name(writer, part->code.start);
+	if (part->symbol->global || !part->symbol->size) {
 		text_printf(&writer->publics, "PUBLIC %" PRIx64 " 0 ",
 			    part->code.start - writer->base);
 		end_with_name(&writer->publics, name);
 	}
 	if (part->code.start == part->code.end)
 		return;
-	text_add(&writer->functions, "FUNC ");
-	add_range(writer, &writer->functions, part->code.start, part->code.end);
-	text_add(&writer->functions, " 0 ");
-	end_with_name(&writer->functions, name);
-	write_inlines(writer, part->die, part->code, 0, 0);
-	write_lines(writer, part->code);
+	write_function(writer, &writer->functions, part->code, name);
+	write_lines(writer, &writer->functions, part->code);
 }
 
-static void add_functions(struct writer *writer, struct die *scope, unsigned scopes)
+/* Its records are written at once, while its unit is still open. */
+static void add_function(void *context, struct die *function)
 {
-	if (scopes == SCOPE_DEPTH_MAX)
-		return;
-	DIE_EACH(child, scope) {
-		struct address_ranges ranges = die_tag(child) == DW_TAG_subprogram
-						       ? die_ranges(child)
-						       : (struct address_ranges){};
-		for (size_t i = 0; i < ranges.count; i++)
-			VEC_PUSH(&writer->parts, (struct part){ranges.items[i], child, nullptr});
-		add_functions(writer, child, scopes + 1);
+	struct writer *writer = context;
+	struct address_ranges ranges = die_ranges(function);
+	const char *name = ranges.count ? function_name(function) : nullptr;
+	for (size_t i = 0; i < ranges.count; i++) {
+		struct part part = {.code = ranges.items[i], .text = writer->described.length};
+		write_function(writer, &writer->described, part.code,
+			       name ? name : symbol_name(writer, part.code.start));
+		write_inlines(writer, function, part.code, 0, 0);
+		write_lines(writer, &writer->described, part.code);
+		part.length = writer->described.length - part.text;
+		VEC_PUSH(&writer->parts, part);
 	}
 }
 
@@ -212,7 +258,7 @@ static void add_symbols(struct writer *writer)
 		const struct symbol *symbol = &symbols[i];
 		struct address_range code = {symbol->address, symbol->address + symbol->size};
 		if (symbol->kind <= SYMBOL_PLT_STUB)
-			VEC_PUSH(&writer->parts, (struct part){code, nullptr, symbol});
+			VEC_PUSH(&writer->parts, (struct part){.code = code, .symbol = symbol});
 	}
 }
 
@@ -222,8 +268,10 @@ static int compare_parts(const void *left_item, const void *right_item)
 	const struct part *left = left_item, *right = right_item;
 	if (left->code.start != right->code.start)
 		return COMPARE(left->code.start, right->code.start);
-	if (left->die || right->die)
-		return COMPARE(!left->die, !right->die);
+	if (!left->symbol != !right->symbol)
+		return left->symbol ? 1 : -1;
+	if (!left->symbol)
+		return COMPARE(left->text, right->text);
 	return left->code.end != right->code.end
 		       ? COMPARE(right->code.end, left->code.end)
 		       : COMPARE(!left->symbol->global, !right->symbol->global);
@@ -237,9 +285,19 @@ static void write_parts(struct writer *writer)
 	VEC_EACH(part, &writer->parts) {
 		if (part->code.start < next || part->code.end < part->code.start)
 			continue;
-		write_part(writer, part);
+		if (part->symbol)
+			write_symbol(writer, part);
+		else
+			text_append(&writer->functions, writer->described.data + part->text,
+				    part->length);
 		next = MAX(part->code.end, part->code.start + 1);
 	}
+}
+
+static void forget(struct numbering *numbering)
+{
+	HASH_CLEAR(hh, numbering->known);
+	map_free(&numbering->by_source);
 }
 
 static void move_text(struct text *to, struct text *from)
@@ -257,7 +315,7 @@ struct error *breakpad_write_names(struct binary *binary, uint64_t base, struct 
 	write_header(&writer, text);
 	struct die *unit = nullptr;
 	while (!report_interrupted(binary->reporter) && (unit = dwarf_next_unit(binary, unit)))
-		add_functions(&writer, unit, 0);
+		unit_each_function(unit, add_function, &writer);
 	bool finished = !report_interrupted(binary->reporter);
 	if (finished) {
 		add_symbols(&writer);
@@ -267,8 +325,9 @@ struct error *breakpad_write_names(struct binary *binary, uint64_t base, struct 
 	move_text(text, &writer.origins.records);
 	move_text(text, &writer.functions);
 	move_text(text, &writer.publics);
-	HASH_CLEAR(hh, writer.files.known);
-	HASH_CLEAR(hh, writer.origins.known);
+	forget(&writer.files);
+	forget(&writer.origins);
+	text_free(&writer.described);
 	VEC_FREE(&writer.parts);
 	arena_free(&writer.arena);
 	return finished ? nullptr : error_create(ERROR_INTERRUPTED, "Quit");
