@@ -9,6 +9,7 @@
 #include "disasm/flow.h"
 #include "frames/unwind/code_row.h"
 #include "frames/unwind/export.h"
+#include "frames/unwind/tables.h"
 #include "symbols/symtab.h"
 
 enum {
@@ -39,6 +40,8 @@ struct survey {
 	uint8_t *marks; /* enum mark, for each byte */
 	VEC(struct code_point) entries;
 	size_t explored; /* of the entries */
+	VEC(struct code_point)
+	suspects; /* reached from one function, but perhaps the start of another */
 	uint64_t wasted;
 	unsigned walks;
 	struct map rows; /* struct surveyed */
@@ -54,7 +57,7 @@ struct visit {
 struct walk {
 	struct survey *survey;
 	uint64_t entry;
-	bool is_candidate, keeps_states;
+	bool is_candidate, keeps_states, has_symbol;
 	struct map states;
 	VEC(struct visit) visits;
 	unsigned steps;
@@ -90,6 +93,7 @@ void survey_destroy(struct survey *survey)
 {
 	free(survey->marks);
 	VEC_FREE(&survey->entries);
+	VEC_FREE(&survey->suspects);
 	map_free(&survey->rows);
 	free(survey);
 }
@@ -129,6 +133,19 @@ static void remember(struct walk *walk, const struct instruction *instruction,
 	VEC_PUSH(&walk->visits, (struct visit){instruction, known});
 }
 
+/* The code that returns from a signal handler is no function, and its system call never returns. */
+static bool exclude_trampoline(struct survey *survey, const struct instruction *instruction)
+{
+	struct regs regs = {};
+	struct row row;
+	regs_set(&regs, survey->code->arch->sp, 0);
+	if (instruction->control != CONTROL_SYSCALL ||
+	    !signal_row(survey->space, instruction->address, instruction->isa, &regs, &row))
+		return false;
+	survey_exclude(survey, row.function);
+	return true;
+}
+
 static enum verdict note_instruction(void *context, const struct instruction *instruction,
 				     const struct state *state)
 {
@@ -153,8 +170,12 @@ static enum verdict note_instruction(void *context, const struct instruction *in
 		if (walk->contradicted)
 			return FLOW_STOP;
 	}
-	if (above_entry)
+	if (above_entry || exclude_trampoline(walk->survey, instruction))
 		return FLOW_END_PATH;
+	/* Past a tail call, what this function once saved would seem to be saved still. */
+	if (instruction->control == CONTROL_JUMP && at_entry_depth && state->slot_count &&
+	    !walk->is_candidate && !walk->keeps_states && instruction->condition == COND_ALWAYS)
+		VEC_PUSH(&walk->survey->suspects, point_of_target(instruction));
 	remember(walk, instruction, state);
 	return FLOW_GO_ON;
 }
@@ -187,7 +208,9 @@ static bool walk_from(struct walk *walk, struct code_point entry)
 		.context = walk,
 	};
 	struct symbol symbol;
-	if (symtab_at(module_binary(walk->survey->space->program), entry.address, &symbol))
+	walk->has_symbol =
+		symtab_at(module_binary(walk->survey->space->program), entry.address, &symbol);
+	if (walk->has_symbol)
 		request.function_end = symbol.address + symbol.size;
 	if (++walk->survey->walks % DECODED_FUNCTIONS_MAX == 0)
 		code_forget(walk->survey->code);
@@ -201,6 +224,39 @@ static void walk_free(struct walk *walk)
 	VEC_FREE(&walk->visits);
 }
 
+static bool stores_link(const struct arch *arch, const struct instruction *instruction)
+{
+	for (int i = 0; i < instruction->effect_count && arch->link != NO_REGISTER; i++)
+		if (instruction->effects[i].kind == EFFECT_STORE &&
+		    instruction->effects[i].reg == arch->link)
+			return true;
+	return false;
+}
+
+/* Not every callee that never returns is known for one, so a path may run on into a stranger. */
+static void suspect_after(struct survey *survey, const struct instruction *call)
+{
+	enum {
+		PADDING_MAX = 16, /* in instructions */
+		PROLOGUE_MAX = 4,
+	};
+	const struct arch *arch = survey->code->arch;
+	const struct instruction *next = code_instruction(survey->code, point_after(call));
+	for (int i = 0; next && next->is_padding && i < PADDING_MAX; i++)
+		next = code_instruction(survey->code, point_after(next));
+	if (!next)
+		return;
+	struct code_point start = point_of(next);
+	bool suspect = start.address != instruction_end(call) ||
+		       (arch->id != ARCH_ARM && start.address % 16 == 0);
+	for (int i = 0; next && !suspect && i < PROLOGUE_MAX && falls_through(next); i++) {
+		suspect = stores_link(arch, next);
+		next = code_instruction(survey->code, point_after(next));
+	}
+	if (suspect)
+		VEC_PUSH(&survey->suspects, start);
+}
+
 /* Marks a function's code and literals, and notes what it calls. */
 static void claim(struct survey *survey, struct walk *walk)
 {
@@ -209,6 +265,9 @@ static void claim(struct survey *survey, struct walk *walk)
 		set_mark(survey, instruction->address, instruction_end(instruction), MARK_CODE);
 		if (instruction->control == CONTROL_CALL && !instruction->has_inline_table)
 			add_entry(survey, point_of_target(instruction));
+		if (instruction_calls(instruction) && !instruction->has_inline_table &&
+		    !walk->has_symbol)
+			suspect_after(survey, instruction);
 		for (int i = 0; i < instruction->effect_count; i++) {
 			const struct effect *effect = &instruction->effects[i];
 			if (loads_literal(effect))
@@ -218,48 +277,65 @@ static void claim(struct survey *survey, struct walk *walk)
 	}
 }
 
+static bool may_waste(const struct survey *survey)
+{
+	return survey->wasted <
+	       FUNCTION_BUDGET + WASTE_PER_BYTE * (survey->region.end - survey->region.start);
+}
+
+/* Keeps it if it behaves as an entry: it returns in balance or, where that is enough, saves. */
+static void try_candidate(struct survey *survey, struct code_point at, bool saving_is_enough)
+{
+	CLEANUP(walk_free) struct walk walk = {.survey = survey, .is_candidate = true};
+	if (walk_from(&walk, at) && !walk.contradicted &&
+	    (walk.returns || (walk.has_frame && saving_is_enough)))
+		add_entry(survey, at);
+	else
+		survey->wasted += walk.steps;
+}
+
 static void explore_entries(struct survey *survey)
 {
-	while (survey->explored < survey->entries.count &&
-	       !report_interrupted(survey->space->reporter)) {
-		CLEANUP(walk_free) struct walk walk = {.survey = survey};
-		walk_from(&walk, survey->entries.items[survey->explored++]);
-		claim(survey, &walk);
+	while (!report_interrupted(survey->space->reporter)) {
+		if (survey->explored < survey->entries.count) {
+			CLEANUP(walk_free) struct walk walk = {.survey = survey};
+			walk_from(&walk, survey->entries.items[survey->explored++]);
+			claim(survey, &walk);
+		} else if (survey->suspects.count && may_waste(survey)) {
+			struct code_point at = survey->suspects.items[--survey->suspects.count];
+			/* On x86, what looks like saving may be the passing of arguments. */
+			if (is_open(survey, at.address))
+				try_candidate(survey, at,
+					      survey->code->arch->link != NO_REGISTER ||
+						      !code_call_before(survey->code, at));
+		} else {
+			return;
+		}
 	}
 }
 
-static void try_candidate(struct survey *survey, struct code_point at)
+/* Gives how far on the next place to try is. */
+static uint64_t explore_gap(struct survey *survey, uint64_t address, uint64_t step)
 {
+	struct code_point at = {address, unwinder_isa_at(survey->unwinder, address), 0};
 	const struct instruction *first = code_instruction(survey->code, at);
+	/* Only the instruction before it shows where an x86 instruction starts. */
+	uint64_t next = first && step == 1 ? first->size : step;
 	if (first && first->is_padding) {
-		set_mark(survey, at.address, instruction_end(first), MARK_FILLER);
-		return;
-	}
-	CLEANUP(walk_free) struct walk walk = {.survey = survey, .is_candidate = true};
-	if (walk_from(&walk, at) && !walk.contradicted && (walk.returns || walk.has_frame)) {
-		add_entry(survey, at);
+		set_mark(survey, address, instruction_end(first), MARK_FILLER);
+	} else if (step > 1 || address % 16 == 0 || has_mark(survey, address - 1, UINT8_MAX)) {
+		try_candidate(survey, at, true);
 		explore_entries(survey);
-	} else {
-		survey->wasted += walk.steps;
 	}
+	return next;
 }
 
 static void explore_gaps(struct survey *survey)
 {
 	const struct arch *arch = survey->code->arch;
 	uint64_t step = arch->id == ARCH_X86_64 ? 1 : arch->id == ARCH_ARM ? 2 : 4;
-	uint64_t allowance =
-		FUNCTION_BUDGET + WASTE_PER_BYTE * (survey->region.end - survey->region.start);
-	for (uint64_t at = survey->region.start;
-	     at < survey->region.end && survey->wasted < allowance; at += step) {
-		if (has_mark(survey, at, UINT8_MAX))
-			continue;
-		/* Nothing else shows where an x86 instruction starts. */
-		if (step > 1 || at % 16 == 0 || has_mark(survey, at - 1, UINT8_MAX))
-			try_candidate(
-				survey,
-				(struct code_point){at, unwinder_isa_at(survey->unwinder, at), 0});
-	}
+	for (uint64_t at = survey->region.start; at < survey->region.end && may_waste(survey);)
+		at += has_mark(survey, at, UINT8_MAX) ? step : explore_gap(survey, at, step);
 }
 
 static void keep_row(struct survey *survey, const struct visit *visit)
@@ -303,7 +379,8 @@ bool survey_run(struct survey *survey)
 	for (size_t i = 0; i < survey->entries.count && !report_interrupted(reporter); i++) {
 		CLEANUP(walk_free) struct walk walk = {.survey = survey, .keeps_states = true};
 		report_progress(reporter, "Analysing code", i, survey->entries.count);
-		if (walk_from(&walk, survey->entries.items[i]))
+		if (!has_mark(survey, survey->entries.items[i].address, MARK_EXCLUDED) &&
+		    walk_from(&walk, survey->entries.items[i]))
 			VEC_EACH(visit, &walk.visits)
 				keep_row(survey, visit);
 	}

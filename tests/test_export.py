@@ -1,0 +1,49 @@
+"""The unwind rules that dump-syms derives from code, beside the compiler's own tables."""
+import re
+
+import pytest
+
+from rig import cairn, elf, programs
+from rig.minidump import library
+
+
+def rules_by_address(file):
+    """The rules for the frame's address and the return address at each byte of code."""
+    found = {}
+    text = cairn.run("dump-syms", "--debug-file-directory=/nowhere", file).stdout
+    for record in text.split("STACK CFI INIT ")[1:]:
+        start, size, rest = record.split(" ", 2)
+        lines = [line.split(" ", 1) for line in f"{start} {rest}".split("\nSTACK CFI ")]
+        starts = [int(address, 16) for address, _ in lines] + [int(start, 16) + int(size, 16)]
+        rules = {}
+        for (_, changes), low, high in zip(lines, starts, starts[1:]):
+            rules |= re.findall(r"(\S+): (.*?)(?= \S+:|$)", changes.strip())
+            found |= dict.fromkeys(range(low, high), (rules[".cfa"], rules[".ra"]))
+    return found
+
+
+def compare(file, arch, folder):
+    """Return the share of described code that keeps a rule, and the rules that contradict it."""
+    bare = folder / "bare"
+    elf.output(programs.tool(arch, "objcopy"), "--strip-all", "-R.eh_frame*", "-R.ARM.ex*", file, bare)
+    true, derived = rules_by_address(file), rules_by_address(bare)
+    both = [(address, true[address], rule) for address, rule in derived.items() if address in true]
+    # Rules that start from different registers, or find a saved value still in place, may both hold.
+    wrong = [(hex(address), expected, rule) for address, expected, rule in both
+             if expected[0].split()[0] == rule[0].split()[0] and expected[1] != ".undef"
+             and (expected[0] != rule[0] or (expected[1] != rule[1] and expected[1][-1] == rule[1][-1]))]
+    return len(both) / len(true), wrong
+
+
+@pytest.mark.parametrize("flags", ["-O0", "-O2"])
+def test_rules_from_code_agree_with_the_compilers(arch, flags, tmp_path):
+    program = programs.build("oracle_idioms.c", arch, f"-g {flags}")
+    covered, wrong = compare(program, arch, tmp_path)
+    assert covered > 0.85 and not wrong
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("arch", ["x86_64", "aarch64"])
+def test_rules_from_the_code_of_the_c_library(arch, tmp_path):
+    covered, wrong = compare(library(arch, "libc.so.6"), arch, tmp_path)
+    assert covered > 0.9 and not wrong
