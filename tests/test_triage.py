@@ -40,6 +40,7 @@ def test_a_row():
 
 
 def test_causes(arch):
+    assert triage(crash("handled", "2", arch=arch))[0]["cause"] == "null dereference"
     hows = ["null", "assert", "overflow", "jump"]
     rows = triage(*[crash(how, arch=arch) for how in hows])
     assert re.fullmatch(r"abort: .*check_balance: Assertion `balance > 100' failed\.",
@@ -52,8 +53,9 @@ def test_causes(arch):
 
 
 def test_causes_that_need_the_kernels_account():
-    causes = [row["cause"] for row in triage(crash("divide"), crash("constant"), crash("raise"))]
-    assert [cause.split()[0] for cause in causes] == ["integer", "write", "sent"]
+    causes = [row["cause"] for row in triage(crash("divide"), crash("constant"), crash("raise"),
+                                             crash("garbage"))]
+    assert [cause.split()[0] for cause in causes] == ["integer", "write", "sent", "jump"]
 
 
 def test_signatures_survive_depth_rebuilds_and_crash_handlers():

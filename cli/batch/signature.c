@@ -47,8 +47,16 @@ static bool in_runtime(const struct frame_view *frame)
 
 static bool sends_signal(const struct frame_view *frame)
 {
-	static const char *const names[] = {"raise",  "gsignal", "abort",         "kill",
-					    "tgkill", "tkill",   "pthread_kill*", nullptr};
+	static const char *const names[] = {"raise",
+					    "gsignal",
+					    "abort",
+					    "kill",
+					    "tgkill",
+					    "tkill",
+					    "pthread_kill*",
+					    "std::process::abort",
+					    "std::sys*abort_internal",
+					    nullptr};
 	return matches_any(plain_name(frame), names);
 }
 
@@ -64,9 +72,10 @@ static bool reports_failure(const struct frame_view *frame)
 					    "fortify_fail",
 					    "stack_chk_fail*",
 					    "chk_fail",
-					    "cxa_throw",
-					    "cxa_rethrow",
-					    "cxa_call_terminate",
+					    "*cxa_throw*",
+					    "*cxa_rethrow",
+					    "*cxa_call_terminate",
+					    "*cxa_pure_virtual",
 					    "clang_call_terminate",
 					    "gnu_cxx::__verbose_terminate_handler*",
 					    "cxxabiv1::__terminate*",
@@ -74,14 +83,16 @@ static bool reports_failure(const struct frame_view *frame)
 					    "std::__throw_*",
 					    "std::rethrow_exception*",
 					    "std::panic*",
-					    "std::process::abort",
-					    "std::sys*abort_internal",
+					    "std::__glibcxx_assert_fail",
+					    "std::*__libcpp_verbose_abort",
 					    "std::sys*__rust_end_short_backtrace*",
 					    "core::panicking::*",
 					    "panic_abort::*",
 					    "rust_panic*",
 					    "rust_start_panic",
 					    "rust_begin_unwind",
+					    "core::*::unwrap_failed",
+					    "core::*::expect_failed",
 					    nullptr};
 	return matches_any(plain_name(frame), names);
 }
@@ -190,7 +201,7 @@ static bool is_runtime_detail(const struct frame_view *frames, size_t index, siz
 {
 	const struct frame_view *frame = &frames[index], *caller = frame + 1;
 	return in_runtime(frame) &&
-	       ((index && !frame->function) ||
+	       ((!frame->interrupted && !frame->function) ||
 		(index + 1 < count && in_runtime(caller) && caller->kind != FRAME_SIGNAL));
 }
 

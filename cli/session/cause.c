@@ -1,6 +1,6 @@
 #include "cli/session/cause.h"
 
-#include "disasm/decoder.h"
+#include "disasm/successors.h"
 #include "symbols/symtab.h"
 #include "target/signals.h"
 
@@ -9,7 +9,7 @@ enum {
 	STACK_NEARLY_FULL = 8192,
 	FRAME_SIZE_MAX = 64 << 20,
 	PROBE_DISTANCE_MAX = 65536,
-	ABORT_FRAMES = 16,
+	SENDER_FRAMES = 24,
 	ABORT_MESSAGE_MAX = 4096,
 	CODE_ACCESS_REFUSED = 2,  /* SEGV_ACCERR */
 	CODE_NO_SUCH_ADDRESS = 2, /* BUS_ADRERR */
@@ -54,21 +54,43 @@ static bool first_access(const struct instruction *instruction, struct regs regs
 	return false;
 }
 
-/* qemu-user's cores do not give the fault address, but the instruction does. */
-static void infer_address(struct crash *crash)
+static bool lift_at_pc(const struct crash *crash, struct instruction *instruction)
 {
 	struct session *session = crash->session;
-	const struct arch *arch = session->target->arch;
 	uint8_t code[INSTRUCTION_BYTES_MAX];
-	struct instruction instruction;
-	struct code_point at = {.address = crash->regs->value[arch->pc],
+	struct code_point at = {.address = crash->regs->value[session->target->arch->pc],
 				.isa = target_isa(session->target, crash->regs)};
 	struct bytes bytes = {code, space_read(session->space, at.address, code, sizeof(code))};
+	return decoder_lift(unwinder_decoder(session->unwinder), at, bytes, instruction);
+}
+
+/* Where the core does not give the fault address, the instruction may. */
+static void infer_address(struct crash *crash, const struct instruction *instruction)
+{
 	uint64_t *address = &crash->signal.address;
 	crash->signal.has_address =
-		decoder_lift(unwinder_decoder(session->unwinder), at, bytes, &instruction) &&
-		first_access(&instruction, *crash->regs, address) &&
-		!(flags_at(crash, *address &= arch_word_mask(arch)) & MAPPING_READ);
+		first_access(instruction, *crash->regs, address) &&
+		!(flags_at(crash, *address &= arch_word_mask(crash->session->target->arch)) &
+		  MAPPING_READ);
+}
+
+static bool read_word(void *space, uint64_t address, size_t size, uint64_t *value)
+{
+	return space_read_uint(space, address, size, value);
+}
+
+/* x86-64 faults before it jumps, if the target is no possible address. */
+static bool jumps_out_of_range(const struct crash *crash, const struct instruction *instruction)
+{
+	enum {
+		ADDRESS_BITS = 48
+	};
+	struct space *space = crash->session->space;
+	struct code_point next[2];
+	return space->arch->id == ARCH_X86_64 &&
+	       instruction_successors(space->arch, instruction, crash->regs,
+				      (struct memory_reader){read_word, space}, next) == 1 &&
+	       (uint64_t)sign_extend(next->address, ADDRESS_BITS) != next->address;
 }
 
 /* The stack pointer is at or past the low end of a stack, and the fault is just beyond it. */
@@ -95,13 +117,19 @@ static const char *memory_fault_cause(struct crash *crash)
 	struct session *session = crash->session;
 	const struct signal_info *signal = &crash->signal;
 	uint64_t pc = crash->regs->value[session->target->arch->pc];
+	struct instruction instruction;
 	bool in_unknown_file = !flags_at(crash, pc) && space_module_at(session->space, pc);
 	if (pc < NULL_PAGES)
 		return "jump to a bad address (a null function pointer)";
 	if (!space_is_code(session->space, pc) && !in_unknown_file)
 		return "jump to a bad address";
-	if (!signal->raw.size && !signal->has_address)
-		infer_address(crash);
+	/* Without the mappings, no address can be known for a bad one. */
+	if (!signal->has_address && target_layout(session->target)->mappings.count &&
+	    lift_at_pc(crash, &instruction)) {
+		if (jumps_out_of_range(crash, &instruction))
+			return "jump to a bad address";
+		infer_address(crash, &instruction);
+	}
 	if (overflowed_stack(crash))
 		return CAUSE_STACK_OVERFLOW;
 	if (!signal->has_address)
@@ -139,20 +167,55 @@ static const char *abort_message(struct space *space, struct module *module, str
 	return length ? arena_printf(arena, "abort: %.*s", (int)length, message) : nullptr;
 }
 
-static const char *abort_cause(struct crash *crash, struct arena *arena)
+static const char *reason_for_abort(const char *function)
+{
+	static const char *const reasons[][2] = {
+		{"__cxa_throw", "abort: uncaught C++ exception"},
+		{"__cxa_rethrow", "abort: uncaught C++ exception"},
+		{"__cxa_pure_virtual", "abort: call of a pure virtual function"},
+		{"__glibcxx_assert_fail", "abort: failed assertion in the C++ library"},
+		{"core::panicking::", "abort: Rust panic"},
+	};
+	for (size_t i = 0; i < COUNT_OF(reasons); i++)
+		if (strstr(function, reasons[i][0]))
+			return reasons[i][1];
+	return nullptr;
+}
+
+/* Crash handlers raise a signal of their own, but the registers at the fault are on the stack. */
+static const char *handled_fault_cause(const struct crash *crash, const struct frame *interrupted)
+{
+	struct trace *trace = nullptr;
+	struct regs regs;
+	if (!succeeded(session_trace(crash->session, crash->thread, &trace)))
+		return nullptr;
+	stack_regs(trace_stack(trace), interrupted->index, &regs);
+	struct crash first = {.session = crash->session, .thread = crash->thread, .regs = &regs};
+	return memory_fault_cause(&first);
+}
+
+/* For a signal that no fault of the present instruction explains. */
+static const char *sent_signal_cause(const struct crash *crash, struct arena *arena)
 {
 	struct source_frame frame;
-	const char *cause = nullptr;
-	for (size_t level = 0; level < ABORT_FRAMES; level++) {
+	bool aborts = is_signal(crash, "SIGABRT");
+	const char *cause = aborts ? nullptr : "sent by kill() or raise(), not by a fault", *found;
+	for (size_t level = 0; level < SENDER_FRAMES; level++) {
 		if (!succeeded(session_frame(crash->session, crash->thread, level, &frame)) ||
 		    frame.machine->doubt)
 			break;
+		if (frame.machine->index && frame.machine->interrupted) {
+			found = handled_fault_cause(crash, frame.machine);
+			return found || !aborts ? found : cause;
+		}
+		if (!aborts)
+			continue;
 		const char *function = frame.place->function ? frame.place->function : "";
-		if (!level && frame.module &&
-		    (cause = abort_message(crash->session->space, frame.module, arena)))
-			break;
-		if (strstr(function, "__cxa_throw") || strstr(function, "__cxa_rethrow"))
-			return "abort: uncaught C++ exception";
+		found = !level && frame.module
+				? abort_message(crash->session->space, frame.module, arena)
+				: reason_for_abort(function);
+		if (found)
+			return found;
 		if (!strcmp(function, "abort") || !strcmp(function, "__GI_abort"))
 			cause = "abort";
 	}
@@ -165,10 +228,8 @@ const char *session_crash_cause(struct session *session, struct thread *thread, 
 	if (!target_signal(session->target, thread, &crash.signal) ||
 	    !succeeded(target_regs(session->target, thread, &crash.regs)))
 		return nullptr;
-	if (is_signal(&crash, "SIGABRT"))
-		return abort_cause(&crash, arena);
-	if (crash.signal.raw.size && crash.signal.code <= 0)
-		return "sent by kill() or raise(), not by a fault";
+	if (is_signal(&crash, "SIGABRT") || (crash.signal.raw.size && crash.signal.code <= 0))
+		return sent_signal_cause(&crash, arena);
 	if (is_signal(&crash, "SIGSEGV") || is_signal(&crash, "SIGBUS"))
 		return memory_fault_cause(&crash);
 	if (is_signal(&crash, "SIGFPE") && crash.signal.code == CODE_DIVISION)

@@ -83,6 +83,8 @@ int main(int argc, char **argv)
 		overflow(depth);
 	if (!strcmp(how, "jump"))
 		jump((void *)0x12340000);
+	if (!strcmp(how, "garbage"))
+		jump((void *)(size_t)0xdeadbeefdeadbeef);
 	if (!strcmp(how, "divide"))
 		calls = argc / zero;
 	if (!strcmp(how, "constant"))
