@@ -119,8 +119,8 @@ static struct binary *try_paths(struct binary *owner, struct paths *paths,
 
 static struct binary *try_server(struct binary *owner, const struct wanted *wanted)
 {
-	AUTO_FREE char *path =
-		debuginfod_fetch(owner->reporter, SERVED_DEBUG_FILE, wanted->build_id, owner->path);
+	AUTO_FREE char *path = debuginfod_fetch(owner->store, owner->reporter, SERVED_DEBUG_FILE,
+						wanted->build_id, owner->path);
 	return try_file(owner, path, wanted);
 }
 

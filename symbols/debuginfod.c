@@ -41,11 +41,12 @@ static int show_progress(struct debuginfod_client *client, long done, long total
 	return report_interrupted(download->reporter);
 }
 
-char *debuginfod_fetch(const struct reporter *reporter, enum served_file kind, struct bytes id,
-		       const char *name)
+char *debuginfod_fetch(struct store *store, const struct reporter *reporter, enum served_file kind,
+		       struct bytes id, const char *name)
 {
 	const char *servers = getenv("DEBUGINFOD_URLS");
-	if (!servers || !servers[strspn(servers, " ")] || !id.size)
+	if (!servers || !servers[strspn(servers, " ")] || !id.size ||
+	    (store && store_search_paths(store)->no_debuginfod))
 		return nullptr;
 	struct library_calls calls = {
 		.begin = library_symbol("debuginfod_begin"),

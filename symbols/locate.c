@@ -139,8 +139,8 @@ static bool try_binary(struct module_state *module, struct binary *binary)
 static bool try_server(struct search *search, enum served_file kind)
 {
 	struct module_state *module = search->module;
-	AUTO_FREE char *path = debuginfod_fetch(module->space->space.reporter, kind,
-						module->build_id, search->path);
+	AUTO_FREE char *path = debuginfod_fetch(module->space->store, module->space->space.reporter,
+						kind, module->build_id, search->path);
 	if (path)
 		paths_add(&search->paths, "%s", path);
 	return try_paths(search, false);

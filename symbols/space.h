@@ -13,6 +13,7 @@ struct search_paths {
 	char *solib_search_path;    /* colon-separated */
 	char *debug_file_directory; /* colon-separated */
 	bool no_debug_info;
+	bool no_debuginfod; /* whatever DEBUGINFOD_URLS says */
 };
 
 struct store *store_create(const struct reporter *reporter);

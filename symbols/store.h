@@ -52,5 +52,5 @@ enum served_file {
 };
 
 /* Downloads from the servers in DEBUGINFOD_URLS, if any, and gives a path to free; or null. */
-char *debuginfod_fetch(const struct reporter *reporter, enum served_file kind, struct bytes id,
-		       const char *name);
+char *debuginfod_fetch(struct store *store, const struct reporter *reporter, enum served_file kind,
+		       struct bytes id, const char *name);
