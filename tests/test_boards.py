@@ -59,10 +59,7 @@ def large_program(arch, folder):
 
 @pytest.mark.parametrize("arch", ["arm", "aarch64"])
 def test_cairn_on_the_board(arch, tmp_path):
-    build = workspace.BUILD / f"cross-{board.NAMES[arch]}"
-    subprocess.run([workspace.TOP / "scripts/cross-build", board.NAMES[arch], build,
-                    "--enable-werror", "CFLAGS=-O1"], check=True)
-    shutil.copytree(build / "bundle", tmp_path / "bundle")
+    shutil.copytree(board.bundle(arch), tmp_path / "bundle")
     shutil.copy(programs.build("stubbed.c", arch), tmp_path)
     foreign = programs.build("stubbed.c", flags="-g -static")
     shutil.copy(foreign, tmp_path / "foreign")

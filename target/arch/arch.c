@@ -28,6 +28,8 @@ int arch_register_named(const struct arch *arch, const char *name)
 		return arch->link;
 	if (!strcmp(name, "fp"))
 		return arch->id == ARCH_ARM ? ARM_R11 : arch->frame_pointer;
+	if (!strcmp(name, "xpsr") && arch->id == ARCH_ARM)
+		return ARM_CPSR;
 	return NO_REGISTER;
 }
 

@@ -8,6 +8,7 @@
 #define WORD(name, class, n) {name, 4, class, n, {NT_PRSTATUS, (n) * 4}}
 #define R(n) WORD("r" #n, REGISTER_INTEGER, n)
 #define D(n) {"d" #n, 8, REGISTER_FLOAT, 256 + (n), {NT_ARM_VFP, (n) * 8}}
+#define M(name) {name, 4, REGISTER_SYSTEM, NO_REGISTER, {}}
 
 static const struct register_info registers[] = {
 	R(0), R(1), R(2), R(3), R(4), R(5), R(6), R(7), R(8), R(9), R(10), R(11), R(12),
@@ -19,6 +20,8 @@ static const struct register_info registers[] = {
 	D(27), D(28), D(29), D(30), D(31),
 	{"fpscr", 4, REGISTER_FLAGS, NO_REGISTER, {NT_ARM_VFP, 256}},
 	{"tpidruro", 4, REGISTER_SYSTEM, NO_REGISTER, {NT_ARM_TLS, 0}},
+	/* Cortex-M's, which only a stub can give. */
+	M("msp"), M("psp"), M("primask"), M("basepri"), M("faultmask"), M("control"),
 };
 /* clang-format on */
 

@@ -165,7 +165,10 @@ static const struct stub_register *counterpart(const struct description *descrip
 		AUTO_FREE char *wide = alloc_printf("z%s", info->name + 1);
 		found = description_find(description, wide);
 	}
-	return found && found->size >= info->size ? found : nullptr;
+	/* A probe gives Cortex-M's masks only the bits that they have. */
+	bool fits = found &&
+		    (found->size >= info->size || (found->size && info->class == REGISTER_SYSTEM));
+	return fits ? found : nullptr;
 }
 
 static struct error *bind_registers(struct description *description, const struct arch *arch)

@@ -5,11 +5,6 @@
 #include <libiberty/libiberty.h>
 #include <unistd.h>
 
-static uint64_t signal_bit(int number)
-{
-	return number > 0 && number < SIGNAL_COUNT ? UINT64_C(1) << (number - 1) : 0;
-}
-
 static void defer_selection(struct stub *stub, struct thread_id id)
 {
 	link_defer(&stub->link, "Hg%s", stub_name_thread(stub, id).text);
@@ -32,11 +27,11 @@ static void choose_parting_signals(struct stub *stub)
 {
 	const struct thread *thread = stub->target.event_thread;
 	uint64_t signals =
-		~(signal_bit(signal_named("SIGTRAP")) | signal_bit(signal_named("SIGINT")) |
-		  signal_bit(stub->reported_signal));
+		~(signal_mask(signal_named("SIGTRAP")) | signal_mask(signal_named("SIGINT")) |
+		  signal_mask(stub->reported_signal));
 	if (stub_offers(stub, "QProgramSignals"))
 		stub_defer_signals(stub, "QProgramSignals",
-				   signals | (thread ? signal_bit(thread->signal) : 0));
+				   signals | (thread ? signal_mask(thread->signal) : 0));
 }
 
 struct error *stub_detach(struct target *target)

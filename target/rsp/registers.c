@@ -114,15 +114,17 @@ static bool read_entry(struct stub *stub, struct thread *thread, const struct st
 		       void *buffer, size_t size)
 {
 	AUTO_TEXT struct text digits = {};
-	return entry && stub_tolerate(stub, read_digits(stub, thread, entry, &digits)) &&
+	return stub_tolerate(stub, read_digits(stub, thread, entry, &digits)) &&
 	       packet_decode_hex(text_string(&digits), buffer, size) == size;
 }
 
 bool stub_read_register(struct target *target, struct thread *thread, int reg, void *buffer)
 {
 	struct stub *stub = stub_of(target);
-	return read_entry(stub, thread, stub->description.of_arch[reg], buffer,
-			  target->arch->registers[reg].size);
+	const struct stub_register *entry = stub->description.of_arch[reg];
+	size_t size = target->arch->registers[reg].size;
+	memset(buffer, 0, size);
+	return entry && read_entry(stub, thread, entry, buffer, MIN(size, entry->size));
 }
 
 bool stub_read_named_register(struct target *target, struct thread *thread, const char *name,
@@ -214,7 +216,7 @@ struct error *stub_write_register(struct target *target, struct thread *thread, 
 	if (!entry)
 		return error_create(ERROR_UNSUPPORTED, "The stub has no register %s.", info->name);
 	AUTO_TEXT struct text digits = {};
-	text_add_hex(&digits, data, info->size);
+	text_add_hex(&digits, data, MIN(info->size, entry->size));
 	if (entry->size > info->size) { /* the stub's is wider, and keeps its upper part */
 		AUTO_TEXT struct text old = {};
 		TRY(read_digits(stub, thread, entry, &old));

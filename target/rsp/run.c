@@ -89,7 +89,7 @@ static int event_fd(struct target *target)
 static struct error *poll_stop(struct target *target, struct stop *stop)
 {
 	struct stub *stub = stub_of(target);
-	*stop = (struct stop){STOP_NONE};
+	*stop = (struct stop){.kind = STOP_NONE};
 	AUTO_TEXT struct text reply = {};
 	unsigned passes = 0;
 	for (bool answered = false; stub->running;) {
@@ -181,7 +181,7 @@ void stub_defer_signals(struct stub *stub, const char *name, uint64_t signals)
 {
 	AUTO_TEXT struct text list = {};
 	for (int number = 1; number < SIGNAL_COUNT; number++)
-		if (signals >> (number - 1) & 1)
+		if (signals & signal_mask(number))
 			text_printf(&list, "%s%02x", list.length ? ";" : "",
 				    stub_signal_number(stub, number));
 	link_defer(&stub->link, "%s:%s", name, text_string(&list));

@@ -118,8 +118,7 @@ struct thread *stub_passed_signal(struct stub *stub, const struct text *reply, i
 	if (!succeeded(parse_reply(stub, reply, &report)) || report.stop.kind != STOP_SIGNAL)
 		return nullptr;
 	*signal = report.stop.signal;
-	bool passed = *signal > 0 && *signal < SIGNAL_COUNT && *signal != LINUX_SIGTRAP &&
-		      (stub->passed_signals >> (*signal - 1) & 1);
+	bool passed = *signal != LINUX_SIGTRAP && (stub->passed_signals & signal_mask(*signal));
 	return passed ? target_thread_by_tid(&stub->target, report.id.tid) : nullptr;
 }
 

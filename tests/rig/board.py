@@ -17,6 +17,15 @@ def sysroot(arch):
     return subprocess.check_output([SCRIPT, NAMES[arch], "sysroot"], text=True).strip()
 
 
+def bundle(arch):
+    """A folder with cairn, built for the board, and its libraries."""
+    build = workspace.BUILD / f"cross-{NAMES[arch]}"
+    workspace.once(("bundle", arch), lambda _: subprocess.run(
+        [workspace.TOP / "scripts/cross-build", NAMES[arch], build, "--enable-werror", "CFLAGS=-O1"],
+        check=True))
+    return build / "bundle"
+
+
 def command_line(arch, command, share, ports=()):
     return [SCRIPT, NAMES[arch], "run", "--timeout", str(TIMEOUT),
             *(["--share", share] if share else []),
