@@ -4,9 +4,10 @@ import shutil
 
 import pytest
 
-from rig import cairn, firmware, programs, relay, stubs
+from rig import cairn, firmware, openocd, programs, relay, stubs
 
-PROCESS_STACK, FLOATS, PADDING, NESTED, DIVIDE, NULL_CALL = (1 << bit for bit in range(6))
+PROCESS_STACK, FLOATS, PADDING, NESTED, DIVIDE, NULL_CALL, SEMIHOSTING = (
+    1 << bit for bit in range(7))
 EXCEPTION = "(exception)"
 
 
@@ -98,6 +99,15 @@ def test_flash_is_written_and_its_neighbours_are_kept():
     assert "flash blocksize 0x400" in output and "did reset halt\n" in output
 
 
+@pytest.mark.parametrize("erased", [b"\xff", b"\0"])
+def test_ones_at_the_end_of_a_block_are_written_only_where_erasing_gives_zeros(erased):
+    with firmware.Probe(erased) as probe:
+        probe.flash[:] = b"\xff" * probe.FLASH
+        cairn.batch([f"target remote {probe.address}", "load"], firmware.build())
+        assert probe.flash == firmware.flat_image(firmware.build()).ljust(probe.FLASH, b"\xff")
+        assert probe.requests.count(b"vFlashDone") == (1 if erased[0] else 2)
+
+
 def test_flash_takes_hardware_breakpoints_and_no_plain_writes():
     with firmware.Probe() as probe:
         done = cairn.batch([f"target remote {probe.address}", "load", "set var *(int *)0x100 = 1",
@@ -132,3 +142,48 @@ def test_breakpoints_that_a_probe_writes_into_ram_neither_show_nor_undo_a_write(
                               "detach"], firmware.build()).stdout
         assert b"Z0,20000100,2" in probe.requests and probe.ram[0x100:0x102] == b"\x34\x12"
     assert re.search(r"^0x20000100.*:\t0x0000$", output, re.M)
+
+
+def test_watchpoint_on_qemu():
+    with stubs.qemu_system(firmware.MACHINE, firmware.build()) as stub:
+        output = cairn.batch([f"target remote {stub.address}", "watch sink", "continue", "continue"],
+                             firmware.build()).stdout
+    assert re.findall(r"New value = (\d+)", output) == ["1", "2"]
+
+
+def test_semihosted_firmware_may_print_and_nothing_more(tmp_path):
+    flags = ["-semihosting-config", "enable=on,target=gdb"]
+    with stubs.qemu_system(firmware.MACHINE, firmware.build(), flags) as stub:
+        output = cairn.batch([f"target remote {stub.address}", "break *main", "continue",
+                              f"set var scenario = {SEMIHOSTING}", "break halt", "continue"],
+                             firmware.build(), cwd=tmp_path).stdout
+    assert "the board\nno shell\n" in output and "\x1b" not in output and "Breakpoint 2, " in output
+    assert not list(tmp_path.iterdir())
+
+
+@pytest.mark.slow
+def test_openocd_loads_runs_and_explains_a_fault():
+    with openocd.serve(firmware.build("-O2")) as stub:
+        done = cairn.batch(
+            ["set remotetimeout 60", f"target extended-remote {stub.address}", "load",
+             "compare-sections", "break *main", "continue", f"set var scenario = {PROCESS_STACK}",
+             "break work", "continue", "next", "hbreak halt", "continue", "bt", "info fault",
+             "print (char *)$psp - (char *)task_stack < sizeof task_stack", "print/x $xpsr & 0x1ff",
+             "print $primask", "monitor targets"], firmware.build())
+    assert re.findall(r"^#\d.*?(\w+) \(", done.stdout, re.M) == [
+        "halt", "hard_fault", "crash", "work", "task"]
+    assert "(BFAR): 0xf0000010\n$1 = 1\n$2 = 0x3\n$3 = 0\n" in done.stdout
+    assert "halted" in done.stdout and done.stderr.count("does not hold the code") == 1
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("named_first", [True, False])
+def test_openocd_is_given_the_symbols_to_find_tasks_by(named_first):
+    program = firmware.build(name="tasks")
+    with openocd.serve(program, "cpu configure -rtos FreeRTOS") as stub:
+        opening = [f"target remote {stub.address}", f"file {program}"][::-1 if named_first else 1]
+        output = cairn.batch(["set remotetimeout 60", *opening, "break reached", "continue",
+                              "thread apply all bt"]).stdout
+    stacks = {name: re.findall(r"(\w+) \(", frames) for name, frames in
+              re.findall(r'^Thread .*"(\w+)"\):\n((?:#.*\n)+)', output, re.M)}
+    assert stacks == {"sensor": ["yield", "sensor"], "logger": ["reached", "logger"]}

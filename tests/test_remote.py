@@ -1,14 +1,16 @@
 """Real stubs, over every kind of link."""
+import os
 import re
 import select
 import signal
 import subprocess
+import sys
 import termios
 import threading
 
 import pytest
 
-from rig import cairn, programs, relay, stubs
+from rig import cairn, programs, relay, stubs, workspace
 
 CRASH = ["crash", "middle", "main"]
 
@@ -116,18 +118,15 @@ def test_extended_remote_runs_twice_and_sends_only_changed_variables(monkeypatch
 
 @pytest.mark.parametrize("extended", [False, True])
 def test_attached_process_runs_on_without_breakpoints(extended):
-    with subprocess.Popen([sample(), "spin"], stdout=subprocess.PIPE) as process:
-        try:
-            process.stdout.readline()
-            with stubs.gdbserver_multi() if extended else \
-                    stubs.gdbserver_attached(process.pid) as stub:
-                opening = [f"target extended-remote {stub.address}", f"attach {process.pid}"] \
-                    if extended else [f"target remote {stub.address}"]
-                cairn.batch([*opening, "break usleep", "continue", "break exit",
-                             "set var counter = -1"])
-                assert process.wait(60) == 0
-        finally:
-            process.kill()
+    with stubs.Tethered([sample(), "spin"], stdout=subprocess.PIPE) as process:
+        process.stdout.readline()
+        with stubs.gdbserver_multi() if extended else \
+                stubs.gdbserver_attached(process.pid) as stub:
+            opening = [f"target extended-remote {stub.address}", f"attach {process.pid}"] \
+                if extended else [f"target remote {stub.address}"]
+            cairn.batch([*opening, "break usleep", "continue", "break exit",
+                         "set var counter = -1"])
+            assert process.wait(60) == 0
 
 
 @pytest.mark.parametrize("call", ["fork", "vfork"])
@@ -151,7 +150,7 @@ def test_ctrl_c_stops_the_program(arch):
         command = [cairn.CAIRN, "-nx", "-batch", "--sysroot", programs.sysroot(arch), sample(arch),
                    "-ex", f"target remote {stub.address}", "-ex", "continue",
                    "-ex", "set var counter = -1", "-ex", "continue"]
-        with subprocess.Popen(command, stdout=subprocess.PIPE, text=True) as process:
+        with stubs.Tethered(command, stdout=subprocess.PIPE, text=True) as process:
             stub.wait_for_output("spinning")
             process.send_signal(signal.SIGINT)
             output = process.communicate(timeout=60)[0]
@@ -194,18 +193,26 @@ def test_interrupt_that_a_breakpoint_overtook_does_not_reach_the_detached_proces
             overtaken.wait(60)
         return [data]
 
-    with subprocess.Popen([sample(), "spin"], stdout=subprocess.PIPE) as process:
-        try:
-            process.stdout.readline()
-            with stubs.gdbserver_attached(process.pid) as stub, \
-                    relay.Relay(stub.address, None, hold_the_stop) as link, \
-                    subprocess.Popen([cairn.CAIRN, "-nx", "-batch", "-ex",
-                                      f"target remote {link.address}", "-ex", "break usleep", "-ex",
-                                      "continue", "-ex", "set var counter = -1"]) as debugger:
-                assert stopped.wait(60)
-                debugger.send_signal(signal.SIGINT)
-                assert select.select([link.debugger_side], [], [], 60)[0]
-                overtaken.set()
-                assert process.wait(60) == 0
-        finally:
-            process.kill()
+    with stubs.Tethered([sample(), "spin"], stdout=subprocess.PIPE) as process:
+        process.stdout.readline()
+        with stubs.gdbserver_attached(process.pid) as stub, \
+                relay.Relay(stub.address, None, hold_the_stop) as link, \
+                stubs.Tethered([cairn.CAIRN, "-nx", "-batch", "-ex",
+                                f"target remote {link.address}", "-ex", "break usleep", "-ex",
+                                "continue", "-ex", "set var counter = -1"]) as debugger:
+            assert stopped.wait(60)
+            debugger.send_signal(signal.SIGINT)
+            assert select.select([link.debugger_side], [], [], 60)[0]
+            overtaken.set()
+            assert process.wait(60) == 0
+
+
+def test_a_stub_does_not_outlive_a_killed_test():
+    script = (f"from rig import stubs; stub = stubs.qemu_user('arm', '{sample('arm')}', 'spin'); "
+              "print(stub.process.pid, flush=True); input()")
+    with stubs.Tethered([sys.executable, "-c", script], cwd=workspace.TOP / "tests", text=True,
+                        stdin=subprocess.PIPE, stdout=subprocess.PIPE,
+                        env={**os.environ, "TMPDIR": str(workspace.path())}) as test:
+        with open(os.pidfd_open(int(test.stdout.readline()))) as stub:
+            test.kill()
+            assert select.select([stub], [], [], 60)[0]

@@ -145,22 +145,19 @@ def test_ctrl_c_returns_from_a_stalled_link(stall_at, command):
 
     with stubs.qemu_system(firmware.MACHINE, firmware.build()) as stub, \
             relay.Relay(stub.address, stall) as link, \
-            subprocess.Popen([cairn.CAIRN, "-nx", "-q", firmware.build()], stdin=subprocess.PIPE,
-                             stdout=subprocess.PIPE, stderr=subprocess.STDOUT, text=True) as process:
-        try:
-            process.stdin.write(f"set remotetimeout 0\ntarget remote {link.address}\n{command}\n"
-                                "echo back\\n\nset remotetimeout 1\n")
-            process.stdin.close()
-            assert stalled.wait(60)
-            while process.poll() is None:  # the first only asks a running program to stop
-                process.send_signal(signal.SIGINT)
-                try:
-                    process.wait(3)
-                except subprocess.TimeoutExpired:
-                    pass
-            assert "back" in process.stdout.read()
-        finally:
-            process.kill()
+            stubs.Tethered([cairn.CAIRN, "-nx", "-q", firmware.build()], stdin=subprocess.PIPE,
+                           stdout=subprocess.PIPE, stderr=subprocess.STDOUT, text=True) as process:
+        process.stdin.write(f"set remotetimeout 0\ntarget remote {link.address}\n{command}\n"
+                            "echo back\\n\nset remotetimeout 1\n")
+        process.stdin.close()
+        assert stalled.wait(60)
+        while process.poll() is None:  # the first only asks a running program to stop
+            process.send_signal(signal.SIGINT)
+            try:
+                process.wait(3)
+            except subprocess.TimeoutExpired:
+                pass
+        assert "back" in process.stdout.read()
 
 
 @pytest.mark.parametrize("banner, message", [

@@ -1,7 +1,9 @@
 """Debugging with no sysroot: files come from the target by range, and are kept by build ID."""
 import os
 import shutil
+import signal
 import stat
+import subprocess
 
 import pytest
 
@@ -10,6 +12,7 @@ from rig import cairn, programs, relay, stubs
 LIBC = "/lib/x86_64-linux-gnu/libc.so.6"
 # The target is this machine, so a relay gives its libc a name that leads nowhere here.
 BOARDS_LIBC = LIBC.replace("libc.so", "libk.so")
+RENAME_BACK = relay.replacing((b"libk.so".hex().encode(), b"libc.so".hex().encode()))
 
 
 @pytest.fixture
@@ -31,10 +34,9 @@ def sample(arch="x86_64"):
 
 def look(*arguments, renamings=()):
     """Check a thread that is parked in libc; return the bytes asked of files, and stderr."""
-    to_stub = relay.replacing((b"libk.so".hex().encode(), b"libc.so".hex().encode()))
     from_stub = relay.replacing((b"libc.so", b"libk.so"), *renamings)
     with stubs.gdbserver(sample(), "spin") as stub, \
-            relay.Relay(stub.address, to_stub, from_stub) as link:
+            relay.Relay(stub.address, RENAME_BACK, from_stub) as link:
         done = cairn.batch(["set debug-file-directory /nonexistent", f"target remote {link.address}",
                             "catch syscall clock_nanosleep", "continue", "bt"], *arguments)
     assert " in usleep () from " in done.stdout and " in main (" in done.stdout
@@ -57,6 +59,30 @@ def test_damaged_cache_changes_only_the_traffic(cache):
     data = path.read_bytes()
     path.write_bytes(data[:100] + bytes(len(data) - 100))
     assert look()[0] == first
+
+
+@pytest.mark.parametrize("reads_before", [0, 3, 8])
+def test_file_that_ctrl_c_cut_short_is_whole_for_the_next_command(cache, reads_before):
+    reads = []
+
+    def interrupt_a_read(data):
+        reads.extend([data] * (b"pread:" in data and b",800," not in data))
+        if reads[reads_before:] == [data]:
+            debugger.send_signal(signal.SIGINT)
+        return RENAME_BACK(data)
+
+    with stubs.Tethered([sample(), "spin"], stdout=subprocess.PIPE) as process:
+        process.stdout.readline()
+        with stubs.gdbserver_attached(process.pid) as stub, relay.Relay(
+                stub.address, interrupt_a_read, relay.replacing((b"libc.so", b"libk.so"))) as link, \
+                stubs.Tethered([cairn.CAIRN, "-nx", "-q"], stdin=subprocess.PIPE, text=True,
+                               stdout=subprocess.PIPE) as debugger:
+            output = debugger.communicate(
+                f"set debug-file-directory /nonexistent\ntarget remote {link.address}\nbt\n"
+                "catch syscall clock_nanosleep\ncontinue\necho AGAIN\nbt\n", timeout=120)[0]
+    last = output.split("AGAIN")[-1]
+    assert len(reads) > reads_before and " in usleep () from " in last and " in main (" in last
+    assert "UNRELIABLE" not in last
 
 
 def test_paths_from_the_stub_do_not_lead_out_of_the_cache(cache, tmp_path):

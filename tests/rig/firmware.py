@@ -7,13 +7,13 @@ FOLDER = programs.SOURCES / "firmware"
 MACHINE = "mps2-an386"
 
 
-def build(flags="-g -O1"):
+def build(flags="-g -O1", name="faults"):
     def make(folder):
         subprocess.run(["arm-none-eabi-gcc", "-mcpu=cortex-m4", "-mfloat-abi=hard", "-nostdlib",
-                        "-ffreestanding", "-T", "board.ld", "faults.c", "-o", folder / "faults",
+                        "-ffreestanding", "-T", "board.ld", f"{name}.c", "-o", folder / name,
                         *flags.split()], cwd=FOLDER, check=True)
 
-    return workspace.once(("firmware", flags), make) / "faults"
+    return workspace.once(("firmware", flags, name), make) / name
 
 
 def flat_image(program):
@@ -27,13 +27,14 @@ class Probe(relay.Server):
     """A halted Cortex-M behind a stub that behaves as OpenOCD's manual says.
 
     Its map calls all but flash RAM, failed reads give zeros, flash takes only erased bytes,
-    breakpoints in RAM show, and empty output packets keep the link alive.
+    breakpoints in RAM show, and empty output packets and notifications keep the link alive.
     """
 
     FLASH, BLOCK, RAM = 0x10000, 0x400, 0x20000000
     NAMES = [f"r{n}" for n in range(13)] + ["sp", "lr", "pc", "xPSR", "msp", "psp"]
 
-    def __init__(self):
+    def __init__(self, erased=b"\xff"):
+        self.erased = erased
         self.flash = bytearray(b"\x5a" * self.FLASH)
         self.ram = bytearray(0x10000)
         self.registers = dict.fromkeys(self.NAMES, 0) | {"sp": self.RAM + 0xff00, "xPSR": 1 << 24}
@@ -54,6 +55,7 @@ class Probe(relay.Server):
         for request in relay.packets(connection):
             self.requests.append(request)
             keep_alive = relay.frame(b"O") if request.startswith((b"vFlash", b"qRcmd")) else b""
+            keep_alive += b"%oocd_keepalive:00#54" * (request[:1] == b"m")
             connection.sendall(b"+" * acks + keep_alive + relay.frame(self.answer(request)))
             acks &= request != b"QStartNoAckMode"
 
@@ -111,13 +113,14 @@ class Probe(relay.Server):
             start, size = relay.numbers(rest)
             if start % self.BLOCK or size % self.BLOCK:
                 return b"E16"
-            self.flash[start:start + size] = b"\xff" * size
+            self.flash[start:start + size] = self.erased * size
         elif verb == b"vFlashWrite":
             address, _, data = rest.partition(b":")
             self.pending.append((int(address, 16), relay.unescape(data)))
         else:
             for address, data in self.pending:
                 for at, byte in enumerate(data, address):
-                    self.flash[at] &= byte
+                    old = self.flash[at]
+                    self.flash[at] = old & byte if self.erased[0] else old | byte
             self.pending = []
         return b"OK"

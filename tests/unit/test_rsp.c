@@ -59,6 +59,22 @@ static void test_runs_are_expanded_before_escapes(void **state [[maybe_unused]])
 	assert_false(packet_is_output(&payload));
 }
 
+static void test_notifications_are_passed_over(void **state [[maybe_unused]])
+{
+	static const char wire[] = "5% done%oocd_keepalive:00#54%Bad:sum#00+%cut:$OK#9a";
+	for (size_t first = 0; first < sizeof(wire); first++) {
+		AUTO_TEXT struct text tokens = {}, payload = {};
+		struct cursor input = over(&(struct text){(char *)wire, first, 0});
+		for (int part = 0; part < 2; part++) {
+			for (enum token token; (token = packet_next(&input, &payload));)
+				text_add_char(&tokens, (char)token);
+			input.end = (const uint8_t *)wire + strlen(wire);
+		}
+		assert_string_equal(tokens.data, ((char[]){TOKEN_ACK, TOKEN_PACKET, 0}));
+		assert_string_equal(payload.data, "OK");
+	}
+}
+
 static void test_signal_numbers(void **state [[maybe_unused]])
 {
 	for (int number = 0; number < SIGNAL_COUNT; number++)
@@ -187,6 +203,7 @@ int main(void)
 	const struct CMUnitTest tests[] = {
 		cmocka_unit_test(test_any_bytes_survive_and_any_flip_is_noticed),
 		cmocka_unit_test(test_runs_are_expanded_before_escapes),
+		cmocka_unit_test(test_notifications_are_passed_over),
 		cmocka_unit_test(test_signal_numbers),
 		cmocka_unit_test(test_cache_reads_ram_once_and_devices_only_when_asked),
 		cmocka_unit_test(test_prefetch_takes_one_exchange),

@@ -9,7 +9,8 @@ SECTIONS
 {
 	.text : { KEEP(*(.vectors)) *(.text*) *(.rodata*) } > flash
 	.ARM.exidx : { *(.ARM.exidx*) } > flash
-	.data : { *(.data*) } > ram AT > flash
+	.data : { data_start = .; *(.data*) data_end = .; } > ram AT > flash
+	data_image = LOADADDR(.data);
 	.bss : { *(.bss*) } > ram
 	stack_top = ORIGIN(ram) + LENGTH(ram);
 }

@@ -14,6 +14,7 @@ enum {
 	NESTED = 8,
 	DIVIDE = 16,
 	NULL_CALL = 32,
+	SEMIHOSTING = 64,
 };
 
 volatile unsigned scenario;
@@ -90,8 +91,25 @@ __attribute__((naked, noipa)) void start_task(void *stack)
 	__asm__("msr psp, r0\nmovs r0, #2\nmsr control, r0\nisb\nmvn lr, #0\nb task");
 }
 
+__attribute__((naked, noipa)) int ask_host(int operation, const void *argument)
+{
+	__asm__("bkpt 0xab\nbx lr");
+}
+
+KEPT void use_host(void)
+{
+	static const struct {
+		const char *text;
+		unsigned length;
+	} command = {"touch made", 10};
+	ask_host(0x04, "from \033[2Jthe board\n");
+	ask_host(0x04, ask_host(0x12, &command) < 0 ? "no shell\n" : "a shell\n");
+}
+
 KEPT int main(void)
 {
+	if (scenario & SEMIHOSTING)
+		use_host();
 	if (scenario & PROCESS_STACK)
 		start_task(task_stack + 256);
 	return work(5) + 1;
