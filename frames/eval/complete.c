@@ -110,7 +110,8 @@ static void offer_names(struct completion *completion, struct scope *scope, unsi
 		offer_members(completion, viewpoint_class(&viewpoint));
 	VEC_EACH(module, &scope->evaluator->space->modules) {
 		struct binary *binary = module_binary(*module);
-		if (binary && !names_each(binary, kinds, offer_global, completion))
+		if (binary &&
+		    !names_each_starting(binary, completion->word, kinds, offer_global, completion))
 			return;
 		size_t count = 0;
 		const struct symbol *symbols =

@@ -314,7 +314,27 @@ static bool read_value(struct reader *reader, Dwarf_Die die, Dwarf_Attribute att
 	return ok(reader, status);
 }
 
-static struct raw_attributes read_attributes(struct reader *reader, Dwarf_Die die)
+static bool names_or_places(unsigned attribute)
+{
+	switch (attribute) {
+	case DW_AT_name:
+	case DW_AT_abstract_origin:
+	case DW_AT_specification:
+	case DW_AT_signature:
+	case DW_AT_declaration:
+	case DW_AT_enum_class:
+	case DW_AT_low_pc:
+	case DW_AT_high_pc:
+	case DW_AT_ranges:
+	case DW_AT_location:
+	case DW_AT_const_value:
+		return true;
+	default:
+		return false;
+	}
+}
+
+static struct raw_attributes read_attributes(struct reader *reader, Dwarf_Die die, bool all)
 {
 	Dwarf_Attribute *list;
 	Dwarf_Signed count;
@@ -324,6 +344,7 @@ static struct raw_attributes read_attributes(struct reader *reader, Dwarf_Die di
 	for (Dwarf_Signed i = 0; i < count; i++) {
 		struct raw_attribute raw = {};
 		if (ok(reader, dwarf_whatattr(list[i], &raw.name, &reader->error)) &&
+		    (all || names_or_places(raw.name)) &&
 		    ok(reader, dwarf_whatform(list[i], &raw.form, &reader->error)) &&
 		    read_value(reader, die, list[i], &raw))
 			VEC_PUSH(&reader->attributes, raw);
@@ -335,7 +356,7 @@ static struct raw_attributes read_attributes(struct reader *reader, Dwarf_Die di
 
 struct raw_attributes reader_attributes(struct reader *reader)
 {
-	return read_attributes(reader, reader->visited);
+	return read_attributes(reader, reader->visited, false);
 }
 
 static bool describe(struct reader *reader, Dwarf_Die die, struct raw_entry *entry)
@@ -369,7 +390,7 @@ bool reader_entry(struct reader *reader, uint32_t offset, struct raw_entry *entr
 	if (!die)
 		return false;
 	bool described = describe(reader, die, entry);
-	*attributes = read_attributes(reader, die);
+	*attributes = read_attributes(reader, die, true);
 	dwarf_dealloc_die(die);
 	return described;
 }

@@ -48,7 +48,7 @@ bool reader_entry(struct reader *reader, uint32_t offset, struct raw_entry *entr
 typedef bool entry_visitor(void *context, const struct raw_entry *entry, struct reader *reader);
 /* Visits what lies under the entry at `offset`, in order of offset. */
 void reader_walk(struct reader *reader, uint32_t offset, entry_visitor *visit, void *context);
-/* Those of the entry that is being visited. */
+/* Those of the entry being visited that say what it is called and where it lies; no others. */
 struct raw_attributes reader_attributes(struct reader *reader);
 
 /* Null if absent. */

@@ -48,7 +48,7 @@ struct listing {
 struct search {
 	struct query query;
 	struct arena arena;
-	struct name_probe probe;
+	struct name_probe probe, scope;
 	struct hit *hits;
 	struct offset_set followed; /* the hits that this round seeks references to */
 	struct offset_set unfollowed;
@@ -170,13 +170,20 @@ static void search_unit(struct search *search, struct unit *unit)
 	}
 }
 
+static bool is_worth_searching(struct search *search, struct unit *unit)
+{
+	bool knows_scopes = !unit_traits(unit)->borrows_scopes;
+	if (knows_scopes && search->scope.length && !unit_mentions(unit, &search->scope))
+		return false;
+	/* A prefix may end in the name of a scope, too. */
+	return !search->probe.length || (search->listing && !knows_scopes) ||
+	       unit_mentions(unit, &search->probe);
+}
+
 static bool search_if_mentioned(void *context, struct unit *unit)
 {
 	struct search *search = context;
-	/* The members of a type that lies in a type unit are defined under a stub without a name.
-	 */
-	if ((search->listing && unit_traits(unit)->has_type_stubs) ||
-	    unit_mentions(unit, &search->probe))
+	if (is_worth_searching(search, unit))
 		search_unit(search, unit);
 	return !is_over(search);
 }
@@ -277,11 +284,27 @@ static void collect(struct search *search, die_list *dies)
 	}
 }
 
+/* For the scope that a name's last component lies in; of no length if it names none. */
+static struct name_probe probe_for_scope(const char *name)
+{
+	struct name_probe probe = {};
+	for (const char *last = name_last_component(name); name < last;) {
+		size_t length = is_name_character(*name) ? name_stem_length(name) : 0;
+		if (length)
+			probe = (struct name_probe){name, length, ENDS_WORD, {}};
+		if (strncmp(name + length, "::", 2) != 0)
+			break;
+		name += length + 2;
+	}
+	return probe;
+}
+
 static void free_search(struct search *search)
 {
 	HASH_CLEAR(hh, search->hits);
 	arena_free(&search->arena);
 	name_probe_free(&search->probe);
+	name_probe_free(&search->scope);
 	offset_set_free(&search->followed);
 	offset_set_free(&search->unfollowed);
 	VEC_FREE(&search->imported);
@@ -298,6 +321,7 @@ static bool work_out(struct dwarf *dwarf, struct query query, die_list *dies)
 			  length,
 			  query.match == MATCH_SUFFIX || last[length] ? ENDS_WORD : ENDS_STRING,
 			  {}},
+		.scope = probe_for_scope(query.name),
 	};
 	bool finished = !length || run_search(dwarf, &search);
 	if (finished)
@@ -463,30 +487,22 @@ static bool list_unit(void *context, struct unit *unit)
 	return true;
 }
 
-/* For the prefix's last word that is long enough to be rare; of no length if there is none. */
-static struct name_probe probe_for_prefix(const char *prefix)
-{
-	struct name_probe probe = {};
-	for (size_t length; is_name_character(*prefix); prefix += length + 2) {
-		length = name_stem_length(prefix);
-		if (length >= MIN_STEM)
-			probe = (struct name_probe){prefix, length, ENDS_ANYWHERE, {}};
-		if (strncmp(prefix + length, "::", 2) != 0)
-			break;
-	}
-	return probe;
-}
-
 bool names_each_starting(struct binary *binary, const char *prefix, unsigned kinds,
 			 name_visitor *visit, void *context)
 {
 	struct listing listing = {prefix, kinds & ~NAME_INLINED, visit, context, {}, false};
-	struct search search = {.query = {prefix, listing.kinds},
-				.probe = probe_for_prefix(prefix),
-				.listing = &listing};
-	bool finished = !binary || (search.probe.length ? run_search(dwarf_of(binary), &search)
-							: dwarf_each_unit(dwarf_of(binary),
-									  list_unit, &listing));
+	const char *last = name_last_component(prefix);
+	size_t length = is_name_character(*last) ? name_stem_length(last) : 0;
+	struct search search = {
+		.query = {prefix, listing.kinds},
+		.probe = {last, length >= MIN_STEM ? length : 0, ENDS_ANYWHERE, {}},
+		.scope = probe_for_scope(prefix),
+		.listing = &listing,
+	};
+	bool finished =
+		!binary || (search.probe.length || search.scope.length
+				    ? run_search(dwarf_of(binary), &search)
+				    : dwarf_each_unit(dwarf_of(binary), list_unit, &listing));
 	free_search(&search);
 	text_free(&listing.name);
 	return finished && !listing.stopped;

@@ -139,13 +139,15 @@ struct bytes unit_bytes(struct unit *unit)
 	return lazy_read(file_section(unit->file, unit->section), unit->offset, unit->size);
 }
 
-static void note_attribute(struct unit_traits *traits, uint64_t name, uint64_t form)
+static void note_attribute(struct unit_traits *traits, uint64_t tag, uint64_t name, uint64_t form)
 {
+	bool leads_out = form == DW_FORM_ref_addr || form == DW_FORM_GNU_ref_alt ||
+			 form == DW_FORM_ref_sup4 || form == DW_FORM_ref_sup8;
+	if (name == DW_AT_signature || (name == DW_AT_specification && leads_out &&
+					tag != DW_TAG_subprogram && tag != DW_TAG_variable))
+		traits->borrows_scopes = true;
 	if (name == DW_AT_abstract_origin || name == DW_AT_specification)
-		traits->borrows |= form == DW_FORM_ref_addr || form == DW_FORM_GNU_ref_alt ||
-				   form == DW_FORM_ref_sup4 || form == DW_FORM_ref_sup8;
-	else if (name == DW_AT_signature)
-		traits->has_type_stubs = true;
+		traits->borrows |= leads_out;
 	else if (name == DW_AT_location)
 		traits->has_location_lists |=
 			form == DW_FORM_sec_offset || form == DW_FORM_loclistx;
@@ -160,7 +162,7 @@ static void note_attribute(struct unit_traits *traits, uint64_t name, uint64_t f
 static bool scan_abbreviations(struct cursor cursor, struct unit_traits *traits)
 {
 	while (cursor_uleb(&cursor)) {
-		cursor_uleb(&cursor);
+		uint64_t tag = cursor_uleb(&cursor);
 		cursor_u8(&cursor);
 		uint64_t name, form;
 		do {
@@ -168,7 +170,7 @@ static bool scan_abbreviations(struct cursor cursor, struct unit_traits *traits)
 			form = cursor_uleb(&cursor);
 			if (form == DW_FORM_implicit_const)
 				cursor_sleb(&cursor);
-			note_attribute(traits, name, form);
+			note_attribute(traits, tag, name, form);
 		} while (name || form);
 	}
 	return !cursor.failed;

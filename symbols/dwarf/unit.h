@@ -91,8 +91,8 @@ struct named_section {
 /* What a unit's abbreviations reveal before any of its entries is read. */
 struct unit_traits {
 	bool scanned, sound;
-	bool borrows; /* has abstract origins or specifications in other units */
-	bool has_type_stubs;
+	bool borrows;        /* has abstract origins or specifications in other units */
+	bool borrows_scopes; /* has types that take their names from other units */
 	bool indexes_strings;
 	bool has_location_lists;
 	bool names_split; /* is a skeleton */
