@@ -25,6 +25,11 @@ enum binary_slot {
 	SLOT_COUNT,
 };
 
+/* Differs between any two files, and any two versions of one. */
+struct file_stamp {
+	uint64_t device, inode, size, modified, changed;
+};
+
 struct binary {
 	const char *path; /* on this machine */
 	const struct arch *arch;
@@ -41,8 +46,9 @@ struct binary {
 	bool remote;      /* its bytes are fetched from the target, so ask for few */
 	bool has_file;    /* else `path` is only a name */
 	bool from_memory; /* rebuilt from a loaded image, whose writable parts are relocated... */
-	uint64_t image_bias; /* ...by this much */
-	struct store *store; /* says where its debug files are; may be null */
+	uint64_t image_bias;     /* ...by this much */
+	struct file_stamp stamp; /* as it was opened; zeroed unless by binary_open */
+	struct store *store;     /* says where its debug files are; may be null */
 	struct {
 		void *data;
 		void (*destroy)(void *data);

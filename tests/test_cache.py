@@ -93,11 +93,25 @@ def test_the_least_recently_used_files_are_evicted(tmp_path, expected):
     assert stat.S_IMODE((tmp_path / "cairn").stat().st_mode) == 0o700
 
 
+def build_large(folder):
+    """With enough DWARF to be cached."""
+    members = "".join(f"int member{number};" for number in range(8000))
+    (folder / "a.c").write_text(f"struct {{ {members} }} big;\nint main(void) {{ return 0; }}\n")
+    subprocess.run(["gcc", "-g", "a.c", "-o", "full"], cwd=folder, check=True)
+    return (folder / "full").read_bytes()
+
+
+def test_a_program_that_is_replaced_during_a_session(tmp_path):
+    (tmp_path / "next").write_bytes(build_large(tmp_path).replace(b"main\0", b"mein\0"))
+    answers = [cairn.batch([*first, "info line main"], tmp_path / "full", status=None, cwd=tmp_path,
+                           env={**os.environ, "XDG_CACHE_HOME": str(tmp_path)}).stdout
+               for first in (["shell mv next full"], [])]
+    assert "<main>" in answers[0] and "main" not in answers[1]
+
+
 def test_files_that_share_a_build_id_never_mix(tmp_path):
     """Even at one path, with one size and one time of modification."""
-    members = "".join(f"int member{number};" for number in range(8000))
-    (tmp_path / "a.c").write_text(f"struct {{ {members} }} big;\nint main(void) {{ return 0; }}\n")
-    subprocess.run(["gcc", "-g", "a.c", "-o", "full"], cwd=tmp_path, check=True)
+    full = build_large(tmp_path)
     subprocess.run(["strip", "full", "-o", "stripped"], cwd=tmp_path, check=True)
     program = tmp_path / "program"
 
@@ -107,7 +121,6 @@ def test_files_that_share_a_build_id_never_mix(tmp_path):
         return cairn.batch(["info line main"], program, status=None,
                            env={**os.environ, "XDG_CACHE_HOME": str(tmp_path)}).stdout
 
-    full = (tmp_path / "full").read_bytes()
     assert "<main>" in look(full) and files(tmp_path)
     assert "main" not in look(full.replace(b"main\0", b"mein\0"))
     assert "main" not in look((tmp_path / "stripped").read_bytes())

@@ -3,7 +3,6 @@
 
 #include <inttypes.h>
 #include <stdio.h>
-#include <sys/stat.h>
 
 #include <zlib.h>
 
@@ -18,20 +17,16 @@
 #endif
 
 /* Raise the number whenever a record's layout or meaning changes. */
-#define FORMAT "cairn " PACKAGE_VERSION " records 2"
+#define FORMAT "cairn " PACKAGE_VERSION " records 3"
 
 enum {
 	MAX_RECORDS = 1 << 16,
 };
 
-struct file_identity {
-	uint64_t device, inode, size, modified, changed;
-};
-
 struct identity {
 	char format[48], topic[32];
 	uint64_t word_size;
-	struct file_identity files[2];
+	struct file_stamp files[2];
 	uint8_t build_id[32];
 };
 
@@ -77,22 +72,6 @@ static uint32_t record_sum(const struct records *records, uint64_t key, struct b
 			  value.size);
 }
 
-static uint64_t nanoseconds(struct timespec time)
-{
-	return (uint64_t)time.tv_sec * 1000000000 + time.tv_nsec;
-}
-
-static bool identify(const struct binary *binary, struct file_identity *identity)
-{
-	struct stat status;
-	if (stat(binary->path, &status) != 0)
-		return false;
-	*identity =
-		(struct file_identity){status.st_dev, status.st_ino, status.st_size,
-				       nanoseconds(status.st_mtim), nanoseconds(status.st_ctim)};
-	return true;
-}
-
 static void load(struct records *records)
 {
 	records->file = cache_map(records->name);
@@ -108,9 +87,11 @@ static void load(struct records *records)
 struct records *records_open(const struct binary *binary, const struct binary *other,
 			     const char *topic)
 {
-	struct identity identity = {.format = FORMAT, .word_size = sizeof(void *)};
-	if (!identify(binary, &identity.files[0]) || !identify(other, &identity.files[1]))
+	if (!binary->stamp.size || !other->stamp.size)
 		return nullptr;
+	struct identity identity = {.format = FORMAT,
+				    .word_size = sizeof(void *),
+				    .files = {binary->stamp, other->stamp}};
 	snprintf(identity.topic, sizeof(identity.topic), "%s", topic);
 	if (binary->build_id.size)
 		memcpy(identity.build_id, binary->build_id.data,
