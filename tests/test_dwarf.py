@@ -2,6 +2,7 @@
 import os
 import random
 import re
+import struct
 import subprocess
 
 import pytest
@@ -191,3 +192,49 @@ def test_a_missing_dwz_file_is_named_and_lines_survive():
     assert [rows[0][3] for rows in dwarf.ask(program, [f"break {spec}"],
                                              warnings="Could not find common, .*\n")] == \
         [spec.split(":")[1]]
+
+
+def with_sections(folder, **sections):
+    for name, contents in sections.items():
+        (folder / name).write_bytes(contents)
+    subprocess.run(["objcopy", *(f"--update-section=.debug_{name}={name}" for name in sections),
+                    dwarf.build(GCC), "program"], cwd=folder, check=True)
+    return folder / "program"
+
+
+def unit(entries, abbreviations=0):
+    return struct.pack("<IHIB", 7 + len(entries), 4, abbreviations, 8) + entries
+
+
+HUGE = b"\xff" * 9 + b"\x01"
+ROOT = b"\x01\x11\x01\0\0"
+# The abbreviation of the children of a root, and the children.
+HOSTILE = {
+    "nested without end": (b"\x39\x01\0\0", b"\x02" * 20_000),
+    "indirect without end": (b"\x34\0\x03\x16\0\0", b"\x02" + b"\x16" * 1_000_000),
+    "a block that wraps around": (b"\x34\0\x02\x09\0\0", b"\x02\xf5" + HUGE[1:]),
+    "an expression that wraps around": (b"\x34\0\x02\x18\0\0", b"\x02\xf5" + HUGE[1:]),
+    "a long block": (b"\x34\0\x02\x04\0\0", b"\x02\xff\xff\xff\x7f"),
+    "its own sibling": (b"\x39\x01\x01\x13\0\0", b"\x02\x0c\0\0\0" * 9),
+    "a distant sibling": (b"\x39\x01\x01\x15\0\0", (b"\x02" + HUGE) * 9),
+    "its own origin": (b"\x34\0\x47\x13\0\0", b"\x02\x0c\0\0\0"),
+    "a string without end": (b"\x34\0\x03\x08\0\0", b"\x02" + b"x" * 99),
+    "an indirect constant": (b"\x34\0\x1c\x16\0\0", b"\x02\x21" * 9),
+}
+
+
+@pytest.mark.parametrize("kind", HOSTILE)
+def test_hostile_entries_define_nothing(tmp_path, kind):
+    abbreviation, children = HOSTILE[kind]
+    program = with_sections(tmp_path, info=unit(b"\x01" + children),
+                            abbrev=ROOT + b"\x02" + abbreviation + b"\0")
+    names, (location,) = dwarf.ask(program, ["names", "break main"])
+    assert not names and location[1] == "main"
+
+
+def test_units_whose_abbreviations_overlap(tmp_path):
+    """Reading each one's table to its end would take many minutes."""
+    count = 50_000
+    program = with_sections(tmp_path, abbrev=ROOT * 10 * count + b"\0", info=b"".join(
+        unit(b"\x01\0", len(ROOT) * number) for number in range(count)))
+    assert dwarf.ask(program, ["find main"]) == [[]]

@@ -130,6 +130,7 @@ static void destroy_dwarf(void *data)
 	VEC_FREE(&dwarf->unit_list);
 	map_free(&dwarf->units);
 	map_free(&dwarf->dies);
+	map_free(&dwarf->traits);
 	for (size_t kind = 0; kind < FACT_KIND_COUNT; kind++)
 		map_free(&dwarf->facts[kind]);
 	map_free(&dwarf->places);

@@ -13,6 +13,7 @@
 enum {
 	COMPRESS_ZSTD = 2,
 	CHUNK = 32 << 10,
+	OVERRUN = 64,     /* libdwarf reads some damaged values before it checks their bounds */
 	MAX_RATIO = 2048, /* deflate cannot pass 1,032 */
 	MIN_CHECKPOINT_SPACING = (512 << 10) / CHUNK,
 	MAX_CHECKPOINTS = 256,
@@ -30,6 +31,7 @@ struct lazy_section {
 	const struct section *header;
 	uint8_t *data;
 	uint64_t size;
+	uint8_t *padded; /* a copy of a section that lies at the very end of its file */
 
 	/* The rest is for compressed sections, and counts in chunks. */
 	struct bytes compressed;
@@ -48,10 +50,10 @@ static size_t chunk_count(const struct lazy_section *section)
 	return (section->size + CHUNK - 1) / CHUNK;
 }
 
-/* With a chunk to absorb a library's reads just past the end, and so that Linux aligns it. */
+/* In whole huge pages, so that Linux aligns it. */
 static size_t reserved_size(const struct lazy_section *section)
 {
-	return (section->size + CHUNK + HUGE_PAGE - 1) / HUGE_PAGE * HUGE_PAGE;
+	return (section->size + OVERRUN + HUGE_PAGE - 1) / HUGE_PAGE * HUGE_PAGE;
 }
 
 /* Reads an ELF compression header, or GNU's older one. */
@@ -109,6 +111,9 @@ struct lazy_section *lazy_open(struct binary *elf, const char *name)
 	if (!gnu_style && !(header->flags & SHF_COMPRESSED)) {
 		section->data = (uint8_t *)stored.data;
 		section->size = stored.size;
+		if (elf->size - header->offset - stored.size < OVERRUN)
+			section->data = section->padded = memcpy(
+				alloc_zeroed(stored.size + OVERRUN, 1), stored.data, stored.size);
 		return section;
 	}
 	const char *problem = prepare_to_inflate(section, stored);
@@ -121,7 +126,10 @@ struct lazy_section *lazy_open(struct binary *elf, const char *name)
 
 void lazy_close(struct lazy_section *section)
 {
-	if (section && section->filled) {
+	if (!section)
+		return;
+	free(section->padded);
+	if (section->filled) {
 		records_close(section->checkpoints);
 		inflater_destroy(section->inflater);
 		munmap(section->data, reserved_size(section));

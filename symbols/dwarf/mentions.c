@@ -95,8 +95,11 @@ static bool ends_fittingly(const struct name_probe *probe, const uint8_t *at, co
 	if (probe->ending == ENDS_ANYWHERE)
 		while (at + 1 < end && is_name_character((char)*at))
 			at++;
-	return !*at ||
-	       (probe->ending != ENDS_STRING && *at >= ' ' && !is_name_character((char)*at));
+	if (!*at || probe->ending == ENDS_STRING)
+		return !*at;
+	/* These follow a name only where it is part of another, which is most places. */
+	return *at >= ' ' && !is_name_character((char)*at) &&
+	       (!strchr(":*&>,)", *at) || strncmp(probe->stem, "operator", probe->length) == 0);
 }
 
 /* The next place at or after `from` where a fitting string might start; `bytes.size` if none. */

@@ -6,6 +6,7 @@
 enum {
 	MAX_HEADER_SIZE = 48,
 	MAX_UNIT_SIZE = INT32_MAX,
+	MAX_TABLE_OVERLAP = 16, /* tables that start inside one another would take quadratic time */
 };
 
 uint64_t read_initial_length(struct cursor *cursor, uint8_t *offset_size)
@@ -158,35 +159,52 @@ static void note_attribute(struct unit_traits *traits, uint64_t tag, uint64_t na
 					   (form >= DW_FORM_strx1 && form <= DW_FORM_strx4);
 }
 
-/* False if the table does not end within the cursor. */
-static bool scan_abbreviations(struct cursor cursor, struct unit_traits *traits)
+static void scan_abbreviations(struct cursor *cursor, struct unit_traits *traits)
 {
-	while (cursor_uleb(&cursor)) {
-		uint64_t tag = cursor_uleb(&cursor);
-		cursor_u8(&cursor);
-		uint64_t name, form;
+	while (cursor_uleb(cursor)) {
+		uint64_t tag = cursor_uleb(cursor), name, form;
+		cursor_u8(cursor);
 		do {
-			name = cursor_uleb(&cursor);
-			form = cursor_uleb(&cursor);
+			name = cursor_uleb(cursor);
+			form = cursor_uleb(cursor);
 			if (form == DW_FORM_implicit_const)
-				cursor_sleb(&cursor);
+				cursor_sleb(cursor);
 			note_attribute(traits, tag, name, form);
 		} while (name || form);
 	}
-	return !cursor.failed;
+	traits->sound = !cursor->failed;
 }
 
 /* A table does not state its size, so this is also what inflates all of it. */
+static void scan_table(struct dwarf_file *file, uint64_t offset, struct unit_traits *traits)
+{
+	struct lazy_section *section = file_section(file, SECTION_ABBREV);
+	for (uint64_t size = 16 << 10; !traits->sound; size *= 4) {
+		if (file->abbreviations_scanned / MAX_TABLE_OVERLAP > lazy_size(section))
+			return;
+		struct bytes table = lazy_read(section, offset, size);
+		struct cursor cursor = cursor_over(table);
+		scan_abbreviations(&cursor, traits);
+		file->abbreviations_scanned += cursor_offset(&cursor);
+		if (table.size < size)
+			return;
+	}
+}
+
 const struct unit_traits *unit_traits(struct unit *unit)
 {
-	struct lazy_section *section = file_section(unit->file, SECTION_ABBREV);
+	if (unit->traits)
+		return unit->traits;
+	struct map *known = &unit->file->dwarf->traits;
 	uint64_t offset = unit->contribution[SECTION_ABBREV] + unit->abbrev_offset;
-	for (uint64_t size = 16 << 10; !unit->traits.scanned; size *= 4) {
-		struct bytes table = lazy_read(section, offset, size);
-		unit->traits.sound = scan_abbreviations(cursor_over(table), &unit->traits);
-		unit->traits.scanned = unit->traits.sound || table.size < size;
+	offset = MIN(offset, lazy_size(file_section(unit->file, SECTION_ABBREV)));
+	uint64_t key = entry_key(unit->file, SECTION_INFO, offset);
+	struct unit_traits *traits = map_find(known, key);
+	if (!traits) {
+		traits = map_add(known, key, sizeof(*traits));
+		scan_table(unit->file, offset, traits);
 	}
-	return &unit->traits;
+	return unit->traits = traits;
 }
 
 struct reader *unit_take_reader(struct unit *unit)

@@ -45,6 +45,7 @@ struct dwarf_file {
 	} units[SECTION_TYPES + 1];
 	VEC(struct signature) signatures;
 	bool signatures_listed;
+	uint64_t abbreviations_scanned; /* in bytes */
 };
 
 struct signature {
@@ -67,6 +68,7 @@ struct dwarf {
 	size_t cached_starts;
 	struct address_range code;
 	struct map units, dies; /* by entry_key */
+	struct map traits;      /* by the entry_key of a table of abbreviations */
 	VEC(struct unit *) unit_list;
 	struct unit *readers[OPEN_READERS]; /* the last units to have opened one */
 	unsigned next_reader;
@@ -90,7 +92,7 @@ struct named_section {
 
 /* What a unit's abbreviations reveal before any of its entries is read. */
 struct unit_traits {
-	bool scanned, sound;
+	bool sound;
 	bool borrows;        /* has abstract origins or specifications in other units */
 	bool borrows_scopes; /* has types that take their names from other units */
 	bool indexes_strings;
@@ -109,7 +111,7 @@ struct unit {
 	uint64_t signature; /* of its type; or the ID that ties a skeleton to its split unit */
 	uint32_t type_offset;
 	uint64_t contribution[SECTION_COUNT]; /* where its parts start in a package */
-	struct unit_traits traits;
+	const struct unit_traits *traits;
 	struct reader *reader;
 
 	/* From its root, by unit_prepare. */
