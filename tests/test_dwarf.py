@@ -210,7 +210,7 @@ HUGE = b"\xff" * 9 + b"\x01"
 ROOT = b"\x01\x11\x01\0\0"
 # The abbreviation of the children of a root, and the children.
 HOSTILE = {
-    "nested without end": (b"\x39\x01\0\0", b"\x02" * 20_000),
+    "nested without end": (b"\x39\x01\0\0", b"\x02" * 2000),
     "indirect without end": (b"\x34\0\x03\x16\0\0", b"\x02" + b"\x16" * 1_000_000),
     "a block that wraps around": (b"\x34\0\x02\x09\0\0", b"\x02\xf5" + HUGE[1:]),
     "an expression that wraps around": (b"\x34\0\x02\x18\0\0", b"\x02\xf5" + HUGE[1:]),

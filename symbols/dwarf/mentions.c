@@ -4,6 +4,7 @@
 
 enum {
 	FILTER_BITS = 18,
+	MAX_IDENTIFIER = 100,
 	FEW_VALUES = 8, /* for which a search for each is quicker than one for all */
 };
 
@@ -118,6 +119,25 @@ static size_t find_stem(const struct name_probe *probe, struct bytes bytes, size
 	return bytes.size;
 }
 
+/*
+ * Whether an identifier could start at `at`, where any string's tail may. One that is the tail of a
+ * mangled name lies within a last component, which is preceded by its length.
+ */
+static bool may_start_identifier(struct bytes strings, size_t at)
+{
+	const char *tail = (const char *)strings.data + at;
+	const char *before = memrchr(strings.data, 0, at);
+	const char *start = before ? before + 1 : (const char *)strings.data;
+	if (tail - start < 2 || strncmp(start, "_Z", 2) != 0)
+		return true;
+	size_t length = strnlen(tail, MIN(strings.size - at, MAX_IDENTIFIER));
+	for (; tail - start > 2 && length < MAX_IDENTIFIER; tail--, length++)
+		if (tail[-1] == '0' + (char)(length % 10) &&
+		    (length < 10 || tail[-2] == '0' + (char)(length / 10)))
+			return true;
+	return false;
+}
+
 /* Linkers store one string as the tail of another, so any occurrence may be where one starts. */
 static struct offset_set *string_offsets(struct name_probe *probe, struct dwarf_file *file)
 {
@@ -128,7 +148,10 @@ static struct offset_set *string_offsets(struct name_probe *probe, struct dwarf_
 		strings->searched = true;
 		struct bytes all = lazy_read(file_section(file, SECTION_STR), 0, UINT64_MAX);
 		for (size_t at = 0; (at = find_stem(probe, all, at)) < all.size; at++)
-			offset_set_add(&strings->offsets, at);
+			/* A short prefix is in so many mangled names that every unit would match.
+			 */
+			if (probe->ending != ENDS_ANYWHERE || may_start_identifier(all, at))
+				offset_set_add(&strings->offsets, at);
 	}
 	return &strings->offsets;
 }
