@@ -494,7 +494,7 @@ bool names_each_starting(struct binary *binary, const char *prefix, unsigned kin
 	const char *last = name_last_component(prefix);
 	size_t length = is_name_character(*last) ? name_stem_length(last) : 0;
 	struct search search = {
-		.query = {prefix, listing.kinds},
+		.query = {.name = prefix, .kinds = listing.kinds},
 		.probe = {last, length >= MIN_STEM ? length : 0, ENDS_ANYWHERE, {}},
 		.scope = probe_for_scope(prefix),
 		.listing = &listing,
