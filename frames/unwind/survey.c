@@ -23,8 +23,10 @@ enum {
 enum mark {
 	MARK_CODE = 1,
 	MARK_ENTRY = 2,
-	MARK_FILLER = 4,
-	MARK_EXCLUDED = 8,
+	MARK_PADDING = 4,
+	MARK_LITERAL = 8,
+	MARK_EXCLUDED = 16,
+	MARK_FILLER = MARK_PADDING | MARK_LITERAL,
 };
 
 struct surveyed {
@@ -170,7 +172,8 @@ static enum verdict note_instruction(void *context, const struct instruction *in
 		if (walk->contradicted)
 			return FLOW_STOP;
 	}
-	if (above_entry || exclude_trampoline(walk->survey, instruction))
+	if (above_entry || has_mark(walk->survey, instruction->address, MARK_LITERAL) ||
+	    exclude_trampoline(walk->survey, instruction))
 		return FLOW_END_PATH;
 	/* Past a tail call, what this function once saved would seem to be saved still. */
 	if (instruction->control == CONTROL_JUMP && at_entry_depth && state->slot_count &&
@@ -272,7 +275,7 @@ static void claim(struct survey *survey, struct walk *walk)
 			const struct effect *effect = &instruction->effects[i];
 			if (loads_literal(effect))
 				set_mark(survey, effect->offset, effect->offset + effect->size,
-					 MARK_FILLER);
+					 MARK_LITERAL);
 		}
 	}
 }
@@ -304,7 +307,8 @@ static void explore_entries(struct survey *survey)
 		} else if (survey->suspects.count && may_waste(survey)) {
 			struct code_point at = survey->suspects.items[--survey->suspects.count];
 			/* On x86, what looks like saving may be the passing of arguments. */
-			if (is_open(survey, at.address))
+			if (is_open(survey, at.address) &&
+			    !has_mark(survey, at.address, MARK_FILLER))
 				try_candidate(survey, at,
 					      survey->code->arch->link != NO_REGISTER ||
 						      !code_call_before(survey->code, at));
@@ -314,20 +318,30 @@ static void explore_entries(struct survey *survey)
 	}
 }
 
-/* Gives how far on the next place to try is. */
+/* No x86 function starts within an instruction, or right after one that runs on. */
+static uint64_t end_of_run(struct survey *survey, struct code_point at)
+{
+	for (const struct instruction *next; (next = code_instruction(survey->code, at));) {
+		at = point_after(next);
+		if (!falls_through(next) || next->is_padding || at.address >= survey->region.end ||
+		    has_mark(survey, at.address, UINT8_MAX))
+			return at.address;
+	}
+	return at.address + 1;
+}
+
+/* Gives the next place to try. */
 static uint64_t explore_gap(struct survey *survey, uint64_t address, uint64_t step)
 {
 	struct code_point at = {address, unwinder_isa_at(survey->unwinder, address), 0};
 	const struct instruction *first = code_instruction(survey->code, at);
-	/* Only the instruction before it shows where an x86 instruction starts. */
-	uint64_t next = first && step == 1 ? first->size : step;
 	if (first && first->is_padding) {
-		set_mark(survey, address, instruction_end(first), MARK_FILLER);
-	} else if (step > 1 || address % 16 == 0 || has_mark(survey, address - 1, UINT8_MAX)) {
-		try_candidate(survey, at, true);
-		explore_entries(survey);
+		set_mark(survey, address, instruction_end(first), MARK_PADDING);
+		return instruction_end(first);
 	}
-	return next;
+	try_candidate(survey, at, true);
+	explore_entries(survey);
+	return step > 1 ? address + step : end_of_run(survey, at);
 }
 
 static void explore_gaps(struct survey *survey)
@@ -335,7 +349,7 @@ static void explore_gaps(struct survey *survey)
 	const struct arch *arch = survey->code->arch;
 	uint64_t step = arch->id == ARCH_X86_64 ? 1 : arch->id == ARCH_ARM ? 2 : 4;
 	for (uint64_t at = survey->region.start; at < survey->region.end && may_waste(survey);)
-		at += has_mark(survey, at, UINT8_MAX) ? step : explore_gap(survey, at, step);
+		at = has_mark(survey, at, UINT8_MAX) ? at + step : explore_gap(survey, at, step);
 }
 
 static void keep_row(struct survey *survey, const struct visit *visit)
