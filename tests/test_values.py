@@ -86,7 +86,8 @@ ptype/o union overlay
 ptype/o number
 output corner
 output/x primes
-printf "%d %u %ld %lld %x %#o %c|%5d|%-5d|%05d|%+d\n", negative, negative, word, least, 255, 8, letter, 1, 2, 3, 4
+printf "%d %u %ld %lld %x %#o\n", negative, negative, word, least, 255, 8
+printf "%c|%5d|%-5d|%05d|%+d\n", letter, 1, 2, 3, 4
 printf "%s|%10s|%-10s|%.2s|%s\n", greeting, names[0], names[0], names[0], buffer
 printf "%f %g %.3e %8.2f %%\t\n", twice, third, vast, single
 printf "%p %p %s %hd %zu\n", pointer, null, no_text, 65537, sizeof(int)

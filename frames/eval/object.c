@@ -196,7 +196,7 @@ static bool search_record(struct search *search, struct type *record)
 	if (search->base && type_same(record, search->base))
 		return note_found(search);
 	record = type_resolve(record);
-	if (search->methods && has_method(record, search->name))
+	if (search->name && search->methods && has_method(record, search->name))
 		return note_found(search);
 	/* A record's own names hide those of its bases. */
 	return (search->name && search_members(search, record, false)) ||

@@ -33,7 +33,7 @@ static void set_bit(uint8_t *bytes, unsigned bit, bool on)
 
 static int bias_of(const struct layout_of_real *layout)
 {
-	return (1 << (layout->exponent_bits - 1)) - 1;
+	return (1 << layout->exponent_bits) / 2 - 1;
 }
 
 static struct unpacked unpack(enum real_format format, const uint8_t *bytes)
