@@ -131,11 +131,16 @@ def test_attached_process_runs_on_without_breakpoints(extended):
 
 @pytest.mark.parametrize("call", ["fork", "vfork"])
 @pytest.mark.parametrize("followed", ["parent", "child"])
-def test_the_process_not_followed_has_no_breakpoints(call, followed):
-    with stubs.gdbserver(sample(), call) as stub:
+@pytest.mark.parametrize("server", [stubs.gdbserver, stubs.lldb_server])
+def test_the_process_not_followed_has_no_breakpoints(server, call, followed):
+    with server(sample(), call) as stub:
         output = cairn.batch([f"target remote {stub.address}", f"set follow-fork-mode {followed}",
                               "break leaf", "continue", "continue"], sample()).stdout
-        stub.wait_for_output("child status 0x700")
+        # lldb-server passes on what its programs print, while it has one.
+        if server is stubs.gdbserver:
+            stub.wait_for_output("child status 0x700")
+        elif followed == "parent":
+            assert "child status 0x700" in output
     assert output.count("Breakpoint 1, leaf") == 1
     assert ("exited normally" if followed == "parent" else "exited with code 07") in output
 

@@ -7,9 +7,10 @@ enum {
 	PACKET_SIZE_MAX = 1 << 16,
 };
 
-static const char greeting[] = "qSupported:multiprocess+;swbreak+;hwbreak+;fork-events+;"
-			       "vfork-events+;exec-events+;vContSupported+;no-resumed+;"
-			       "binary-upload+;xmlRegisters=i386";
+/* lldb-server overlooks the first feature, so that is one of no use to it. */
+static const char greeting[] = "qSupported:xmlRegisters=i386;multiprocess+;swbreak+;hwbreak+;"
+			       "fork-events+;vfork-events+;exec-events+;vContSupported+;"
+			       "no-resumed+;binary-upload+";
 
 static void destroy(struct target *target)
 {
@@ -65,8 +66,7 @@ static void read_features(struct stub *stub)
 	stub->can.packet_size = (size_t)MAX(MIN(size, PACKET_SIZE_MAX), PACKET_SIZE_MIN);
 	stub->can.says_why = stub_offers(stub, "swbreak");
 	stub->can.binary_reads = stub_offers(stub, "binary-upload");
-	/* lldb-server keeps to the system's signal numbers, whether it says so or not. */
-	stub->can.native_signals =
+	stub->can.is_lldb =
 		stub_offers(stub, "QThreadSuffixSupported") && stub_offers(stub, "qXfer:auxv:read");
 }
 

@@ -135,8 +135,7 @@ bool stub_read_signal(struct target *target, struct thread *thread, struct signa
 		info->number = stub->reported_signal;
 	if (!info->number || stub->running || !stub_offers(stub, "qXfer:siginfo:read"))
 		return false;
-	link_defer(&stub->link, "Hg%s", stub_name_tid(stub, thread->tid).text);
-	stub->selected = 0;
+	stub_defer_selection(stub, (struct thread_id){target->pid, thread->tid});
 	text_truncate(&stub->siginfo, 0);
 	if (!stub_tolerate(stub, stub_read_object(stub, "siginfo", "", &stub->siginfo)))
 		return false;

@@ -5,12 +5,6 @@
 #include <libiberty/libiberty.h>
 #include <unistd.h>
 
-static void defer_selection(struct stub *stub, struct thread_id id)
-{
-	link_defer(&stub->link, "Hg%s", stub_name_thread(stub, id).text);
-	stub->selected = 0;
-}
-
 /* Takes our traps out of the selected process, and lets it go. */
 static struct error *release(struct stub *stub, int64_t pid, trap_list *traps)
 {
@@ -22,13 +16,16 @@ static struct error *release(struct stub *stub, int64_t pid, trap_list *traps)
 	return stub_command(stub, &batch, "detach");
 }
 
-/* A stub hands on the signal that a thread stopped with, if it is in this list. */
+/*
+ * A stub hands on the signal that a thread stopped with, if it is in this list. gdbserver may have
+ * SIGSTOPs of its own pending, which would leave the process frozen.
+ */
 static void choose_parting_signals(struct stub *stub)
 {
 	const struct thread *thread = stub->target.event_thread;
 	uint64_t signals =
 		~(signal_mask(signal_named("SIGTRAP")) | signal_mask(signal_named("SIGINT")) |
-		  signal_mask(stub->reported_signal));
+		  signal_mask(signal_named("SIGSTOP")) | signal_mask(stub->reported_signal));
 	if (stub_offers(stub, "QProgramSignals"))
 		stub_defer_signals(stub, "QProgramSignals",
 				   signals | (thread ? signal_mask(thread->signal) : 0));
@@ -90,10 +87,17 @@ static struct thread_id current_id(const struct stub *stub)
 static struct error *keep_parent(struct stub *stub, struct thread_id child)
 {
 	struct thread_id parent = current_id(stub);
-	defer_selection(stub, child);
+	stub_defer_selection(stub, child);
 	struct error *error = release(stub, child.pid, &stub->traps);
-	defer_selection(stub, parent);
+	stub_defer_selection(stub, parent);
 	return error;
+}
+
+void stub_share_traps(struct stub *stub)
+{
+	stub->held_traps.count = 0;
+	VEC_EACH(trap, &stub->traps)
+		VEC_PUSH(&stub->held_traps, *trap);
 }
 
 static struct error *keep_child(struct stub *stub, struct thread_id child)
@@ -102,14 +106,12 @@ static struct error *keep_child(struct stub *stub, struct thread_id child)
 	struct thread_id parent = current_id(stub);
 	if (stub->vforked) {
 		stub->held_parent = parent;
-		stub->held_traps.count = 0;
-		VEC_EACH(trap, &stub->traps)
-			VEC_PUSH(&stub->held_traps, *trap);
+		stub_share_traps(stub);
 	} else {
-		defer_selection(stub, parent);
+		stub_defer_selection(stub, parent);
 		TRY(release(stub, parent.pid, &stub->traps));
 	}
-	defer_selection(stub, child);
+	stub_defer_selection(stub, child);
 	target_remove_threads(target);
 	target_invalidate(target);
 	target_invalidate_layout(target);
@@ -132,10 +134,10 @@ void stub_end_vfork(struct stub *stub)
 	if (!parent.pid)
 		return;
 	stub->held_parent.pid = 0;
-	defer_selection(stub, parent);
+	stub_defer_selection(stub, parent);
 	stub_tolerate(stub, release(stub, parent.pid, &stub->held_traps));
 	if (stub->target.threads.count) /* an exec leaves only the first thread */
-		defer_selection(stub, (struct thread_id){stub->target.pid, stub->target.pid});
+		stub_defer_selection(stub, (struct thread_id){stub->target.pid, stub->target.pid});
 }
 
 static void defer_with_string(struct stub *stub, const char *name, const char *value, size_t length)

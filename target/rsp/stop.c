@@ -12,17 +12,17 @@ enum {
 struct report {
 	struct stop stop;
 	struct thread_id id;
-	bool hardware; /* the breakpoint is */
 };
 
+/* lldb-server keeps to the system's signal numbers, whether it says so or not. */
 int stub_signal_number(const struct stub *stub, int linux_number)
 {
-	return stub->can.native_signals ? linux_number : signal_to_rsp(linux_number);
+	return stub->can.is_lldb ? linux_number : signal_to_rsp(linux_number);
 }
 
 static int linux_signal(const struct stub *stub, uint8_t number)
 {
-	return stub->can.native_signals ? MIN(number, SIGNAL_COUNT) : signal_from_rsp(number);
+	return stub->can.is_lldb ? MIN(number, SIGNAL_COUNT) : signal_from_rsp(number);
 }
 
 static void parse_lldb_field(const char *at, struct stop *stop)
@@ -33,6 +33,8 @@ static void parse_lldb_field(const char *at, struct stop *stop)
 		stop->kind = STOP_STEP;
 	} else if (packet_take(&at, "reason:exec;")) {
 		stop->kind = STOP_EXEC;
+	} else if (packet_take(&at, "reason:vforkdone;")) {
+		stop->kind = STOP_VFORK_DONE;
 	} else if (packet_take(&at, "reason:watchpoint;")) {
 		AUTO_TEXT struct text description = {};
 		if (packet_take(&at, "description:"))
@@ -68,7 +70,6 @@ static void parse_field(struct stub *stub, const char *at, struct report *report
 		if (!packet_take(&at, reasons[i].name))
 			continue;
 		stop->kind = reasons[i].kind;
-		report->hardware = reasons[i].name[0] == 'h';
 		struct thread_id child = {};
 		take_thread_id(&at, &child);
 		stop->address = (uint64_t)child.tid;
@@ -167,22 +168,13 @@ static bool is_past_trap(struct stub *stub, uint64_t pc)
 }
 
 /* On x86 a breakpoint instruction leaves the PC after itself; it goes back only for ours. */
-static struct error *settle_trap(struct stub *stub, struct report *report)
+static struct error *settle_trap(struct stub *stub, struct stop *stop)
 {
 	struct target *target = &stub->target;
-	struct stop *stop = &report->stop;
 	const struct regs *regs = nullptr;
 	TRY(target_regs(target, stop->thread, &regs));
 	uint64_t pc = regs->value[target->arch->pc];
 	bool x86 = target->arch->id == ARCH_X86_64, stepped = stub->stepping == stop->thread->tid;
-	if (stop->kind == STOP_BREAKPOINT && !report->hardware && !stub_has_trap(stub, pc)) {
-		stop->kind = STOP_SIGNAL; /* the program's own */
-		return x86 && stub->can.says_why
-			       ? target_set_register(target, stop->thread, X86_RIP, pc + 1)
-			       : nullptr;
-	}
-	if (stop->kind != STOP_SIGNAL)
-		return nullptr;
 	if (stepped && stub->can.says_why) {
 		stop->kind = STOP_STEP;
 	} else if (x86 && !stepped && is_past_trap(stub, pc)) {
@@ -197,13 +189,14 @@ static bool is_interrupt(int signal)
 	return !signal || signal == LINUX_SIGINT || signal == LINUX_SIGSTOP;
 }
 
-static struct error *settle(struct stub *stub, struct report *report)
+static struct error *settle(struct stub *stub, struct stop *stop)
 {
-	struct stop *stop = &report->stop;
 	stop->thread = stub->target.event_thread;
 	stub->reported_signal = stop->signal;
-	if (stop->signal == LINUX_SIGTRAP)
-		TRY(settle_trap(stub, report));
+	if (stop->kind == STOP_BREAKPOINT && stub_traps_are_parents(stub))
+		stop->kind = STOP_SIGNAL; /* the stub did not know it, and left the PC */
+	if (stop->kind == STOP_SIGNAL && stop->signal == LINUX_SIGTRAP)
+		TRY(settle_trap(stub, stop));
 	/* A request that another event overtook is still on its way, and stays ours. */
 	if (stop->kind == STOP_SIGNAL && (stub->interrupting || !stop->signal) &&
 	    is_interrupt(stop->signal)) {
@@ -242,7 +235,7 @@ struct error *stub_take_stop(struct stub *stub, const struct text *reply, struct
 		struct error *error = catch_up(stub, report.id.tid);
 		link_forget(&stub->link);
 		TRY(error);
-		TRY(settle(stub, &report));
+		TRY(settle(stub, &report.stop));
 	}
 	*stop = report.stop;
 	return nullptr;

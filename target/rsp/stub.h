@@ -29,7 +29,7 @@ struct description {
 /* What the stub said that it can do, or has since shown that it cannot. */
 struct abilities {
 	size_t packet_size;
-	bool multiprocess, says_why, native_signals, binary_reads;
+	bool multiprocess, says_why, is_lldb, binary_reads;
 	bool vcont, can_step;
 	bool no_threads; /* the one thread is our own invention, and is never named to the stub */
 	bool no_binary_writes, no_files, no_register_packet, no_register_store;
@@ -132,6 +132,8 @@ struct thread_name stub_name_tid(const struct stub *stub, int64_t tid);
 bool take_thread_id(const char **at, struct thread_id *id);
 /* Adds an `Hg`, unless `batch` will be a single request to the thread already selected. */
 void stub_select(struct stub *stub, struct batch *batch, const struct thread *thread);
+/* Queues an `Hg`, which also chooses the process. */
+void stub_defer_selection(struct stub *stub, struct thread_id id);
 /* Makes the target's threads those of the stub; `event` is certain to be among them. */
 [[nodiscard]] struct error *stub_update_threads(struct stub *stub, int64_t event);
 
@@ -199,6 +201,8 @@ int stub_signal_number(const struct stub *stub, int linux_number);
 
 /* traps.c */
 
+/* lldb-server leaves the traps in shared memory on the books of a vfork's parent. */
+bool stub_traps_are_parents(const struct stub *stub);
 void stub_change_traps(struct target *target, struct trap_change *changes, size_t count);
 /* Takes these traps and all patches out of the selected process, but keeps our records. */
 void stub_withdraw_traps(struct stub *stub, trap_list *traps);
@@ -214,6 +218,8 @@ bool stub_has_trap(struct stub *stub, uint64_t address);
 struct error *stub_detach(struct target *target);
 struct error *stub_kill(struct target *target);
 struct error *stub_follow_fork(struct target *target, int64_t child, bool follow_child);
+/* Notes that the held parent has all our traps. */
+void stub_share_traps(struct stub *stub);
 /* Due when a vfork child has stopped using its parent's memory. */
 void stub_end_vfork(struct stub *stub);
 struct error *stub_launch(struct target *target, const struct launch *launch);

@@ -51,6 +51,12 @@ void stub_select(struct stub *stub, struct batch *batch, const struct thread *th
 	stub->selected = 0;
 }
 
+void stub_defer_selection(struct stub *stub, struct thread_id id)
+{
+	link_defer(&stub->link, "Hg%s", stub_name_thread(stub, id).text);
+	stub->selected = 0;
+}
+
 /* Gives null for a thread of another process. */
 static struct thread *note_thread(struct listing *listing, struct thread_id id)
 {

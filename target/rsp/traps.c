@@ -116,9 +116,16 @@ static void insert_traps(struct stub *stub, struct trap_change *changes, size_t 
 	error_destroy(error);
 }
 
+bool stub_traps_are_parents(const struct stub *stub)
+{
+	return stub->can.is_lldb && stub->held_parent.pid;
+}
+
 void stub_change_traps(struct target *target, struct trap_change *changes, size_t count)
 {
 	struct stub *stub = stub_of(target);
+	if (stub_traps_are_parents(stub))
+		stub_defer_selection(stub, stub->held_parent);
 	for (size_t i = 0, end; i < count; i = end) {
 		end = i + 1;
 		changes[i].error =
@@ -128,5 +135,9 @@ void stub_change_traps(struct target *target, struct trap_change *changes, size_
 		while (end < count && changes[end].insert)
 			changes[end++].error = nullptr;
 		insert_traps(stub, changes + i, end - i);
+	}
+	if (stub_traps_are_parents(stub)) {
+		stub_share_traps(stub);
+		stub_defer_selection(stub, (struct thread_id){target->pid, target->pid});
 	}
 }
