@@ -388,10 +388,20 @@ static void name_stack_pointer(struct state *state, const struct arch *arch, uin
 	state->regs[arch->sp] = name;
 }
 
+/* A signal handler may overwrite whatever SP has risen above. */
+static void give_up_slots(struct state *state, const struct term *old_sp, const struct term *sp)
+{
+	for (struct slot *slot = state->slots; slot < state->slots + state->slot_count; slot++)
+		if (term_related(&slot->address, sp) && slot->address.offset < sp->offset &&
+		    (!term_related(old_sp, sp) || slot->address.offset >= old_sp->offset))
+			slot->value = unknown;
+}
+
 void state_apply(struct state *state, const struct setting *setting,
 		 const struct instruction *instruction)
 {
 	const struct arch *arch = setting->code->arch;
+	const struct term old_sp = state->regs[arch->sp];
 	if (instruction->sets_flags)
 		forget_flags(state);
 	for (int i = 0; i < instruction->effect_count; i++)
@@ -401,6 +411,8 @@ void state_apply(struct state *state, const struct setting *setting,
 	if (state->regs[arch->sp].kind != TERM_INITIAL &&
 	    state->regs[arch->sp].kind != TERM_DYNAMIC)
 		name_stack_pointer(state, arch, instruction->address);
+	else if (!term_equal(&old_sp, &state->regs[arch->sp]))
+		give_up_slots(state, &old_sp, &state->regs[arch->sp]);
 }
 
 void state_blur(struct state *state, const struct instruction *instruction)

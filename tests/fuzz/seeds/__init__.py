@@ -11,7 +11,7 @@ from rig import programs
 
 TARGETS = sorted(path.stem[5:] for path in Path(__file__).parents[1].glob("fuzz_*.c"))
 ARCHES = ["x86_64", "arm", "aarch64"]  # in the order of fuzz_arch
-SMALL = "-nostdlib -static -Wl,-z,max-page-size=16,-z,noseparate-code,--eh-frame-hdr"
+SMALL = "-nostdlib -static -Wl,-z,max-page-size=16,-z,noseparate-code,--eh-frame-hdr,--build-id"
 
 
 def module(target):
