@@ -95,7 +95,8 @@ void mi_answer(struct mi_request *request, struct error *error);
 const struct mi_command *mi_find_command(const char *name);
 /* Runs a console command, and announces any change of selection. */
 [[nodiscard]] struct error *mi_run_console(struct mi_request *request, const char *line);
-[[nodiscard]] struct error *mi_usage(const struct mi_request *request);
+[[nodiscard]] struct error *mi_usage(const struct mi_request *request)
+	__attribute__((returns_nonnull));
 /* These step over the first word if it is `name`; the second, over its value too. */
 bool mi_flag(struct mi_request *request, const char *name);
 bool mi_option(struct mi_request *request, const char *name, const char **value);
