@@ -58,6 +58,7 @@ static size_t unfinished_character(const struct text *text)
 static bool forward_chunk(struct channel *channel, struct diversion *diversion)
 {
 	char chunk[CHUNK_SIZE];
+	/* NOLINTNEXTLINE(clang-analyzer-unix.BlockInCriticalSection): it is non-blocking */
 	ssize_t size = diversion->reader < 0 ? 0 : read(diversion->reader, chunk, sizeof(chunk));
 	if (size <= 0)
 		return false;
@@ -143,7 +144,7 @@ struct error *channel_open_standard(struct channel *channel, bool all, channel_f
 	channel->in = private_copy(STDIN_FILENO);
 	channel->out = private_copy(STDOUT_FILENO);
 	AUTO_CLOSE int nothing = open("/dev/null", O_RDONLY | O_CLOEXEC);
-	if (channel->in < 0 || channel->out < 0 || dup2(nothing, STDIN_FILENO) < 0)
+	if (channel->in < 0 || channel->out < 0 || nothing < 0 || dup2(nothing, STDIN_FILENO) < 0)
 		return error_errno("Cannot take over the standard streams");
 	TRY(divert(&channel->diversions[0]));
 	if (all || same_file(STDERR_FILENO, channel->out))

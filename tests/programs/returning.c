@@ -4,7 +4,7 @@
 volatile int seed = 3;
 volatile double fraction = 0.25;
 
-__attribute__((noipa)) int inner(int value)
+__attribute__((noinline)) int inner(int value)
 {
 	return value * seed;
 }
@@ -14,7 +14,7 @@ static inline int folded(int value)
 	return inner(value) + seed;
 }
 
-__attribute__((noipa)) double middle(int value)
+__attribute__((noinline)) double middle(int value)
 {
 	int a = seed * 5, b = seed * 7;
 	double c = fraction * 9;
