@@ -72,7 +72,7 @@ void target_remove_thread(struct target *target, struct thread *thread)
 	if (target->event_thread == thread)
 		target->event_thread = nullptr;
 	struct thread_entry *entry = CONTAINER_OF(thread, struct thread_entry, thread);
-	HASH_DEL(target->thread_index, entry);
+	HASH_DEL(target->thread_index, entry); /* NOLINT(clang-analyzer-core.NullDereference) */
 	free(thread->name);
 	free(thread->backend);
 	free(entry);

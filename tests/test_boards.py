@@ -71,7 +71,8 @@ def test_cairn_on_the_board(arch, tmp_path):
             -ex 'thread apply all bt' --args ./stubbed threads >live
         $cairn --json -ex bt foreign foreign.core >core
         /tmp/large spin >/tmp/started & until grep -q spinning /tmp/started; do sleep 1; done
-        time -v -o usage $cairn --json -iex 'set debug-info off' -p $! -ex bt >attached
+        $cairn --json -iex 'set debug-info off' -p $! -ex bt \
+            -ex 'shell cat /proc/$PPID/status >usage' >attached
         kill -0 $!""", tmp_path)
 
     def functions(name):
@@ -83,6 +84,7 @@ def test_cairn_on_the_board(arch, tmp_path):
     assert re.findall(r"^#\d.*?(\w+) \(", live, re.M)[-3:] == ["crash", "middle", "main"]
     assert functions("core") == ["crash", "middle", "main"]
     assert functions("attached")[-2:] == ["usleep", "main"]
-    peak = re.search(r"Maximum resident set size \(kbytes\): (\d+)", (tmp_path / "usage").read_text())
+    # From the kernel, since BusyBox's `time` gives four times the true figure.
+    peak = re.search(r"Name:\tcairn\n.*VmHWM:\s*(\d+) kB", (tmp_path / "usage").read_text(), re.S)
     print("peak kilobytes:", peak[1])
     assert int(peak[1]) < 16_000

@@ -138,16 +138,17 @@ def test_stale_firmware_is_noticed_and_load_reads_the_rebuilt_file(tmp_path):
 def test_breakpoints_that_a_probe_writes_into_ram_neither_show_nor_undo_a_write():
     with firmware.Probe() as probe:
         output = cairn.batch([f"target remote {probe.address}", "load", "break *0x20000100",
-                              "continue", "x/xh 0x20000100", "set var *(short *)0x20000100 = 0x1234",
-                              "detach"], firmware.build()).stdout
+                              "continue", "x/xh 0x20000100",
+                              "set var *(short *)0x20000100 = 0x1234", "detach"],
+                             firmware.build()).stdout
         assert b"Z0,20000100,2" in probe.requests and probe.ram[0x100:0x102] == b"\x34\x12"
     assert re.search(r"^0x20000100.*:\t0x0000$", output, re.M)
 
 
 def test_watchpoint_on_qemu():
     with stubs.qemu_system(firmware.MACHINE, firmware.build()) as stub:
-        output = cairn.batch([f"target remote {stub.address}", "watch sink", "continue", "continue"],
-                             firmware.build()).stdout
+        output = cairn.batch([f"target remote {stub.address}", "watch sink", "continue",
+                              "continue"], firmware.build()).stdout
     assert re.findall(r"New value = (\d+)", output) == ["1", "2"]
 
 
@@ -157,8 +158,8 @@ def test_semihosted_firmware_may_print_and_nothing_more(tmp_path):
         output = cairn.batch([f"target remote {stub.address}", "break *main", "continue",
                               f"set var scenario = {SEMIHOSTING}", "break halt", "continue"],
                              firmware.build(), cwd=tmp_path).stdout
-    assert "the board\nno shell\n" in output and "\x1b" not in output and "Breakpoint 2, " in output
-    assert not list(tmp_path.iterdir())
+    assert "the board\nno shell\n" in output and "\x1b" not in output
+    assert "Breakpoint 2, " in output and not list(tmp_path.iterdir())
 
 
 @pytest.mark.slow

@@ -37,8 +37,9 @@ def look(*arguments, renamings=()):
     from_stub = relay.replacing((b"libc.so", b"libk.so"), *renamings)
     with stubs.gdbserver(sample(), "spin") as stub, \
             relay.Relay(stub.address, RENAME_BACK, from_stub) as link:
-        done = cairn.batch(["set debug-file-directory /nonexistent", f"target remote {link.address}",
-                            "catch syscall clock_nanosleep", "continue", "bt"], *arguments)
+        done = cairn.batch(["set debug-file-directory /nonexistent",
+                            f"target remote {link.address}", "catch syscall clock_nanosleep",
+                            "continue", "bt"], *arguments)
     assert " in usleep () from " in done.stdout and " in main (" in done.stdout
     assert "UNRELIABLE" not in done.stdout
     reads = [request.split(b",") for request in link.requests if b"pread" in request]
@@ -73,8 +74,9 @@ def test_file_that_ctrl_c_cut_short_is_whole_for_the_next_command(cache, reads_b
 
     with stubs.Tethered([sample(), "spin"], stdout=subprocess.PIPE) as process:
         process.stdout.readline()
-        with stubs.gdbserver_attached(process.pid) as stub, relay.Relay(
-                stub.address, interrupt_a_read, relay.replacing((b"libc.so", b"libk.so"))) as link, \
+        rename = relay.replacing((b"libc.so", b"libk.so"))
+        with stubs.gdbserver_attached(process.pid) as stub, \
+                relay.Relay(stub.address, interrupt_a_read, rename) as link, \
                 stubs.Tethered([cairn.CAIRN, "-nx", "-q"], stdin=subprocess.PIPE, text=True,
                                stdout=subprocess.PIPE) as debugger:
             output = debugger.communicate(

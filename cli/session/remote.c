@@ -1,5 +1,6 @@
 #include "cli/session/remote.h"
 
+#include "cli/session/run.h"
 #include "symbols/symtab.h"
 #include "target/image.h"
 
@@ -116,6 +117,7 @@ struct error *session_disconnect(struct session *session)
 {
 	if (!has_stub(session))
 		return session_need_stub(session);
+	run_release_target(session); /* first, so that run control sees the program stop */
 	rsp_leave_stopped(session->target);
 	return session_set_target(session, nullptr);
 }

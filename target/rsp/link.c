@@ -51,7 +51,7 @@ struct error *link_lose(struct link *link, const char *format, ...)
 		va_list arguments;
 		va_start(arguments, format);
 		link->lost = alloc_vprintf(format, arguments);
-		va_end(arguments);
+		va_end(arguments); /* NOLINT(clang-analyzer-security.VAList) */
 		transport_close(&link->transport);
 	}
 	return error_create(ERROR_DISCONNECTED, "%s", link->lost);

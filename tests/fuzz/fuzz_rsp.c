@@ -107,6 +107,12 @@ static void run(struct target *target)
 		error_destroy(live->follow_fork(target, stop.number, stop.number & 1));
 }
 
+static bool find_symbol(void *context [[maybe_unused]], const char *name, uint64_t *address)
+{
+	*address = strlen(name);
+	return *address % 2;
+}
+
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 {
 	int ends[2];
@@ -116,7 +122,10 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 	pthread_t thread;
 	if (pthread_create(&thread, nullptr, respond, &responder))
 		abort();
-	struct rsp_options options = {.timeout_seconds = 1, .socket = ends[0], .arch = &arch_arm};
+	struct rsp_options options = {.timeout_seconds = 1,
+				      .socket = ends[0],
+				      .arch = &arch_arm,
+				      .find_symbol = find_symbol};
 	struct target *target;
 	if (succeeded(rsp_connect(nullptr, &options, nullptr, &target))) {
 		inspect(target);

@@ -1,5 +1,5 @@
 /* usage: stubbed [crash | threads | spin | fork | vfork | exec | echo WORD...] */
-#define _GNU_SOURCE
+#define _GNU_SOURCE 1
 #include <pthread.h>
 #include <stdio.h>
 #include <stdlib.h>

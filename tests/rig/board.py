@@ -21,8 +21,8 @@ def bundle(arch):
     """A folder with cairn, built for the board, and its libraries."""
     build = workspace.BUILD / f"cross-{NAMES[arch]}"
     workspace.once(("bundle", arch), lambda _: subprocess.run(
-        [workspace.TOP / "scripts/cross-build", NAMES[arch], build, "--enable-werror", "CFLAGS=-O1"],
-        check=True))
+        [workspace.TOP / "scripts/cross-build", NAMES[arch], build, "--enable-werror",
+         "CFLAGS=-O1"], check=True))
     return build / "bundle"
 
 

@@ -140,7 +140,8 @@ class DebugPort(relay.Server):
             self.instruction = 0xe if self.state == "reset" else self.bits
         elif self.state == "update D" and self.instruction in (0xa, 0xb):
             access = self.access_port if self.instruction == 0xb else self.debug_port
-            self.result = access((self.bits & 6) << 1, None if self.bits & 1 else self.bits >> 3) or 0
+            value = None if self.bits & 1 else self.bits >> 3
+            self.result = access((self.bits & 6) << 1, value) or 0
 
     def debug_port(self, register, value):
         if register == 4 and value is not None:

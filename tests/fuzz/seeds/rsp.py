@@ -43,7 +43,10 @@ def script(*tables):
 
 def seeds(fixtures):
     for stop in ("T05swbreak:;thread:p1.1;", "T05vfork:p3.3;thread:p1.1;", "T05fork:p4.4;",
-                 "T05exec:2f61;thread:p1.1;", "W00;process:1", "T05reason:watchpoint;description:31;"):
+                 "T05exec:2f61;thread:p1.1;", "W00;process:1",
+                 "T05reason:watchpoint;description:31;"):
         yield script({"vCont;": stop}, LINUX, COMMON)
+    yield script({"vCont;c:": "Fwrite,1,1000,4", "F": "T02", "qSymbol::": "qSymbol:61"}, PROBE,
+                 COMMON)
     yield script(PROBE, COMMON)
     yield script(OLD, COMMON)

@@ -11,7 +11,8 @@ def registers(bits, *names):
 DOCUMENTS = [
     f'{DESCRIPTION}{HEAD}<target><architecture>arm</architecture><osabi>GNU/Linux</osabi>'
     f'<xi:include href="core.xml"/></target>\1<feature>{registers(32, "r0", "r13", "pc")}'
-    '<reg name="cpsr" bitsize="32" regnum="25"/><reg name="d0" bitsize="128" offset="16"/></feature>',
+    '<reg name="cpsr" bitsize="32" regnum="25"/><reg name="d0" bitsize="128" offset="16"/>'
+    "</feature>",
     f'{DESCRIPTION}<target><feature name="org.gnu.gdb.arm.m-profile">'
     f'{registers(32, "sp", "pc", "xPSR", "psp")}</feature></target>',
     f'{DESCRIPTION}<target>{registers(64, "x28", "fp", "sp", "pc", "cpsr")}{registers(256, "z0")}'
