@@ -131,6 +131,12 @@ def test_a_watch_belongs_to_one_frame_of_a_recursion(way):
         ("2", "", ""), ("2", "", ""), ("5", "", ""), ("", "deleted", ""), ("", "", "Breakpoint 4")]
 
 
+def test_a_read_watch_covers_every_operand():
+    output = cairn.batch(["break locals", "run", "rwatch wide[1] + pair.right", "continue"],
+                         build()).stdout
+    assert "Value = 2" in output
+
+
 def test_a_watch_set_before_the_run_has_a_condition():
     output = cairn.batch(["watch total if total > 20", "run"], build()).stdout
     assert "Old value = 13\nNew value = 26\n" in output

@@ -1,5 +1,6 @@
 """Launching, threads, forks and signals; and that a process comes to no harm."""
 import os
+import random
 import re
 import signal
 import subprocess
@@ -7,6 +8,7 @@ import time
 from contextlib import contextmanager
 from pathlib import Path
 
+import pexpect
 import pytest
 
 from rig import cairn, lockstep, programs, stubs
@@ -89,6 +91,35 @@ def test_a_failed_start_says_why(commands, complaint):
     assert complaint in cairn.batch(commands, process(), status=1).stderr
 
 
+def test_the_terminal_goes_to_the_program_and_back_with_its_modes():
+    arguments = ["-nx", "-q", "-ex", "break printf", "--args", str(process()), "converse"]
+    with pexpect.spawn(str(cairn.CAIRN), arguments, timeout=120, encoding="utf-8") as terminal:
+        def enter(keys, reply):
+            terminal.send(keys)
+            terminal.expect_exact(reply)
+            return terminal.before
+
+        terminal.expect_exact("(cairn) ")
+        enter("run\n", "listening")
+        assert "hidden" not in enter("hidden\n", "(cairn) ")
+        assert "delete 1" in enter("delete 1\n", "(cairn) ")
+        enter("continue\n", "heard 7, echo off")
+        assert "received signal SIGINT" in enter("\x03", "(cairn) ")
+        enter("continue\n", "Continuing.")
+        enter("ab\n", "heard 3, echo off")
+        assert "exited normally" in enter("q\n", "(cairn) ")
+        enter("quit\n", pexpect.EOF)
+
+
+def test_news_of_threads_and_processes_can_be_silenced_and_a_hook_runs_at_stops():
+    output = cairn.batch([
+        "set print thread-events off", "set print inferior-events off", "define hook-stop",
+        "info program", "end", "break hit", "run count 1 1", "info inferiors", "kill"],
+        threads()).stdout
+    assert "It stopped at breakpoint 1." in output and str(threads()) in output
+    assert "[New" not in output and "killed" not in output
+
+
 def test_starti_stops_at_the_first_instruction():
     program = programs.build(PROCESS, flags="-g -fno-builtin -static")
     output = cairn.batch(["starti plain", "print $pc == _start", "stepi", "print $pc > _start",
@@ -151,6 +182,20 @@ def test_stepping_one_thread_while_the_others_hit_breakpoints(way):
     assert re.findall(r"^(\d+)\t", output, re.M) == [
         str(line) for line in [waits, waits - 1] * 4 + [waits + 1]]
     assert "already hit 400 times" in output
+
+
+@pytest.mark.parametrize("way", NATIVE)
+def test_hits_that_outlast_their_breakpoint_are_dropped(way):
+    output = lockstep.session(way, ["break hit", "run", *["continue"] * 8, "delete", "continue"],
+                              threads(), "count", "8", "9")
+    assert "SIGTRAP" not in output and "exited normally" in output
+
+
+def test_a_step_in_a_caught_system_call_lets_the_other_threads_run():
+    with busy(1) as pid:
+        output = cairn.batch(["catch syscall futex", "continue", "delete", "break hit", "stepi"],
+                             "-p", pid).stdout
+    assert "call to syscall futex" in output and "hit Breakpoint 2" in output
 
 
 def test_a_breakpoint_for_one_thread_and_a_watch_for_all():
@@ -297,6 +342,24 @@ def test_attach_and_detach_cycles(cycles, tmp_path):
         script.write_text("break hit\n" + f"attach {pid}\ncontinue\nnext\ndetach\n" * cycles)
         output = cairn.run("-nx", "-batch", "-x", script, threads(), timeout=600).stdout
     assert output.count("detached]") == cycles <= output.count("hit Breakpoint 1")
+
+
+@pytest.mark.parametrize("seeds", [range(8), pytest.param(range(8, 200), marks=pytest.mark.slow)])
+def test_no_series_of_commands_harms_a_process_that_forks_and_signals(seeds):
+    program = programs.build("run_churn.c", flags="-g -pthread")
+    commands = [*["continue"] * 4, "continue 30", "next", "step", "stepi", "nexti", "finish",
+                *[f"thread {number}" for number in range(1, 5)], "watch calls",
+                "thread apply all print (int)getppid()", "tcatch fork", "tcatch vfork",
+                "tcatch syscall", "tbreak vfork", "tbreak fork"]
+    for chance in map(random.Random, seeds):
+        script = [f"handle SIG34 {chance.choice(['stop', 'nostop', 'noprint'])}", "break hit",
+                  *chance.choices(commands, k=chance.randrange(25))]
+        with started(program) as child:
+            assert child.stdout.readline() == "ready\n"
+            cairn.batch(script, "-iex", "set debug-file-directory /nonexistent", "-p", child.pid,
+                        status=None)
+            child.terminate()
+            assert child.communicate(timeout=120)[0] == "0 failures, 0 signals lost\n", script
 
 
 def test_a_denied_attach_says_who_is_tracing():

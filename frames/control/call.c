@@ -123,6 +123,8 @@ static struct error *examine(struct controller *control, const struct stop *stop
 	*returned = trapped && point.address == back;
 	if (trapped && !*returned && traps_include(&control->inserted, point.address))
 		return abandoned("An exception went uncaught");
+	if (!*returned && stop->kind == STOP_BREAKPOINT && is_own_trap(control, point))
+		return abandoned("The program ran a breakpoint instruction");
 	if (*returned || stop->kind != STOP_SIGNAL || stop->signal >= SIGNAL_COUNT)
 		return nullptr;
 	const struct signal_policy *policy = &control->host.settings->signals[stop->signal];

@@ -187,6 +187,8 @@ bool thread_in_syscall(struct controller *control, struct thread *thread);
 bool lift_at(struct controller *control, struct code_point point, struct instruction *instruction);
 /* Whether x86's resume flag will take it past a debug register at its PC. */
 bool thread_passes_hardware(struct controller *control, struct thread *thread);
+/* Whether the program has a breakpoint instruction of its own there. */
+bool is_own_trap(struct controller *control, struct code_point point);
 /* False for what is known to be data among the code, such as a literal pool. */
 bool may_be_code(struct controller *control, uint64_t address);
 struct code_point point_of_pointer(struct controller *control, uint64_t pointer);

@@ -53,6 +53,9 @@ void storm_note_arrival(struct controller *control, const struct thread *thread,
 
 void owe_signal(struct controller *control, struct thread *thread, int signal, bool seen)
 {
+	/* gdbserver lets some of its own slip through, which would leave the process stopped. */
+	if (signal == SIGSTOP && control->target->kind == TARGET_REMOTE)
+		return;
 	struct owed_signal owed = {thread->number, signal, .by_policy = true, .seen = seen};
 	/* A step that is not made alone is a system call, which may be waiting for the signal. */
 	if (!seen && control->step.thread == thread->number && !signal_is_synchronous(signal))

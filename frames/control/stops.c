@@ -93,20 +93,17 @@ static struct error *handle_signal(struct controller *control, struct thread *th
 	return conclude(control, (struct halt){.thread = thread});
 }
 
-/* A stub may report the program's own breakpoint instruction as if it were ours. */
+/* It is the program's own, or else one of ours that the stub reports after its removal. */
 static struct error *handle_foreign_trap(struct controller *control, struct thread *thread,
 					 struct code_point point)
 {
-	const uint64_t int3 = 0xcc;
-	uint64_t byte = 0;
-	struct instruction instruction;
-	if (point.isa == ISA_X86_64 && space_read_uint(control->space, point.address, 1, &byte) &&
-	    byte == int3) {
+	if (!is_own_trap(control, point))
+		return conclude(control, (struct halt){.thread = thread});
+	if (point.isa == ISA_X86_64) {
 		point.address++;
 		TRY(thread_jump(control, thread, point));
-	} else if (!lift_at(control, point, &instruction) || instruction.control != CONTROL_TRAP) {
-		return conclude(control, (struct halt){.thread = thread});
 	}
+	thread->signal = SIGTRAP;
 	return handle_signal(control, thread, SIGTRAP);
 }
 

@@ -1,0 +1,76 @@
+"""Run control under real ARM kernels: through gdbserver, and with cairn's own ptrace there."""
+import re
+import shutil
+
+import pytest
+
+from rig import board, cairn, lockstep, programs
+
+pytestmark = [pytest.mark.slow, pytest.mark.timeout(1800),
+              pytest.mark.parametrize("arch", ["arm", "aarch64"])]
+STEPS = "run_steps.c"
+TOUR = ["break main", "run", *["step"] * 24, "finish", "until", "tbreak atomics", "continue",
+        "next", "next", "nexti", "stepi"]
+
+
+def line(marker):
+    return programs.line_of(STEPS, marker)
+
+
+def scenes():
+    """The program and its arguments, the commands, and what must be said, in that order."""
+    return [
+        ("run_steps", [f"break {line('/* leaps')}", "run", "next", "tbreak locals", "continue",
+                       "next", "watch local", "hbreak main", *["continue"] * 4],
+         ["lands here", "New value = 2", "New value = 3", "Watchpoint 3 deleted", "normally"]),
+        ("run_steps timed 4000", [f"break {line('under the timer')}", "run", "continue", "step",
+                                  "stepi", "finish", "next", "print half(5)", "info breakpoints",
+                                  "delete", "continue"],
+         ["total -= 1", "= 2.5", "already hit 2 times", "normally"]),
+        ("run_steps signalled", ["run", "tbreak half", "continue", "print ticks", "continue"],
+         ["received signal SIGUSR1", "= 1000", "normally"]),
+        ("run_threads count 4 25", ["break hit", "ignore 1 1000", "run", "info breakpoints"],
+         ["normally", "already hit 100 times"]),
+        ("run_process vfork", ["break in_both", "catch vfork", "run", "continue", "up",
+                               "print status", "continue"],
+         ["vforked process", "in_both (n=10)", "= 512", "normally"]),
+        ("run_process exec", ["break in_both", "run", "catch syscall exit_group", *["continue"] * 2],
+         ["executing new program", "in_both (n=1)", "call to syscall exit_group", "code 02"]),
+    ]
+
+
+def assert_says(output, phrases):
+    assert re.search(".*".join(map(re.escape, phrases)), output, re.S), output
+
+
+@pytest.fixture
+def share(arch, tmp_path):
+    for source in (STEPS, "run_process.c", "run_threads.c"):
+        shutil.copy(programs.build(source, arch), tmp_path)
+        shutil.copy(programs.SOURCES / source, tmp_path)
+    return tmp_path
+
+
+def test_through_gdbserver(arch, share):
+    def transcript(debugger, words, commands):
+        return lockstep.transcript(debugger, commands, share / words.split()[0],
+                                   address=running.next_stub(), sysroot=board.sysroot(arch))
+
+    invocations = ["run_steps"] * 2 + [words for words, _, _ in scenes()]
+    with board.gdbservers(arch, [f"/share/{words}" for words in invocations], share) as running:
+        lockstep.assert_same(*(transcript(debugger, "run_steps", TOUR)
+                               for debugger in (cairn.CAIRN, "gdb-multiarch")))
+        for words, commands, phrases in scenes():
+            assert_says(transcript(cairn.CAIRN, words, commands), phrases)
+
+
+def test_through_ptrace(arch, share):
+    shutil.copytree(board.bundle(arch), share / "bundle")
+    script = "cp -r /share/bundle /tmp; cd /share\n"
+    for number, (words, commands, _) in enumerate(scenes()):
+        options = " ".join(f"-ex '{command}'" for command in ["directory /share", *commands])
+        script += f"/tmp/bundle/cairn -nx -batch {options} --args ./{words} >{number} 2>&1\n"
+    (share / "script").write_text(script)
+    board.run(arch, "sh /share/script; true", share)
+    for number, (_, _, phrases) in enumerate(scenes()):
+        assert_says((share / str(number)).read_text(), phrases)
