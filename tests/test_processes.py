@@ -72,8 +72,8 @@ def test_arguments_environment_directory_and_redirections(tmp_path):
 
 def test_words_after_args_reach_the_program_unchanged():
     words = ["", "a b", "it's", "$HOME", "*", "`id`;", "\\", "~"]
-    output = cairn.batch(["unset environment COLOUR", "run"], "--args", process(), "describe", *words,
-                         env={**os.environ, "COLOUR": "red"}).stdout
+    output = cairn.batch(["unset environment COLOUR", "run"], "--args", process(), "describe",
+                         *words, env={**os.environ, "COLOUR": "red"}).stdout
     assert re.findall("argument <(.*)>", output) == words and "variable <none>" in output
 
 
@@ -312,7 +312,8 @@ def test_signals_that_end_function_calls_still_reach_the_program(ending):
 
 def test_a_process_survives_our_death_after_a_call_or_a_watch():
     with busy() as pid, started(cairn.CAIRN, "-nx", "-q", "-p", pid) as debugger:
-        debugger.stdin.write("break hit\nwatch calls\nprint (int)getpid()\nhbreak hit\necho set\\n\n")
+        debugger.stdin.write("break hit\nwatch calls\nprint (int)getpid()\nhbreak hit\n"
+                             "echo set\\n\n")
         debugger.stdin.flush()
         read_until(debugger, "set")
         debugger.kill()

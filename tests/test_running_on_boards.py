@@ -34,7 +34,7 @@ def scenes():
         ("run_process vfork", ["break in_both", "catch vfork", "run", "continue", "up",
                                "print status", "continue"],
          ["vforked process", "in_both (n=10)", "= 512", "normally"]),
-        ("run_process exec", ["break in_both", "run", "catch syscall exit_group", *["continue"] * 2],
+        ("run_process exec", ["break in_both", "run", "catch syscall exit_group", "c", "c"],
          ["executing new program", "in_both (n=1)", "call to syscall exit_group", "code 02"]),
     ]
 

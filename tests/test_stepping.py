@@ -38,8 +38,8 @@ def test_step_through_recursion_inlining_tail_calls_and_switches(way, level, cou
 def test_next_finish_until_and_advance(way):
     output = lockstep.compare(way, [
         "break factorial if n == 3", "tbreak half", "break bump", "run", *["next"] * 3, "up",
-        "finish", "advance half", "finish", "continue", "finish", "continue", "delete", "break loops",
-        "continue", "until", "until", "until", "until", "advance choose", "stepi",
+        "finish", "advance half", "finish", "continue", "finish", "continue", "delete",
+        "break loops", "continue", "until", "until", "until", "until", "advance choose", "stepi",
         "finish", *["nexti"] * 8, f"until {line('last line')}"], build(way))
     assert "Value returned is $1 = 24" in output and "Value returned is $2 = 12" in output
 
@@ -104,7 +104,8 @@ def test_next_and_finish_follow_exceptions(way):
     contained, escapes, handler = (line(word, THROW) for word in ("contained", "escapes", "// han"))
     output = lockstep.session(way, [f"break {contained}", "run", "next 3", "continue"], program)
     assert lines(output) == [contained, escapes, handler - 1] and "exited normally" in output
-    output = lockstep.session(way, ["break thrower if depth == 2", "run", "finish", "next"], program)
+    output = lockstep.session(way, ["break thrower if depth == 2", "run", "finish", "next"],
+                              program)
     assert lines(output)[1:] == [handler - 1, handler]
 
 

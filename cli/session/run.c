@@ -200,9 +200,9 @@ static struct error *clear_away(struct session *session, bool keep_stub)
 
 static struct error *let_go(struct session *session, bool detach)
 {
-	if (!run_has_process(session))
-		return error_failed("The program is not being run.");
 	struct target *target = session->target;
+	if (!target || !run_has_process(session))
+		return error_failed("The program is not being run.");
 	error_destroy(control_pause(session->run->control));
 	control_unbind(session->run->control, detach);
 	struct error *error = nullptr;

@@ -25,6 +25,20 @@ static bool is_hot(const struct controller *control, const struct site *site)
 	return site->passes >= HOT_PASSES && site->isa == ISA_X86_64 && !control->hardware_is_full;
 }
 
+/* On ARM Linux, gdbserver kills its program over a debug register at half of a word. */
+static bool stub_mishandles(const struct target *target, const struct site *site)
+{
+	return target->kind == TARGET_REMOTE && !target->bare_metal && site->isa == ISA_THUMB &&
+	       site->address % 4;
+}
+
+static enum trap_kind kind_for(const struct controller *control,
+			       const struct breakpoint *breakpoint, const struct site *site)
+{
+	bool hardware = breakpoint->kind == BREAK_HARDWARE || is_hot(control, site);
+	return hardware && !stub_mishandles(control->target, site) ? TRAP_HARDWARE : TRAP_SOFTWARE;
+}
+
 static void add_breakpoint(struct controller *control, struct breakpoint *breakpoint,
 			   trap_list *traps)
 {
@@ -39,10 +53,8 @@ static void add_breakpoint(struct controller *control, struct breakpoint *breakp
 			site->trap_size =
 				trap_at(control, (struct code_point){site->address, site->isa, 0})
 					.size;
-		enum trap_kind kind = breakpoint->kind == BREAK_HARDWARE || is_hot(control, site)
-					      ? TRAP_HARDWARE
-					      : TRAP_SOFTWARE;
-		VEC_PUSH(traps, (struct trap){kind, site->address, site->trap_size});
+		VEC_PUSH(traps, (struct trap){kind_for(control, breakpoint, site), site->address,
+					      site->trap_size});
 	}
 }
 

@@ -21,8 +21,8 @@ def run(bench: Bench) -> Iterator[Table]:
                   "Elapsed time over ptrace, with an empty cache. The first row is the whole "
                   "session. The rates and the `next` are timed by the program itself.",
                   ["Task", "cairn", "GDB", "Gain"])
-    ours, theirs = both(bench, ["break builtin_print", "run"], r"Breakpoint 1(\.\d+)?, .*bltinmodule",
-                        PYTHON, "-S", "-c", "print()")
+    ours, theirs = both(bench, ["break builtin_print", "run"],
+                        r"Breakpoint 1(\.\d+)?, .*bltinmodule", PYTHON, "-S", "-c", "print()")
     table.add("Start python3.11, with python3.11-dbg, and stop at a function",
               f"{figure(ours.wall)} ms", f"{figure(theirs.wall)} ms",
               f"{figure(theirs.wall / ours.wall)}x")
@@ -37,7 +37,8 @@ def run(bench: Bench) -> Iterator[Table]:
             f"-g {flags}", ["break called if n < 0", "run"], "exited normally", HITS)
         table.add(f"Hits of a false conditional breakpoint, at {flags}",
                   f"{figure(1000 * HITS / our_time)} a second",
-                  f"{figure(1000 * HITS / their_time)} a second", f"{figure(their_time / our_time)}x")
+                  f"{figure(1000 * HITS / their_time)} a second",
+                  f"{figure(their_time / our_time)}x")
 
     our_time, their_time = milliseconds(
         "-g -O0", ["break looping", "run", "next", "continue"], r"return total", LOOPS)

@@ -134,7 +134,7 @@ NOINLINE void signalled(void)
 	total = ticks;           /* after the signal */
 }
 
-NOINLINE void timed(int period)
+NOINLINE void timed(long period)
 {
 	signal(SIGALRM, tick);
 	setitimer(ITIMER_REAL, &(struct itimerval){{0, period}, {0, period}}, NULL);
@@ -149,14 +149,14 @@ NOINLINE void timed(int period)
 int main(int argc, char **argv)
 {
 	if (argc > 2 && strcmp(argv[1], "timed") == 0)
-		timed(atoi(argv[2]));
+		timed(strtol(argv[2], NULL, 10));
 	if (argc > 1 && strcmp(argv[1], "signalled") == 0)
 		signalled();
 	int result = factorial(4); /* first call */
 	result += (int)half(result);
 	inlining();
 	result += tail_caller(5);
-	loops(getenv("LOOPS") ? atoi(getenv("LOOPS")) : 5);
+	loops(getenv("LOOPS") ? (int)strtol(getenv("LOOPS"), NULL, 10) : 5);
 	for (int i = 0; i < 3; i++)
 		choose(i);
 	leaping();

@@ -76,8 +76,8 @@ static int busy(int count)
 int main(int argc, char **argv)
 {
 	pthread_t threads[THREADS_MAX];
-	int count = argc > 2 ? atoi(argv[2]) : 1;
-	rounds = argc > 3 ? atol(argv[3]) : 1;
+	int count = argc > 2 ? (int)strtol(argv[2], NULL, 10) : 1;
+	rounds = argc > 3 ? strtol(argv[3], NULL, 10) : 1;
 	main_thread = pthread_self();
 	if (strcmp(argv[1], "busy") == 0)
 		return busy(count);
