@@ -124,6 +124,8 @@ struct live_ops {
 	 */
 	struct error *(*follow_fork)(struct target *target, int64_t child, bool follow_child);
 
+	/* Optional: leaves a process without traps so that it would run on if we were killed. */
+	void (*make_safe)(struct target *target);
 	/* Optional: leaves a signal pending, which the thread then gets without a stop. */
 	void (*queue_signal)(struct target *target, struct thread *thread, int signal);
 	/* Optional: whether it stands within a system call that will yet set its registers. */

@@ -26,9 +26,9 @@ def said(output):
 def test_conditions_counts_and_switches(way):
     base, body = (programs.line_of(STEPS, marker) for marker in ("base case", "loop body"))
     lockstep.compare(way, [
-        "break factorial", "ignore 1 1", f"tbreak {STEPS}:{base}", "break bump", "disable 3.1",
+        "break factorial", "ignore 1 1", f"tbreak {STEPS}:{base}", "break bump",
         f"break {body} if i == 2", 'dprintf choose,"say %d\\n", n', "break *atomics",
-        "run", "condition 1 n < 2", "continue", "continue", "continue", "info breakpoints",
+        "run", "disable 3.1", "condition 1 n < 2", *["continue"] * 3, "info breakpoints",
         "continue", "clear bump", "disable 4", "enable once 6", "continue", "info breakpoints",
         "continue"], build(way))
 

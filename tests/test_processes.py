@@ -310,12 +310,14 @@ def test_signals_that_end_function_calls_still_reach_the_program(ending):
         assert done.stderr.count("received signal SIG34") == 3
 
 
-def test_a_process_survives_our_death_after_a_call_or_a_watch():
+@pytest.mark.parametrize("commands", [
+    ["break hit", "watch calls", "print (int)getpid()", "hbreak hit"], ["thread 2", "stepi"],
+    ["break hit", *["continue"] * 9]])
+def test_a_process_survives_our_death_at_the_prompt(commands):
     with busy() as pid, started(cairn.CAIRN, "-nx", "-q", "-p", pid) as debugger:
-        debugger.stdin.write("break hit\nwatch calls\nprint (int)getpid()\nhbreak hit\n"
-                             "echo set\\n\n")
+        debugger.stdin.write("\n".join([*commands, "echo all done\\n\n"]))
         debugger.stdin.flush()
-        read_until(debugger, "set")
+        read_until(debugger, "all done")
         debugger.kill()
         debugger.wait(120)
 

@@ -194,11 +194,13 @@ struct error *traps_install(struct controller *control, trap_list *traps, struct
 
 void traps_lift(struct controller *control)
 {
+	struct target *target = control->target;
+	if (control->running || !target->attached || !target->live->make_safe)
+		return;
 	trap_list none = {};
 	struct trap failed;
-	if (!control->running && control->target->kind == TARGET_PTRACE &&
-	    control->target->attached)
-		error_destroy(traps_install(control, &none, &failed));
+	error_destroy(traps_install(control, &none, &failed));
+	target->live->make_safe(target);
 }
 
 static bool is_lifted(const struct controller *control, const struct trap *trap)

@@ -135,9 +135,6 @@ static void change_traps(struct target *target, struct trap_change *changes, siz
 	for (size_t i = 0; i < count; i++)
 		changes[i].error =
 			change_trap(process_of(target), &changes[i].trap, changes[i].insert);
-	if (target->attached && !process_of(target)->patches.list.count &&
-	    !process_of(target)->debug.used)
-		process_make_safe(process_of(target));
 }
 
 static bool can_step([[maybe_unused]] struct target *target)
@@ -213,6 +210,7 @@ static const struct live_ops live_ops = {
 	.pass_signals = pass_signals,
 	.catch_syscalls = catch_syscalls,
 	.follow_fork = process_follow_fork,
+	.make_safe = process_make_safe,
 	.queue_signal = task_queue_signal,
 	.is_in_kernel = is_in_kernel,
 	.name_threads = name_threads,

@@ -21,13 +21,14 @@ enum {
 struct task {
 	enum resume_action action; /* what it was last told to do */
 	bool running;
-	bool takes_signal;   /* it is at a stop from which the kernel can deliver one */
-	bool at_event;       /* it stands where it forks, inside that system call */
-	bool in_syscall;     /* its last stop was inside a system call */
-	int owed;            /* a signal to deliver when it next runs */
-	uint64_t injected;   /* signals that we sent it, which are not to be reported */
-	struct stop pending; /* seen but not yet reported */
-	siginfo_t signal;    /* the last one that was not ours */
+	bool single_stepping; /* the kernel keeps it so until it is resumed in another way */
+	bool takes_signal;    /* it is at a stop from which the kernel can deliver one */
+	bool at_event;        /* it stands where it forks, inside that system call */
+	bool in_syscall;      /* its last stop was inside a system call */
+	int owed;             /* a signal to deliver when it next runs */
+	uint64_t injected;    /* signals that we sent it, which are not to be reported */
+	struct stop pending;  /* seen but not yet reported */
+	siginfo_t signal;     /* the last one that was not ours */
 	unsigned debug_version;
 	bool has_regset, regset_changed;
 	uint8_t regset[GENERAL_REGSET_MAX];
@@ -138,8 +139,7 @@ bool stop_is_stale(struct process *process, struct thread *thread);
 /* Notes a forked child at its first stop. */
 void hold_child(struct process *process, pid_t pid);
 bool holds_child(struct process *process, pid_t pid);
-/* Leaves a process without traps so that it would run on even if we were killed. */
-void process_make_safe(struct process *process);
+void process_make_safe(struct target *target);
 void release_vfork_parent(struct process *process);
 struct error *process_follow_fork(struct target *target, int64_t child, bool follow_child);
 struct error *process_detach(struct target *target);

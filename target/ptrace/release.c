@@ -47,17 +47,14 @@ static struct held_task prepare_release(struct process *process, struct thread *
 	return held;
 }
 
-void process_make_safe(struct process *process)
+void process_make_safe(struct target *target)
 {
-	VEC_EACH(thread, &process->target.threads) {
+	VEC_EACH(thread, &target->threads) {
 		struct task *task = task_of(*thread);
-		task_flush(process, *thread);
-		/* The kernel keeps a thread stepping until it is resumed in another way. */
-		if (task->action == RESUME_STEP && task->pending.kind == STOP_NONE &&
-		    !task->at_event) {
+		task_flush(process_of(target), *thread);
+		if (task->single_stepping && !task->at_event) {
 			stop_in_user_mode((pid_t)(*thread)->tid);
-			task->action = RESUME_STAY;
-			task->takes_signal = false;
+			task->single_stepping = task->takes_signal = false;
 		}
 	}
 }

@@ -99,6 +99,7 @@ static void start(struct process *process, struct thread *thread, int signal)
 	int request = task->action == RESUME_STEP ? PTRACE_SINGLESTEP
 		      : process->catch_syscalls   ? PTRACE_SYSCALL
 						  : PTRACE_CONT;
+	task->single_stepping = request == PTRACE_SINGLESTEP;
 	task->in_syscall &= request == PTRACE_SYSCALL;
 	trace(request, thread->tid, 0, (uintptr_t)signal);
 	thread->signal = 0;
