@@ -49,8 +49,10 @@ AS_IF([test "$enable_static_capstone" != no], [
     [], [LIBS=$shared_libs], [LIBS=$shared_libs])])
 CAIRN_LIBRARY([capstone], [cs_disasm_iter], [capstone/capstone.h], [libcapstone-dev])
 dnl Releases of libdwarf disagree on where its headers go; the newer ones tell pkg-config.
+AC_ARG_VAR([PKG_CONFIG_PATH], [where pkg-config looks for libdwarf.pc])
 AC_CHECK_TOOL([PKG_CONFIG], [pkg-config], [false])
 CPPFLAGS="$CPPFLAGS $($PKG_CONFIG --cflags libdwarf 2>/dev/null)"
+LDFLAGS="$LDFLAGS $($PKG_CONFIG --libs-only-L libdwarf 2>/dev/null)"
 AC_CHECK_HEADERS([libdwarf.h], [],
   [AC_CHECK_HEADER([libdwarf/dwarf.h], [], [CAIRN_MISSING([libdwarf.h], [libdwarf-dev])])])
 AC_SEARCH_LIBS([dwarf_offdie_b], [dwarf], [], [CAIRN_MISSING([libdwarf], [libdwarf-dev])])
