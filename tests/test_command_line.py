@@ -175,6 +175,18 @@ def test_only_the_users_own_init_file_is_run(tmp_path):
     assert shown("-nx") == shown(config="config") == "early,late"
 
 
+def test_debuginfod_can_be_turned_off(tmp_path):
+    program = programs.build("five_crashes.c", flags="-Wl,--build-id", strip=True)
+    build_id = subprocess.check_output(["readelf", "-n", program], text=True) \
+        .split("Build ID: ")[1].split()[0]
+    environment = {**os.environ, "DEBUGINFOD_URLS": f"file://{tmp_path}/server"}
+    for setting in ("off", "on"):
+        cache = environment["DEBUGINFOD_CACHE_PATH"] = str(tmp_path / setting)
+        cairn.batch([f"set debuginfod enabled {setting}", "info line main"], program,
+                    env=environment, status=1)
+        assert os.path.exists(f"{cache}/{build_id}") == (setting == "on")
+
+
 def test_abbreviations():
     assert output("i thr") == output("info threads") == "No threads.\n"
     assert output("set pagi of", "sho pagination") == "pagination is off.\n"

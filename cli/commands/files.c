@@ -152,6 +152,19 @@ static void show_debug_info(struct cli *cli, struct text *value)
 	text_add(value, search_paths(cli)->no_debug_info ? "off" : "on");
 }
 
+static struct error *set_debuginfod(struct cli *cli, const char *value)
+{
+	bool wanted = true;
+	TRY(parse_switch(value, &wanted));
+	search_paths(cli)->no_debuginfod = !wanted;
+	return wanted ? reload(cli) : nullptr;
+}
+
+static void show_debuginfod(struct cli *cli, struct text *value)
+{
+	text_add(value, search_paths(cli)->no_debuginfod ? "off" : "on");
+}
+
 static const struct command commands[] = {
 	{.name = "file",
 	 .aliases = "exec-file, symbol-file",
@@ -181,6 +194,12 @@ static const struct setting settings[] = {
 	 .choices = switch_names,
 	 .help = "Whether debugging information is read; without it, only symbol tables give "
 		 "names."},
+	{.name = "debuginfod enabled",
+	 .type = SETTING_CUSTOM,
+	 .set = set_debuginfod,
+	 .show = show_debuginfod,
+	 .choices = switch_names,
+	 .help = "Whether the servers in DEBUGINFOD_URLS, if there are any, are asked for files."},
 	{.name = "sysroot",
 	 .type = SETTING_PATH,
 	 .variable = sysroot,
