@@ -242,6 +242,16 @@ def test_a_remote_arm_program():
         assert mi.move("-exec-continue")["reason"] == "exited"
 
 
+def test_disconnecting_from_a_running_program(program):
+    with stubs.gdbserver(program, "spin") as stub, MI(program) as mi:
+        mi("-gdb-set mi-async on")
+        mi(f"-target-select remote {stub.address}", "^connected")
+        mi("-exec-continue", "^running")
+        stub.wait_for_output("spinning")
+        mi("-target-disconnect")
+        assert mi("-thread-info")["threads"] == []
+
+
 @pytest.mark.parametrize("version", ["mi2", "mi3"])
 def test_several_locations_take_the_shape_of_the_version(version, tmp_path):
     source = tmp_path / "overloads.cc"
