@@ -1,6 +1,7 @@
 #include "target/dump.h"
 
 #include "support/file.h"
+#include "target/arch/regset.h"
 #include "target/core/core.h"
 
 #include <elf.h>
@@ -58,7 +59,7 @@ static uint64_t round_up(uint64_t value, uint64_t unit)
 
 static void add_note(struct text *notes, uint32_t type, const void *body, size_t size)
 {
-	const char *owner = type >= NT_ARM_VFP && type <= NT_ARM_PAC_MASK ? "LINUX" : "CORE";
+	const char *owner = type >= NT_X86_XSTATE && type <= NT_ARM_PAC_MASK ? "LINUX" : "CORE";
 	put(notes, 4, strlen(owner) + 1);
 	put(notes, 4, size);
 	put(notes, 4, type);
@@ -75,13 +76,24 @@ static size_t fill_regset(struct target *target, struct thread *thread, uint32_t
 	size_t size = 0;
 	for (int reg = 0; reg < target->arch->register_count; reg++) {
 		const struct register_info *info = &target->arch->registers[reg];
-		if (info->slot.note == note &&
-		    target_read_register(target, thread, reg, regset + info->slot.offset))
+		uint8_t bytes[REGISTER_BYTES_MAX];
+		if (info->slot.note == note && target_read_register(target, thread, reg, bytes) &&
+		    regset_put(regset, REGSET_MAX, info, bytes))
 			size = MAX(size, (size_t)info->slot.offset + info->size);
 	}
 	if (size && note == NT_FPREGSET)
 		return target->arch->id == ARCH_X86_64 ? X86_FXSAVE_SIZE : AARCH64_FPSIMD_SIZE;
 	return size;
+}
+
+/* Readers take the older registers from this note too, so it repeats them. */
+static void add_avx_registers(struct dump *dump, struct thread *thread)
+{
+	uint8_t regset[REGSET_MAX] = {};
+	fill_regset(dump->target, thread, NT_FPREGSET, regset);
+	xsave_from_fxsave(regset);
+	if (fill_regset(dump->target, thread, NT_X86_XSTATE, regset))
+		add_note(&dump->notes, NT_X86_XSTATE, regset, XSAVE_AVX_END);
 }
 
 static void add_thread(struct dump *dump, struct thread *thread)
@@ -107,6 +119,8 @@ static void add_thread(struct dump *dump, struct thread *thread)
 		if (size)
 			add_note(&dump->notes, others[i], regset, size);
 	}
+	if (target->arch->id == ARCH_X86_64)
+		add_avx_registers(dump, thread);
 	struct signal_info signal;
 	if (target_signal(target, thread, &signal) && signal.raw.size)
 		add_note(&dump->notes, NT_SIGINFO, signal.raw.data, signal.raw.size);

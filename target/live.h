@@ -132,8 +132,7 @@ struct live_ops {
 	bool (*is_in_kernel)(struct target *target, struct thread *thread);
 	/* Optional: brings the threads' names up to date, before a stop is shown. */
 	void (*name_threads)(struct target *target);
-	/* Optional: registers that the descriptor lacks, such as AVX's, as bytes to put back later.
-	 */
+	/* Optional: registers that the descriptor lacks, such as AVX-512's, to put back later. */
 	void (*save_extended)(struct target *target, struct thread *thread, struct text *state);
 	struct error *(*restore_extended)(struct target *target, struct thread *thread,
 					  const struct text *state);

@@ -14,6 +14,7 @@ enum {
 struct shape {
 	uint64_t size;
 	unsigned floats, float_size; /* the floating-point numbers and vectors in it */
+	unsigned widest;             /* of those */
 	bool mixed;                  /* they differ in size, or there is something else */
 	bool x87, misaligned, special;
 	bool integer_in[2]; /* by eight bytes */
@@ -75,6 +76,7 @@ static void add_to_shape(struct shape *shape, struct type *type, uint64_t offset
 	} else if (type->kind == TYPE_FLOAT || type->is_vector) {
 		shape->mixed |= (shape->floats++ && shape->float_size != size) || size > 16;
 		shape->float_size = (unsigned)size;
+		shape->widest = MAX(shape->widest, shape->float_size);
 		shape->x87 |= type->kind == TYPE_FLOAT && type->real_format == REAL_X87;
 		shape->misaligned |= size && offset % size;
 	} else {
@@ -117,6 +119,9 @@ static struct placement place_x86(struct convention *used, const struct shape *s
 	struct convention after = *used;
 	if (shape->size > 16 || shape->misaligned || shape->x87) {
 		placement.by_reference = result;
+		/* Built with AVX it goes in a register and otherwise in memory; DWARF does not say.
+		 */
+		placement.unknown = shape->widest > 16 && shape->widest == shape->size;
 		return placement;
 	}
 	uint64_t step = shape->float_size == 16 && !shape->mixed ? 16 : 8;
@@ -270,6 +275,8 @@ struct error *value_of_return(struct scope *scope, struct die_ref function, stru
 	if (!*type || !known)
 		return nullptr;
 	struct placement placement = place_result(convention_of(scope->evaluator, false), *type);
+	if (placement.unknown)
+		return nullptr;
 	*value = result_in_registers(scope, *type, &placement);
 	if (*value) {
 		*value = value_copy(scope->arena, *value);

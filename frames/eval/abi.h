@@ -15,6 +15,7 @@ struct placement {
 	struct piece pieces[4]; /* the registers that hold it, or its first part */
 	size_t count;
 	bool by_reference; /* a pointer to a copy goes in its place */
+	bool unknown;      /* it depends on how the function was compiled */
 };
 
 struct convention convention_of(struct evaluator *evaluator, bool is_variadic);

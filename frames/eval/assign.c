@@ -30,8 +30,12 @@ static struct error *store_in_register(struct scope *scope, const struct scatter
 	struct site site;
 	uint8_t bytes[REGISTER_BYTES_MAX] = {};
 	site_of_frame(scope, where->level, &site);
+	reg = register_holding(evaluator_arch(scope->evaluator), reg, bit_offset + bits.count);
 	if (bit_offset + bits.count > site_read_register(&site, reg, bytes) * 8)
-		return error_failed("Attempt to assign to a register that was not saved.");
+		return error_failed("Attempt to assign to a register that %s.",
+				    site_register_home(&site, reg).kind == HOME_REGISTER
+					    ? "is unavailable"
+					    : "was not saved");
 	copy_bits(bytes, bit_offset, bits.data, bits.offset, bits.count);
 	TRY(site_write_register(&site, reg, bytes));
 	scope_changed(scope);

@@ -50,6 +50,12 @@ static uint64_t reserve(struct outgoing *call, uint64_t size)
 	return call->top = (call->top - size) & -(uint64_t)STACK_ALIGNMENT;
 }
 
+static struct error *unknown_placement(void)
+{
+	return error_failed("Cannot pass or return a vector of over 16 bytes: where it goes "
+			    "depends on how the function was compiled.");
+}
+
 static struct error *pass(struct outgoing *call, struct value *value)
 {
 	struct scope *scope = call->scope;
@@ -64,6 +70,8 @@ static struct error *pass(struct outgoing *call, struct value *value)
 	TRY(value_bytes(scope, value, &bytes));
 	uint64_t size = type_size(value->type), word = call->convention.arch->word_size, done = 0;
 	struct placement placement = place_argument(&call->convention, value->type);
+	if (placement.unknown)
+		return unknown_placement();
 	if (placement.by_reference) {
 		TRY(target_write(scope->evaluator->space->target, reserve(call, size), bytes,
 				 size));
@@ -137,6 +145,8 @@ static struct error *lay_out_and_run(struct outgoing *call, uint64_t function,
 	TRY(value_fetch(scope, *result));
 	if (type_strip(returns)->kind != TYPE_VOID)
 		placement = place_result(call->convention, returns);
+	if (placement.unknown)
+		return unknown_placement();
 	uint64_t size = type_size(returns), address = reserve(call, size);
 	if (placement.by_reference)
 		TRY(pass_result_address(call, address));

@@ -206,6 +206,19 @@ struct error *locate_member(struct scope *scope, struct die *member, uint64_t *a
 	return nullptr;
 }
 
+/* Gives how many leading bytes are known, of a register that is to supply `bits` or more. */
+static size_t read_holder(struct site *site, int reg, uint64_t bits, bool described,
+			  uint8_t *buffer)
+{
+	int holder = register_holding(evaluator_arch(site->scope->evaluator), reg, bits);
+	if (holder == reg)
+		return (described ? site_read_described_register : site_read_register)(site, reg,
+										       buffer);
+	/* No call is trusted to spare a wide one, since any `vzeroupper` clears its upper half. */
+	size_t size = site_read_register(site, holder, buffer);
+	return size ? size : site_read_register(site, reg, buffer);
+}
+
 /* Copies up to `count` bits of a piece, and gives how many leading ones are known. */
 static uint64_t read_piece(struct site *site, const struct piece *piece, bool described,
 			   uint8_t *to, uint64_t offset, uint64_t count)
@@ -214,8 +227,7 @@ static uint64_t read_piece(struct site *site, const struct piece *piece, bool de
 	struct bytes from = {buffer, 0};
 	uint64_t skip = piece->bit_offset;
 	if (piece->kind == PIECE_REGISTER) {
-		from.size = (described ? site_read_described_register
-				       : site_read_register)(site, piece->reg, buffer);
+		from.size = read_holder(site, piece->reg, skip + count, described, buffer);
 	} else if (piece->kind == PIECE_VALUE) {
 		from = (struct bytes){piece->value.bytes, piece->value.size};
 	} else if (piece->kind == PIECE_IMPLICIT_VALUE) {

@@ -3,6 +3,7 @@
 #include "disasm/decoder.h"
 #include "frames/eval/callsite.h"
 #include "symbols/dwarf/lines.h"
+#include "target/arch/regset.h"
 
 enum {
 	BLOCK_ENTRIES_MAX = 8192,
@@ -105,6 +106,12 @@ static bool is_shared(const struct arch *arch, int reg)
 	       (class == REGISTER_INTEGER || class == REGISTER_SYSTEM);
 }
 
+int register_holding(const struct arch *arch, int reg, uint64_t bits)
+{
+	int wider = arch_wider_register(arch, reg);
+	return wider != NO_REGISTER && bits > arch->registers[reg].size * UINT64_C(8) ? wider : reg;
+}
+
 struct register_home site_register_home(struct site *site, int reg)
 {
 	if (!site->trace || site->frame.kind == FRAME_TAIL_CALL)
@@ -136,6 +143,29 @@ static bool read_general(struct site *site, int reg, uint64_t *value)
 	return regs_has(&site->regs, reg);
 }
 
+/* A signal frame's unwind rules lead to the xmm registers, and the rest of XSAVE's area follows. */
+static size_t read_from_signal_frame(struct site *site, int reg, uint8_t *buffer)
+{
+	enum {
+		XSAVE_MAGIC = 0x46505853, /* says that it is more than FXSAVE's */
+		FEATURES_OFFSET = 8,
+	};
+	struct space *space = site->scope->evaluator->space;
+	const struct register_info *registers = space->arch->registers;
+	int low = arch_narrower_register(space->arch, reg);
+	struct register_home home = site_register_home(site, low);
+	uint8_t area[XSAVE_AVX_END], *software = area + XSAVE_SOFTWARE_BYTES;
+	if (home.kind != HOME_MEMORY || !site->frame.machine->interrupted ||
+	    space_read(space, home.value - registers[low].slot.offset, area, sizeof(area)) !=
+		    sizeof(area) ||
+	    load_le(software, 4) != XSAVE_MAGIC)
+		return 0;
+	*software = software[FEATURES_OFFSET];
+	return regset_get((struct bytes){area, sizeof(area)}, &registers[reg], buffer)
+		       ? registers[reg].size
+		       : 0;
+}
+
 size_t site_read_register(struct site *site, int reg, uint8_t *buffer)
 {
 	struct space *space = site->scope->evaluator->space;
@@ -150,6 +180,8 @@ size_t site_read_register(struct site *site, int reg, uint8_t *buffer)
 	}
 	struct register_home home = site_register_home(site, reg);
 	size_t size = lasting_size(site, reg);
+	if (home.kind == HOME_UNKNOWN && arch_narrower_register(space->arch, reg) != NO_REGISTER)
+		return read_from_signal_frame(site, reg, buffer);
 	if (home.kind == HOME_MEMORY)
 		return space_read(space, home.value, buffer, size) == size ? size : 0;
 	if (home.kind == HOME_REGISTER &&

@@ -36,6 +36,8 @@ void site_of_scope(struct scope *scope, struct site *site);
 /* The innermost block of the site's function. die_parent leads from it to the function. */
 struct die *site_block(const struct site *site);
 
+/* The register that DWARF means by `reg` for a value that reaches `bits` into it. */
+int register_holding(const struct arch *arch, int reg, uint64_t bits);
 struct register_home site_register_home(struct site *site, int reg);
 /* Gives how many leading bytes of a register are known. `buffer` has room for any. */
 size_t site_read_register(struct site *site, int reg, uint8_t *buffer);

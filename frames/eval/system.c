@@ -195,6 +195,11 @@ static struct type *flags_type(struct evaluator *evaluator, int reg)
 static struct type *float_type(struct evaluator *evaluator, unsigned size, bool whole)
 {
 	enum arch_id id = evaluator_arch(evaluator)->id;
+	if (id == ARCH_X86_64 && size == 32)
+		return noted_type(evaluator, "builtin_type_vec256i",
+				  "(v16_bfloat16:b16#16,v16_half:f16#16,v8_float:f32#8,"
+				  "v4_double:f64#4,v32_int8:i8#32,v16_int16:i16#16,v8_int32:i32#8,"
+				  "v4_int64:i64#4,v2_int128:i128#2)");
 	if (id == ARCH_X86_64 && size == 16)
 		return noted_type(evaluator, "vec128",
 				  "(v8_bfloat16:b16#8,v8_half:f16#8,v4_float:f32#4,v2_double:f64#2,"

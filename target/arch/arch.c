@@ -43,6 +43,18 @@ int arch_register_for_dwarf(const struct arch *arch, uint64_t number)
 	return NO_REGISTER;
 }
 
+int arch_wider_register(const struct arch *arch, int reg)
+{
+	bool is_xmm = arch->id == ARCH_X86_64 && reg >= X86_XMM0 && reg < X86_MXCSR;
+	return is_xmm ? reg - X86_XMM0 + X86_YMM0 : NO_REGISTER;
+}
+
+int arch_narrower_register(const struct arch *arch, int reg)
+{
+	bool is_ymm = arch->id == ARCH_X86_64 && reg >= X86_YMM0 && reg < arch->register_count;
+	return is_ymm ? reg - X86_YMM0 + X86_XMM0 : NO_REGISTER;
+}
+
 bool arch_is_callee_saved(const struct arch *arch, int reg)
 {
 	if (reg < arch->general_count)

@@ -30,6 +30,7 @@ enum x86_register {
 	X86_ST0,
 	X86_XMM0 = X86_ST0 + 8,
 	X86_MXCSR = X86_XMM0 + 16,
+	X86_YMM0, /* each has the xmm register of its number as its low half */
 };
 
 enum arm_register {
@@ -51,7 +52,7 @@ enum aarch64_register {
 
 enum {
 	REGS_MAX = A64_CPSR + 1,
-	REGISTER_BYTES_MAX = 16,
+	REGISTER_BYTES_MAX = 32,
 	NO_REGISTER = -1,
 };
 
@@ -75,8 +76,8 @@ enum register_class {
 
 /* Where the kernel keeps a register, for PTRACE_GETREGSET and in core notes alike. */
 struct regset_slot {
-	uint32_t note; /* NT_PRSTATUS (the offset is then within pr_reg), NT_FPREGSET, ... */
-	uint16_t offset;
+	uint32_t note;   /* NT_PRSTATUS (the offset is then within pr_reg), NT_FPREGSET, ... */
+	uint16_t offset; /* for NT_X86_XSTATE, of each half within its component */
 };
 
 struct register_info {
@@ -123,6 +124,9 @@ const struct arch *arch_for_elf(unsigned machine, unsigned word_size);
 /* These give NO_REGISTER if there is none. "pc", "sp", "fp" and "lr" are understood everywhere. */
 int arch_register_named(const struct arch *arch, const char *name);
 int arch_register_for_dwarf(const struct arch *arch, uint64_t number);
+/* The register that has `reg` as its low half, and the converse. DWARF has one number for both. */
+int arch_wider_register(const struct arch *arch, int reg);
+int arch_narrower_register(const struct arch *arch, int reg);
 bool arch_is_callee_saved(const struct arch *arch, int reg);
 /* Fills `regs` from a pr_reg; those that `regset` is too short for stay unknown. */
 void arch_regs_from_regset(const struct arch *arch, struct bytes regset, struct regs *regs);

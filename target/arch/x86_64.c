@@ -9,6 +9,7 @@
 #define GENERAL(name, dwarf, index) WORD(name, 8, REGISTER_INTEGER, dwarf, index)
 #define ST(n) {"st" #n, 10, REGISTER_FLOAT, 33 + (n), {NT_FPREGSET, 32 + (n) * 16}}
 #define XMM(n) {"xmm" #n, 16, REGISTER_VECTOR, 17 + (n), {NT_FPREGSET, 160 + (n) * 16}}
+#define YMM(n) {"ymm" #n, 32, REGISTER_VECTOR, NO_REGISTER, {NT_X86_XSTATE, (n) * 16}}
 
 static const struct register_info registers[] = {
 	GENERAL("rax", 0, 10), GENERAL("rdx", 1, 12), GENERAL("rcx", 2, 11), GENERAL("rbx", 3, 5),
@@ -26,6 +27,8 @@ static const struct register_info registers[] = {
 	XMM(0), XMM(1), XMM(2), XMM(3), XMM(4), XMM(5), XMM(6), XMM(7),
 	XMM(8), XMM(9), XMM(10), XMM(11), XMM(12), XMM(13), XMM(14), XMM(15),
 	{"mxcsr", 4, REGISTER_FLAGS, 64, {NT_FPREGSET, 24}},
+	YMM(0), YMM(1), YMM(2), YMM(3), YMM(4), YMM(5), YMM(6), YMM(7),
+	YMM(8), YMM(9), YMM(10), YMM(11), YMM(12), YMM(13), YMM(14), YMM(15),
 };
 /* clang-format on */
 

@@ -2,6 +2,7 @@
 #include "target/core/core.h"
 
 #include "support/file.h"
+#include "target/arch/regset.h"
 #include "target/core/minidump.h"
 #include "target/core/unpack.h"
 #include "target/elf_image.h"
@@ -123,12 +124,7 @@ static struct error *read_regs(struct target *target, struct thread *thread, str
 static bool read_register(struct target *target, struct thread *thread, int reg, void *buffer)
 {
 	const struct register_info *info = &target->arch->registers[reg];
-	struct bytes value =
-		bytes_within(thread_note(thread, info->slot.note), info->slot.offset, info->size);
-	if (!value.data || value.size < info->size)
-		return false;
-	memcpy(buffer, value.data, value.size);
-	return true;
+	return regset_get(thread_note(thread, info->slot.note), info, buffer);
 }
 
 static bool read_signal(struct target *target, struct thread *thread, struct signal_info *info)

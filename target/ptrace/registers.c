@@ -1,11 +1,12 @@
 /* Registers, by the regset slots of the architecture's descriptor. */
+#include "target/arch/regset.h"
 #include "target/ptrace/process.h"
 
 #include <elf.h>
 #include <sys/uio.h>
 
 enum {
-	REGSET_MAX = 1024,
+	REGSET_MAX = 1024, /* takes in all that the descriptor has of XSAVE's */
 	XSAVE_MAX = 1 << 15,
 };
 
@@ -74,11 +75,9 @@ bool task_read_register(struct target *target, struct thread *thread, int reg, v
 		return trace(PTRACE_GET_THREAD_AREA, thread->tid, 0, (uintptr_t)buffer) == 0;
 #endif
 	uint8_t regset[REGSET_MAX];
-	if (transfer(PTRACE_GETREGSET, thread->tid, info->slot.note, regset, sizeof(regset)) <
-	    (size_t)info->slot.offset + info->size)
-		return false;
-	memcpy(buffer, regset + info->slot.offset, info->size);
-	return true;
+	size_t size =
+		transfer(PTRACE_GETREGSET, thread->tid, info->slot.note, regset, sizeof(regset));
+	return regset_get((struct bytes){regset, size}, info, buffer);
 }
 
 struct error *task_write_register(struct target *target, struct thread *thread, int reg,
@@ -87,15 +86,16 @@ struct error *task_write_register(struct target *target, struct thread *thread, 
 	const struct register_info *info = &target->arch->registers[reg];
 	struct task *task = task_of(thread);
 	bool general = info->slot.note == NT_PRSTATUS;
-	uint8_t other[REGSET_MAX], *regset = general ? task->regset : other;
+	/* The kernel takes an XSAVE area back only whole. */
+	AUTO_FREE uint8_t *other = general ? nullptr : alloc_zeroed(XSAVE_MAX, 1);
+	uint8_t *regset = general ? task->regset : other;
 	if (general)
 		TRY(load_general(target, thread));
 	size_t size = general ? target->arch->general_regset_size
 			      : transfer(PTRACE_GETREGSET, thread->tid, info->slot.note, other,
-					 sizeof(other));
-	if (size < (size_t)info->slot.offset + info->size)
+					 XSAVE_MAX);
+	if (!regset_put(regset, size, info, data))
 		return error_failed("This machine has no register %s.", info->name);
-	memcpy(regset + info->slot.offset, data, info->size);
 	/* The kernel takes any value for these, so they can wait until the thread runs. */
 	if (reg < target->arch->general_count && reg != target->arch->status) {
 		task->regset_changed = true;

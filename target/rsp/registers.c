@@ -118,12 +118,28 @@ static bool read_entry(struct stub *stub, struct thread *thread, const struct st
 	       packet_decode_hex(text_string(&digits), buffer, size) == size;
 }
 
+/* GDB's descriptions have a ymm register as its xmm register and an upper half; else null. */
+static const struct stub_register *upper_half(const struct stub *stub, int reg)
+{
+	const struct arch *arch = stub->target.arch;
+	if (stub->description.of_arch[reg] || arch_narrower_register(arch, reg) == NO_REGISTER)
+		return nullptr;
+	AUTO_FREE char *name = alloc_printf("%sh", arch->registers[reg].name);
+	const struct stub_register *half = description_find(&stub->description, name);
+	return half && 2 * half->size == arch->registers[reg].size ? half : nullptr;
+}
+
 bool stub_read_register(struct target *target, struct thread *thread, int reg, void *buffer)
 {
 	struct stub *stub = stub_of(target);
 	const struct stub_register *entry = stub->description.of_arch[reg];
 	size_t size = target->arch->registers[reg].size;
+	const struct stub_register *half = upper_half(stub, reg);
 	memset(buffer, 0, size);
+	if (half)
+		return stub_read_register(target, thread, arch_narrower_register(target->arch, reg),
+					  buffer) &&
+		       read_entry(stub, thread, half, (uint8_t *)buffer + half->size, half->size);
 	return entry && read_entry(stub, thread, entry, buffer, MIN(size, entry->size));
 }
 
@@ -204,7 +220,25 @@ static struct error *write_digits(struct stub *stub, struct thread *thread,
 	}
 	if (stub->can.no_register_store)
 		TRY(write_whole_block(stub, thread, entry, digits, &reply));
+	/* The processor may not take every bit, and one register may be a view of another. */
+	free(thread->backend);
+	thread->backend = nullptr;
 	return stub_check(&reply, "write that register");
+}
+
+static struct error *write_entry(struct stub *stub, struct thread *thread,
+				 const struct stub_register *entry, const void *data, size_t size)
+{
+	AUTO_TEXT struct text digits = {};
+	text_add_hex(&digits, data, MIN(size, entry->size));
+	if (entry->size > size) { /* the stub's is wider, and keeps its upper part */
+		AUTO_TEXT struct text old = {};
+		TRY(read_digits(stub, thread, entry, &old));
+		if (!old.length)
+			return thread_is_gone(thread);
+		text_add(&digits, old.data + digits.length);
+	}
+	return write_digits(stub, thread, entry, digits.data);
 }
 
 struct error *stub_write_register(struct target *target, struct thread *thread, int reg,
@@ -212,21 +246,55 @@ struct error *stub_write_register(struct target *target, struct thread *thread, 
 {
 	struct stub *stub = stub_of(target);
 	const struct register_info *info = &target->arch->registers[reg];
-	const struct stub_register *entry = stub->description.of_arch[reg];
+	const struct stub_register *entry = stub->description.of_arch[reg],
+				   *half = upper_half(stub, reg);
+	if (half) {
+		TRY(stub_write_register(target, thread, arch_narrower_register(target->arch, reg),
+					data));
+		return write_entry(stub, thread, half, (const uint8_t *)data + half->size,
+				   half->size);
+	}
 	if (!entry)
 		return error_create(ERROR_UNSUPPORTED, "The stub has no register %s.", info->name);
-	AUTO_TEXT struct text digits = {};
-	text_add_hex(&digits, data, MIN(info->size, entry->size));
-	if (entry->size > info->size) { /* the stub's is wider, and keeps its upper part */
-		AUTO_TEXT struct text old = {};
-		TRY(read_digits(stub, thread, entry, &old));
-		if (!old.length)
-			return thread_is_gone(thread);
-		text_add(&digits, old.data + digits.length);
+	return write_entry(stub, thread, entry, data, info->size);
+}
+
+/* Whether writing back the architecture's registers would leave some of this one as it is. */
+static bool is_extended(const struct stub *stub, const struct stub_register *entry)
+{
+	const struct arch *arch = stub->target.arch;
+	for (int reg = 0; reg < arch->register_count; reg++)
+		if (stub->description.of_arch[reg] == entry)
+			return entry->size > arch->registers[reg].size;
+	return true;
+}
+
+void stub_save_extended(struct target *target, struct thread *thread, struct text *state)
+{
+	struct stub *stub = stub_of(target);
+	/* What else a board has controls the processor, and is not a function's to use. */
+	if (target->bare_metal && target->arch->id == ARCH_ARM)
+		return;
+	if (stub_tolerate(stub, need_block(stub, thread))) {
+		const struct register_block *block = thread->backend;
+		text_append(state, block->hex, block->length);
 	}
-	struct error *error = write_digits(stub, thread, entry, digits.data);
-	/* The processor may not take every bit, and one register may be a view of another. */
-	free(thread->backend);
-	thread->backend = nullptr;
-	return error;
+}
+
+struct error *stub_restore_extended(struct target *target, struct thread *thread,
+				    const struct text *state)
+{
+	struct stub *stub = stub_of(target);
+	VEC_EACH(entry, &stub->description.registers) {
+		if (!entry->size || end_of(entry) > state->length || !is_extended(stub, entry))
+			continue;
+		AUTO_TEXT struct text before = {};
+		AUTO_TEXT struct text now = {};
+		text_append(&before, state->data + 2 * entry->offset, 2 * entry->size);
+		TRY(read_digits(stub, thread, entry, &now));
+		if (!strchr(before.data, 'x') && strcmp(before.data, text_string(&now)) != 0)
+			TRY(write_digits(stub, thread, entry, before.data));
+	}
+	thread->has_regs = false;
+	return nullptr;
 }

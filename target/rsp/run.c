@@ -201,7 +201,8 @@ static struct error *catch_syscalls(struct target *target, bool enable)
 	.resume = resume, .event_fd = event_fd, .poll_stop = poll_stop, .interrupt = interrupt, \
 	.detach = stub_detach, .kill = stub_kill, .change_traps = stub_change_traps,            \
 	.can_step = can_step, .pass_signals = pass_signals, .catch_syscalls = catch_syscalls,   \
-	.follow_fork = stub_follow_fork
+	.follow_fork = stub_follow_fork, .save_extended = stub_save_extended,                   \
+	.restore_extended = stub_restore_extended
 
 const struct live_ops stub_live_ops = {COMMON_OPS};
 const struct live_ops stub_extended_ops = {COMMON_OPS, .launch = stub_launch,

@@ -146,6 +146,10 @@ bool stub_read_named_register(struct target *target, struct thread *thread, cons
 			      uint64_t *value);
 struct error *stub_write_register(struct target *target, struct thread *thread, int reg,
 				  const void *data);
+/* The registers in the reply to `g` that the architecture's descriptor lacks; see live_ops. */
+void stub_save_extended(struct target *target, struct thread *thread, struct text *state);
+struct error *stub_restore_extended(struct target *target, struct thread *thread,
+				    const struct text *state);
 /* Takes a reply to `g` as the thread's registers until the next resume; false for an error. */
 bool stub_keep_registers(struct stub *stub, struct thread *thread, const struct text *reply);
 
