@@ -1,4 +1,5 @@
 """Variables of optimised code: each is right, or says that it is gone."""
+import os
 import re
 import shutil
 import subprocess
@@ -91,7 +92,29 @@ def test_tail_call_frames(arch, flags):
     trace = cairn.batch_json(["bt"], *root, *files)[-1]
     assert [frame["kind"] for frame in trace["frames"]] == [
         "normal", "normal", "tail-call", "tail-call", "normal"]
-    assert trace["frames"][2]["line"] == programs.line_of("optimized.c", "return last(")
+    assert trace["frames"][2]["line"] == programs.line_of("optimized.c", "return last(n")
+
+
+def test_a_tail_call_from_inlined_code_shows_every_level(arch):
+    files = crashed("relays", arch)
+    assert calls(files, arch)[1:4] == [
+        "last (n=n@entry=13)", "relay (passed=12)", "relays (n=n@entry=4)"]
+    frames = cairn.batch_json(["bt"], "--sysroot", programs.sysroot(arch), *files)[-1]["frames"]
+    assert [(frame["kind"], frame["line"]) for frame in frames[2:4]] == [
+        ("tail-call", programs.line_of("optimized.c", "the inlined jump")),
+        ("tail-call", programs.line_of("optimized.c", "return relay("))]
+
+
+def test_a_backtrace_with_arguments_looks_up_no_names(tmp_path):
+    """Every search by name in libc's DWARF leaves its answer in the cache."""
+    def run(command):
+        shown = cairn.batch([command], *crashed("aborts"),
+                            env={**os.environ, "XDG_CACHE_HOME": str(tmp_path)}).stdout
+        return shown, list(tmp_path.glob("cairn/*names*"))
+
+    shown, searches = run("bt")
+    assert "signo=signo@entry=6" in shown and not searches
+    assert run("print main_arena.top")[1]
 
 
 def test_only_the_tail_calls_that_every_chain_has_are_shown(arch):

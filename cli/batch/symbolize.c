@@ -80,7 +80,7 @@ static void add_places(struct frame_views *named, struct frame_view view, struct
 	size_t outer = places.count - 1;
 	for (size_t i = kind == FRAME_SIGNAL ? outer : 0; i <= outer; i++) {
 		const struct place *place = &places.items[i];
-		view.kind = i < outer ? FRAME_INLINE : kind;
+		view.kind = i < outer && kind != FRAME_TAIL_CALL ? FRAME_INLINE : kind;
 		view.hide_pc = place->file && (i || (view.interrupted && place->at_line_start));
 		set_place(&view, place);
 		VEC_PUSH(&named->list, view);
@@ -109,8 +109,7 @@ static void add_tail_calls(struct space *space, struct frame_views *named,
 					  .module = module->path,
 					  .offset = calls[i] - module->bias,
 					  .build_id = module_build_id(module)};
-		set_place(&view, space_places(space, calls[i] - 1).items);
-		VEC_PUSH(&named->list, view);
+		add_places(named, view, space_places(space, calls[i] - 1));
 	}
 }
 

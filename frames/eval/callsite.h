@@ -26,7 +26,7 @@ size_t tail_calls_between(struct space *space, uint64_t from, uint64_t to,
 			  uint64_t calls[TAIL_CALLS_MAX]);
 /*
  * The same from debugging information alone, for a saved trace: between a frame that
- * `callee_address` names and its caller. Each frame is the innermost place of its address less one.
+ * `callee_address` names and its caller. Each has the places of its address less one.
  */
 size_t tail_calls_under(struct space *space, uint64_t callee_address, uint64_t return_address,
 			uint64_t calls[TAIL_CALLS_MAX]);

@@ -38,7 +38,7 @@ int site_entry_register(struct site *site, struct die *parameter)
 static bool find_caller(struct site *site, struct site *caller)
 {
 	struct source_frame frame = site->frame;
-	while (frame.kind == FRAME_INLINE)
+	while (frame.inlined)
 		if (!trace_frame(site->trace, frame.level + 1, &frame))
 			return false;
 	if (!site_of_frame(site->scope, frame.level + 1, caller) || !caller->code)

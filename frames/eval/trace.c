@@ -12,7 +12,7 @@ struct entry {
 	struct module *module;
 	uint32_t tail_call; /* its index in the trace's `tail_calls` */
 	enum frame_kind kind;
-	bool shares_pc;
+	bool shares_pc, inlined;
 };
 
 struct trace {
@@ -90,10 +90,13 @@ static void add_tail_calls(struct trace *trace, const struct frame *caller)
 	const struct chain *chain = chain_between(trace, called, trace->entry);
 	for (size_t i = chain->first + chain->count; i-- > chain->first;) {
 		uint64_t jump = trace->tail_calls.items[i] - 1;
-		VEC_PUSH(&trace->entries,
-			 (struct entry){caller, space_places(trace->space, jump).items,
-					space_module_at(trace->space, jump), (uint32_t)i,
-					.kind = FRAME_TAIL_CALL});
+		struct places places = space_places(trace->space, jump);
+		for (size_t level = 0; level < places.count; level++)
+			VEC_PUSH(&trace->entries,
+				 (struct entry){caller, &places.items[level],
+						space_module_at(trace->space, jump), (uint32_t)i,
+						FRAME_TAIL_CALL, level > 0,
+						level + 1 < places.count});
 	}
 }
 
@@ -120,8 +123,8 @@ static bool extend(struct trace *trace)
 		enum frame_kind kind = machine->trampoline ? FRAME_SIGNAL
 				       : i < outer         ? FRAME_INLINE
 							   : FRAME_NORMAL;
-		VEC_PUSH(&trace->entries,
-			 (struct entry){machine, &places.items[i], module, 0, kind, i > 0});
+		VEC_PUSH(&trace->entries, (struct entry){machine, &places.items[i], module, 0, kind,
+							 i > 0, kind == FRAME_INLINE});
 	}
 	uint64_t entry = machine->trampoline || !module ? 0 : places.items[outer].entry;
 	trace->entry = entry ? entry + module->bias : 0;
@@ -149,6 +152,7 @@ bool trace_frame(struct trace *trace, size_t level, struct source_frame *frame)
 		.pc = entry->kind == FRAME_TAIL_CALL ? trace->tail_calls.items[entry->tail_call]
 						     : entry->machine->pc,
 		.shares_pc = entry->shares_pc,
+		.inlined = entry->inlined,
 		.machine = entry->machine,
 		.place = entry->place,
 		.module = entry->module,

@@ -16,6 +16,7 @@ struct source_frame {
 	enum frame_kind kind;
 	uint64_t pc;
 	bool shares_pc; /* the frame below it, shown or hidden, is inlined into it */
+	bool inlined;   /* into the frame above it; every level of a tail call is FRAME_TAIL_CALL */
 	const struct frame
 		*machine; /* its method, trust and registers; for a tail call, its caller's */
 	const struct place *place; /* never null */

@@ -67,6 +67,17 @@ APART int middle(int n)
 	return last(n + 10);
 }
 
+static inline __attribute__((always_inline)) int relay(int passed)
+{
+	return last(passed + 1); /* the inlined jump */
+}
+
+APART int relays(int n)
+{
+	sink = n;
+	return relay(n * 3);
+}
+
 APART int first(int n)
 {
 	sink = n;
@@ -169,6 +180,8 @@ int main(int argc, char **argv)
 		result = scattered(seed);
 	else if (strcmp(way, "tail") == 0)
 		result = first(4);
+	else if (strcmp(way, "relays") == 0)
+		result = relays(4);
 	else if (strcmp(way, "either") == 0)
 		result = either(4);
 	else if (strcmp(way, "again") == 0)
