@@ -1,7 +1,7 @@
 """C++ classes and libstdc++ containers, with GDB and its Python printers as the reference."""
 import pytest
 
-from rig import answers, programs
+from rig import answers, programs, stubs
 
 PRINTED = """
 this; *this; side; this->side; id; name; kind; why; tries; values; tries + 1; &tries; count; limit
@@ -112,10 +112,28 @@ def test_names_mean_what_the_language_says(arch, compiler):
         ("ptype outer::holder", "…\n    operator bool(void) const;\n    void take(void) &&;\n}"),
         ("print virtual_method", "&virtual table offset 0"),
         ("print no_method", "NULL"),
+        ("print both.*field * 3", "6"),
+        ("print (&joined)->*root_field", "7"),
+        ("whatis both.*no_field", "type = int"),
+        ("print both.*no_field", "The pointer to member is null."),
+        ("print joined.*no_method", "The pointer to member is null."),
+        ("print joined.*field", "The pointer to member is not for the object's class."),
+        ("print both.*member", "non-pointer-to-member value used…"),
         ("print member + local", "16"),
         ("print *this", "{member = 11}"),
         ("print ::member", "-1"),
     ], program, programs.crash(program, arch=arch), arch=arch)
+
+
+def test_members_are_called_and_assigned_through_pointers(arch):
+    program = programs.build("classes.cc", arch, "-g -std=c++17")
+    with stubs.serve(arch, program) as stub:
+        answers.check([
+            (f"target remote {stub.address}", "…"), ("break main", "…"), ("continue", "…"),
+            ("print (joined.*virtual_method)()", "20"),
+            ("print both.*field = 5", "5"),
+            ("print ((&both)->*adjusted_method)(100)", "105"),
+        ], program, arch=arch)
 
 
 def test_methods_and_overloads_are_called():

@@ -36,6 +36,8 @@ struct arguments {
 	size_t count;
 };
 
+/* A new list, in the scope's arena, with `self` before the others. */
+struct arguments arguments_after(struct scope *scope, struct value *self, struct arguments others);
 /* `returns`, which may be null, is for a function without debugging information. */
 [[nodiscard]] struct error *call_function(struct scope *scope, struct value *function,
 					  struct arguments arguments, struct type *returns,

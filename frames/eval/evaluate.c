@@ -1,5 +1,6 @@
 /* Walking an expression's tree. */
 #include "frames/eval/builtin.h"
+#include "frames/eval/member_pointer.h"
 #include "frames/eval/object.h"
 #include "frames/eval/syntax.h"
 
@@ -181,7 +182,7 @@ static struct error *evaluate_object(struct scope *scope, const struct node *mem
 	TRY(node_evaluate(scope, member->left, object));
 	for (int i = 0; i < TYPE_DEPTH_MAX; i++) {
 		TRY(value_unreferenced(scope, *object, object));
-		if (!type_has_member((*object)->type, member->name))
+		if (member->name && !type_has_member((*object)->type, member->name))
 			*object = value_smart_pointer(scope, *object);
 		struct type *type = type_strip((*object)->type);
 		if ((type->kind != TYPE_POINTER && type->kind != TYPE_ARRAY) ||
@@ -209,6 +210,15 @@ static struct error *evaluate_member(struct scope *scope, const struct node *nod
 	return *value ? nullptr : call_method(scope, object, node->name, nullptr, value);
 }
 
+static struct error *evaluate_pointed_member(struct scope *scope, const struct node *node,
+					     struct value **value, struct value **self)
+{
+	struct value *object, *pointer;
+	TRY(evaluate_object(scope, node, &object));
+	TRY(node_evaluate(scope, node->right, &pointer));
+	return value_pointed_member(scope, object, pointer, value, self);
+}
+
 /* `returns` is the type that the call is cast to, if it is. */
 static struct error *evaluate_call(struct scope *scope, const struct node *node,
 				   struct type *returns, struct value **value)
@@ -226,6 +236,10 @@ static struct error *evaluate_call(struct scope *scope, const struct node *node,
 		function = value_member_named(scope, object, callee->name);
 		if (!function)
 			return invoke_method(scope, object, callee->name, arguments, value);
+	} else if (callee->operation == OP_POINTED_MEMBER) {
+		TRY(evaluate_pointed_member(scope, callee, &function, &object));
+		if (object)
+			arguments = arguments_after(scope, object, arguments);
 	} else if (callee->meaning.kind == MEANING_FUNCTION) {
 		struct meaning chosen = callee->meaning;
 		chosen.die = choose_overload(scope, chosen.die, arguments);
@@ -424,6 +438,8 @@ static struct error *dispatch(struct scope *scope, const struct node *node, stru
 		return evaluate_call(scope, node, nullptr, value);
 	case OP_MEMBER:
 		return evaluate_member(scope, node, value);
+	case OP_POINTED_MEMBER:
+		return evaluate_pointed_member(scope, node, value, &(struct value *){});
 	case OP_CAST:
 	case OP_REINTERPRET:
 	case OP_DYNAMIC_CAST:

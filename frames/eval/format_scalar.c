@@ -1,6 +1,7 @@
 /* Numbers, enumerations and pointers, naturally or by the letter of a format. */
 #include "frames/eval/formatter.h"
 #include "frames/eval/lookup.h"
+#include "frames/eval/member_pointer.h"
 
 #include <inttypes.h>
 
@@ -84,30 +85,25 @@ static void format_flags(struct type *type, uint64_t bits, struct text *text)
 	text_add(text, " ]");
 }
 
-/* Its second word adjusts `this`. On ARM that word says whether it is virtual; on x86, the first.
- */
 static void format_method_pointer(struct formatter *formatter, const uint8_t *bytes)
 {
 	const struct arch *arch = evaluator_arch(formatter->scope->evaluator);
-	unsigned word = arch->word_size;
-	uint64_t pointer = load_le(bytes, word);
-	int64_t adjustment = sign_extend(load_le(bytes + word, word), word * 8);
-	bool x86 = arch->id == ARCH_X86_64;
-	if ((x86 ? pointer : (uint64_t)adjustment) & 1)
-		text_printf(formatter->text, "&virtual table offset %" PRIu64, pointer / word);
-	else if (pointer)
-		add_address(formatter, pointer);
+	struct method_pointer pointer = method_pointer_decode(arch, bytes);
+	if (pointer.is_virtual)
+		text_printf(formatter->text, "&virtual table offset %" PRIu64,
+			    pointer.place / arch->word_size);
+	else if (pointer.place)
+		add_address(formatter, pointer.place);
 	else
 		text_add(formatter->text, "NULL");
-	if (adjustment >> !x86)
-		text_printf(formatter->text, ", this adjustment %" PRId64, adjustment >> !x86);
+	if (pointer.adjustment)
+		text_printf(formatter->text, ", this adjustment %" PRId64, pointer.adjustment);
 }
 
 static void format_field_pointer(struct formatter *formatter, struct type *type, uint64_t bits)
 {
 	struct text *text = formatter->text;
-	struct type *class = type_resolve(
-		type_of_die(type->evaluator, die_reference(type->die, DW_AT_containing_type)));
+	struct type *class = member_pointer_class(type);
 
 	if (bits == arch_word_mask(evaluator_arch(type->evaluator))) {
 		text_add(text, "NULL");

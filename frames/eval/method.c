@@ -116,6 +116,15 @@ static struct error *method_address(struct scope *scope, struct value *object, s
 	return error_failed("Cannot evaluate function -- may be inlined");
 }
 
+struct arguments arguments_after(struct scope *scope, struct value *self, struct arguments others)
+{
+	struct value **items = arena_alloc(scope->arena, (others.count + 1) * sizeof(*items));
+	items[0] = self;
+	for (size_t i = 0; i < others.count; i++)
+		items[i + 1] = others.items[i];
+	return (struct arguments){items, others.count + 1};
+}
+
 struct error *call_method(struct scope *scope, struct value *object, const char *name,
 			  const struct arguments *arguments, struct value **result)
 {
@@ -131,11 +140,9 @@ struct error *call_method(struct scope *scope, struct value *object, const char 
 	*result = value_at(scope, type, address);
 	if (!arguments)
 		return nullptr;
-	struct arguments all = {arena_alloc(scope->arena, (arguments->count + 1) * sizeof(object)),
-				0};
-	if (type_members(type).count && type->members.items[0].is_artificial)
-		TRY(value_pointer_to(scope, object, &all.items[all.count++]));
-	for (size_t i = 0; i < arguments->count; i++)
-		all.items[all.count++] = arguments->items[i];
-	return call_function(scope, *result, all, nullptr, result);
+	if (!type_members(type).count || !type->members.items[0].is_artificial)
+		return call_function(scope, *result, *arguments, nullptr, result);
+	TRY(value_pointer_to(scope, object, &object));
+	return call_function(scope, *result, arguments_after(scope, object, *arguments), nullptr,
+			     result);
 }

@@ -18,6 +18,7 @@ enum precedence {
 	BINDS_REPEAT,
 	BINDS_SUM,
 	BINDS_PRODUCT,
+	BINDS_POINTED_MEMBER,
 };
 
 /* A symbol comes before any that it starts with. */
@@ -26,6 +27,8 @@ static const struct binary_operator {
 	enum operation operation;
 	enum precedence precedence;
 } binary_operators[] = {
+	{".*", OP_POINTED_MEMBER, BINDS_POINTED_MEMBER},
+	{"->*", OP_POINTED_MEMBER, BINDS_POINTED_MEMBER},
 	{"||", OP_OR, BINDS_OR},
 	{"&&", OP_AND, BINDS_AND},
 	{"==", OP_EQUAL, BINDS_EQUALITY},
@@ -250,6 +253,11 @@ static struct error *parse_postfix(struct parser *parser, struct node **node)
 {
 	TRY(parse_primary(parser, node));
 	for (struct node *right;;) {
+		const char *start = parser->at;
+		if (parser_accept(parser, ".*") || parser_accept(parser, "->*")) {
+			parser->at = start;
+			return nullptr;
+		}
 		if (parser_accept(parser, ".") || parser_accept(parser, "->")) {
 			TRY(parse_member(parser, node));
 		} else if (parser_accept(parser, "[")) {

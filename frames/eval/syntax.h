@@ -23,6 +23,7 @@ enum operation {
 	OP_LIST, /* its items are `right` and those after it */
 	OP_CALL, /* so are its arguments */
 	OP_MEMBER,
+	OP_POINTED_MEMBER, /* `.*` and `->*` */
 	OP_CAST,
 	OP_REINTERPRET,
 	OP_DYNAMIC_CAST,

@@ -22,6 +22,10 @@ struct First {
 };
 struct Second {
 	int x = 2;
+	int plus(int n)
+	{
+		return x + n;
+	}
 };
 struct Both : First, Second {
 } both;
@@ -37,6 +41,10 @@ struct Plain : virtual Root {
 };
 struct Hiding : virtual Root {
 	int level = 2;
+	int act() override
+	{
+		return level * 10;
+	}
 };
 struct Joined : Plain, Hiding {
 } joined;
@@ -49,6 +57,8 @@ struct Twice : Inside, Beside {
 } twice;
 
 int (Root::*virtual_method)() = &Root::act, (Root::*no_method)();
+int (Both::*adjusted_method)(int) = &Second::plus;
+int Second::*field = &Second::x, Second::*no_field, Root::*root_field = &Root::shared;
 int *volatile nowhere;
 int member = -1;
 
