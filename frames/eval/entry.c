@@ -116,9 +116,11 @@ static size_t ask_caller(struct site *site, int reg, struct die *parameter, bool
 enum {
 	NESTED_QUESTIONS_MAX = 6,
 	LEVEL_SHIFT = 16,
+	LEVELS_PER_NOTE = 16,
 };
 
 struct answer {
+	bool given;
 	uint8_t size;
 	uint8_t bytes[OPERAND_BYTES_MAX];
 };
@@ -128,18 +130,28 @@ static uint64_t question_key(size_t level, int reg, bool pointee)
 	return (uint64_t)level << LEVEL_SHIFT | (unsigned)reg << 1 | pointee;
 }
 
+/* Neighbouring levels share a note, or a deep recursion would miss the cache at every frame. */
+static struct answer *place_of_answer(struct trace *trace, uint64_t key)
+{
+	uint64_t index = (key >> LEVEL_SHIFT) % LEVELS_PER_NOTE;
+	key -= index << LEVEL_SHIFT;
+	struct answer *note = map_find(trace_notes(trace), key);
+	if (!note)
+		note = map_add(trace_notes(trace), key, LEVELS_PER_NOTE * sizeof(*note));
+	return &note[index];
+}
+
 /* Null if it has to wait for `scope->postponed`. */
 static const struct answer *answer_question(struct site *site, uint64_t key)
 {
 	struct scope *scope = site->scope;
-	struct answer answer = {};
+	struct answer answer = {.given = true};
 	scope->entry_depth++;
 	answer.size = (uint8_t)ask_caller(site, (uint16_t)key >> 1, nullptr, key & 1, answer.bytes);
 	scope->entry_depth--;
 	if (scope->postponed)
 		return nullptr;
-	return memcpy(map_add(trace_notes(site->trace), key, sizeof(answer)), &answer,
-		      sizeof(answer));
+	return memcpy(place_of_answer(site->trace, key), &answer, sizeof(answer));
 }
 
 static const struct answer *answer_in_order(struct site *site, uint64_t key)
@@ -171,10 +183,10 @@ size_t site_entry_value(struct site *site, int reg, struct die *parameter, bool 
 	if (parameter)
 		return ask_caller(site, reg, parameter, pointee, buffer);
 	uint64_t key = question_key(site->frame.level, reg, pointee);
-	const struct answer *answer = map_find(trace_notes(site->trace), key);
-	if (!answer && scope->entry_depth == NESTED_QUESTIONS_MAX)
+	const struct answer *answer = place_of_answer(site->trace, key);
+	if (!answer->given && scope->entry_depth == NESTED_QUESTIONS_MAX)
 		scope->postponed = key;
-	else if (!answer)
+	else if (!answer->given)
 		answer = (scope->entry_depth ? answer_question : answer_in_order)(site, key);
 	if (!answer)
 		return 0;
