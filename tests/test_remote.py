@@ -145,6 +145,14 @@ def test_the_process_not_followed_has_no_breakpoints(server, call, followed):
     assert ("exited normally" if followed == "parent" else "exited with code 07") in output
 
 
+@pytest.mark.parametrize("server", [stubs.gdbserver, stubs.lldb_server])
+def test_the_programs_own_breakpoint_instruction_is_a_signal(server):
+    with server(sample()) as stub:
+        output = cairn.batch([f"target remote {stub.address}", "set var *(char *)middle = 0xcc",
+                              "continue", "print (char *)$pc - (char *)middle"], sample()).stdout
+    assert "SIGTRAP" in output and "$1 = 1\n" in output
+
+
 def test_exec():
     with stubs.gdbserver(sample(), "exec") as stub:
         assert crash_functions(stub.address) == CRASH

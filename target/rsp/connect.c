@@ -32,6 +32,7 @@ static void destroy(struct target *target)
 	text_free(&stub->siginfo);
 	VEC_FREE(&stub->traps);
 	VEC_FREE(&stub->held_traps);
+	VEC_FREE(&stub->former_traps);
 	VEC_FREE(&stub->patches.list);
 }
 

@@ -88,6 +88,7 @@ static struct error *keep_parent(struct stub *stub, struct thread_id child)
 {
 	struct thread_id parent = current_id(stub);
 	stub_defer_selection(stub, child);
+	stub_withdraw_traps(stub, &stub->former_traps);
 	struct error *error = release(stub, child.pid, &stub->traps);
 	stub_defer_selection(stub, parent);
 	return error;

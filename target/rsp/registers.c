@@ -201,10 +201,12 @@ static struct error *write_whole_block(struct stub *stub, struct thread *thread,
 {
 	TRY(need_block(stub, thread));
 	const struct register_block *block = thread->backend;
-	if (end_of(entry) > block->length || memchr(block->hex, 'x', block->length) ||
-	    memchr(block->hex, 0, block->length))
+	if (end_of(entry) > block->length || memchr(block->hex, 0, block->length))
 		return nullptr;
 	AUTO_FREE char *request = alloc_printf("G%.*s", (int)block->length, block->hex);
+	/* ARM's gdbserver lists a register that it can neither read nor write. */
+	for (char *digit = request; (digit = strchr(digit, 'x'));)
+		*digit = '0';
 	memcpy(request + 1 + 2 * entry->offset, digits, 2 * entry->size);
 	return ask_thread(stub, thread, request, reply);
 }

@@ -128,7 +128,7 @@ void stub_drop_process(struct stub *stub)
 	target_remove_threads(&stub->target);
 	target_invalidate(&stub->target);
 	stub_forget_program(stub);
-	stub->traps.count = stub->patches.list.count = 0;
+	stub->traps.count = stub->patches.list.count = stub->former_traps.count = 0;
 	stub->running = stub->interrupting = false;
 	stub->selected = 0;
 }
@@ -184,6 +184,19 @@ static struct error *settle_trap(struct stub *stub, struct stop *stop)
 	return nullptr;
 }
 
+/* lldb-server calls any int3 a breakpoint, but moves the PC back only for those on its books. */
+static struct error *settle_lldb_breakpoint(struct stub *stub, struct stop *stop)
+{
+	const struct regs *regs = nullptr;
+	TRY(target_regs(&stub->target, stop->thread, &regs));
+	uint64_t pc = regs->value[X86_RIP];
+	if (stub_traps_are_parents(stub) && stub_has_trap(stub, pc - 1))
+		return target_set_register(&stub->target, stop->thread, X86_RIP, pc - 1);
+	if (!stub_has_trap(stub, pc))
+		stop->kind = STOP_SIGNAL;
+	return nullptr;
+}
+
 static bool is_interrupt(int signal)
 {
 	return !signal || signal == LINUX_SIGINT || signal == LINUX_SIGSTOP;
@@ -193,10 +206,11 @@ static struct error *settle(struct stub *stub, struct stop *stop)
 {
 	stop->thread = stub->target.event_thread;
 	stub->reported_signal = stop->signal;
-	if (stop->kind == STOP_BREAKPOINT && stub_traps_are_parents(stub))
-		stop->kind = STOP_SIGNAL; /* the stub did not know it, and left the PC */
 	if (stop->kind == STOP_SIGNAL && stop->signal == LINUX_SIGTRAP)
 		TRY(settle_trap(stub, stop));
+	else if (stop->kind == STOP_BREAKPOINT && stub->can.is_lldb &&
+		 stub->target.arch == &arch_x86_64)
+		TRY(settle_lldb_breakpoint(stub, stop));
 	/* A request that another event overtook is still on its way, and stays ours. */
 	if (stop->kind == STOP_SIGNAL && (stub->interrupting || !stop->signal) &&
 	    is_interrupt(stop->signal)) {
@@ -213,7 +227,7 @@ static struct error *settle(struct stub *stub, struct stop *stop)
 
 static struct error *take_exec(struct stub *stub)
 {
-	stub->traps.count = stub->patches.list.count = 0;
+	stub->traps.count = stub->patches.list.count = stub->former_traps.count = 0;
 	stub_end_vfork(stub);
 	stub_forget_program(stub);
 	target_invalidate_layout(&stub->target);

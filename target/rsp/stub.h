@@ -67,6 +67,7 @@ struct stub {
 	/* It cannot go free while its vfork child, which we follow, uses its memory. */
 	struct thread_id held_parent;
 	trap_list held_traps;
+	trap_list former_traps; /* a child whose fork is yet to be reported may have these */
 
 	/* These belong to one program, and are dropped by stub_forget_program. */
 	bool has_program_facts;

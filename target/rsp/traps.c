@@ -42,6 +42,21 @@ void stub_uncover(struct stub *stub, struct span span, bool again)
 			link_defer(&stub->link, TRAP_REQUEST, TRAP_FIELDS(trap, again));
 }
 
+/* Only with other threads can a fork wait behind the stop in hand. */
+static void remember_trap(struct stub *stub, const struct trap *trap)
+{
+	const size_t most = 64;
+	trap_list *former = &stub->former_traps;
+	if (trap->kind != TRAP_SOFTWARE || stub->target.threads.count < 2)
+		return;
+	size_t kept = 0;
+	for (size_t i = former->count == most; i < former->count; i++)
+		if (!trap_equal(&former->items[i], trap))
+			former->items[kept++] = former->items[i];
+	former->count = kept;
+	VEC_PUSH(former, *trap);
+}
+
 /* Nothing can tell that a trap is still in before the next request, so it goes out with that. */
 static struct error *remove_trap(struct stub *stub, const struct trap *trap)
 {
@@ -51,6 +66,7 @@ static struct error *remove_trap(struct stub *stub, const struct trap *trap)
 	if (!held)
 		return nullptr;
 	link_defer(&stub->link, TRAP_REQUEST, TRAP_FIELDS(held, false));
+	remember_trap(stub, held);
 	*held = stub->traps.items[--stub->traps.count];
 	return nullptr;
 }
