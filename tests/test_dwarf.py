@@ -127,8 +127,9 @@ SPECS = [
     "missing", "missing.c:3", "ther.c:3", "dwarf_main.c:999", "999", "dwarf_main.c:other_work",
 ]
 CPLUSPLUS_SPECS = [
-    "scale", "Shape::scale", "outer::Shape::scale(int) const", "scale(double) const", "outer::scale",
-    "Shape::Shape", "Shape::operator<", "operator<<", "Box<int>::open", "outer::Box<char>::open",
+    "scale", "Shape::scale", "outer::Shape::scale(int) const", "scale(double) const",
+    "outer::scale", "Shape::Shape", "Shape::operator<", "operator<<",
+    "Box<int>::open", "outer::Box<char>::open",
 ]
 
 

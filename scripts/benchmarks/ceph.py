@@ -45,5 +45,6 @@ def run(bench: Bench) -> Iterator[Table]:
                            debug_files)
     yield from backtraces.tables(bench, [case], ": ceph-osd")
     subject = lookups.Subject("ceph-osd", program, "OSD::mkfs", "BlueStore.cc:6000",
-                              "ceph_osd_feature_compat[0].id", ["-iex", f"set debug-file-directory {debug_files}"])
+                              "ceph_osd_feature_compat[0].id",
+                              ["-iex", f"set debug-file-directory {debug_files}"])
     yield lookups.table(bench, [subject], "Commands: ceph-osd")

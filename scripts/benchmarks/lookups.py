@@ -42,8 +42,9 @@ def subjects(bench: Bench) -> Iterator[Subject]:
 
 def compare(bench: Bench, subject: Subject, label: str) -> str:
     command, pattern = subject.commands()[label]
-    gdb, ours = (bench.time(tool([command], *subject.options, subject.program), statuses=(0, 1))
-                 for tool in (bench.gdb, bench.cairn))
+    arguments = [*subject.options, subject.program]
+    gdb = bench.time(bench.gdb([command], *arguments), statuses=(0, 1))
+    ours = bench.time(bench.cairn([command], *arguments), statuses=(0, 1))
     # Both complain, after the look-up, when they are to list a file that is not installed.
     answers = [re.findall(pattern, timing.output + timing.errors)[:1] for timing in (gdb, ours)]
     check(answers[0] and answers[0] == answers[1],

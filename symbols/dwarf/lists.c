@@ -161,7 +161,7 @@ void unit_each_range(struct unit *unit, struct raw_attributes attributes, range_
 {
 	const struct raw_attribute *ranges = raw_find(attributes, DW_AT_ranges);
 	const struct raw_attribute *high = raw_find(attributes, DW_AT_high_pc);
-	struct address_range range;
+	struct address_range range = {};
 	if (ranges) {
 		struct list list = open_list(unit, ranges, false);
 		struct bytes none;

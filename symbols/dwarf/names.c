@@ -288,13 +288,13 @@ static void collect(struct search *search, die_list *dies)
 static struct name_probe probe_for_scope(const char *name)
 {
 	struct name_probe probe = {};
-	for (const char *last = name_last_component(name); name < last;) {
+	const char *last = name_last_component(name);
+	for (const char *next; name < last && (next = strstr(name, "::")); name = next + 2) {
 		size_t length = is_name_character(*name) ? name_stem_length(name) : 0;
 		if (length)
 			probe = (struct name_probe){name, length, ENDS_WORD, {}};
-		if (strncmp(name + length, "::", 2) != 0)
+		if (name + length != next) /* what follows may be a template's argument */
 			break;
-		name += length + 2;
 	}
 	return probe;
 }

@@ -165,7 +165,7 @@ static void store(const struct records *records, const struct record *list, size
 		offset += (slot.size + 7) & ~(uint64_t)7;
 	}
 	/* Large values are written from where they lie; small ones are worth gathering. */
-	bool gather = offset / count < 4096;
+	bool gather = offset < (uint64_t)count * 4096;
 	static const uint8_t padding[8];
 	AUTO_VEC VEC(struct bytes) pieces = {};
 	VEC_PUSH(&pieces, (struct bytes){});

@@ -38,5 +38,6 @@ def ask(program, questions, warnings=""):
 
 def text_range(program):
     sections = subprocess.run(["readelf", "-SW", program], capture_output=True, text=True).stdout
-    start, size = (int(n, 16) for n in re.search(r" \.text +\w+ +(\w+) \w+ (\w+)", sections).groups())
+    found = re.search(r" \.text +\w+ +(\w+) \w+ (\w+)", sections)
+    start, size = (int(number, 16) for number in found.groups())
     return range(start, start + size)
