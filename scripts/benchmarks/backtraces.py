@@ -9,7 +9,7 @@ from benchmarks.harness import PROGRAMS, PYTHON, Bench, Table, Timing, Word, che
 
 ALL = "thread apply all bt"
 SAME_WORK = ["set print frame-arguments none", "set backtrace past-main on", ALL]
-GDB_LIMIT = 10
+GDB_LIMIT = 5
 
 # For each thread, the address, file and line of each frame.
 Stacks = dict[int, list[tuple[int, str, int]]]
@@ -97,7 +97,7 @@ def tables(bench: Bench, all_cases: Iterable[Case], subject: str = "") -> Iterat
         plain.add(case.name, peer, *cells[:3], memory)
 
         gdb = bench.time(bench.gdb([ALL], *case.arguments()),
-                         limit=GDB_LIMIT * (12 if case.debug_files else 1))
+                         limit=GDB_LIMIT * (24 if case.debug_files else 1))
         command = bench.cairn([ALL], *case.arguments())
         timings = [bench.time(command), bench.time(command, "filled")]
         full.add(case.name, gdb, *(f"{timing} ({ratio(gdb, timing)})" for timing in timings),

@@ -44,7 +44,7 @@ def run(bench: Bench) -> Iterator[Table]:
     case = backtraces.Case("ceph-osd, with ceph-osd-dbg", program, core / "dump", other / "dump",
                            debug_files)
     yield from backtraces.tables(bench, [case], ": ceph-osd")
-    subject = lookups.Subject("ceph-osd", program, "OSD::mkfs", "BlueStore.cc:6000",
-                              "ceph_osd_feature_compat[0].id",
+    subject = lookups.Subject("ceph-osd", program, "OSD::mkfs", "BlueStore.cc:6300",
+                              "Cycles::cycles_per_sec",
                               ["-iex", f"set debug-file-directory {debug_files}"])
     yield lookups.table(bench, [subject], "Commands: ceph-osd")
