@@ -31,12 +31,19 @@ def mi_addresses(output: str) -> list[int]:
     return [int(address, 16) for address in re.findall(r'\baddr="(\w+)"', stacks)]
 
 
-def agrees(ours: str, theirs: str) -> bool:
-    """Whether the frames are GDB's, but for tail calls that it does not find."""
-    found = set(mi_addresses(theirs))
+def agrees(ours: str, theirs: str, page: Optional[int]) -> bool:
+    """Whether the frames are GDB's, but for tail calls, of which it finds fewer."""
     tail_calls = {int(address, 16) for address
-                  in re.findall(r'\baddr="(\w+)"[^}]*kind="tail-call"', ours)} - found
-    return [it for it in mi_addresses(ours) if it not in tail_calls] == mi_addresses(theirs)
+                  in re.findall(r'\baddr="(\w+)"[^}]*kind="tail-call"', ours)}
+
+    def same(mine: list[int], gdbs: list[int]) -> bool:
+        left, right = ([it for it in stack if it not in tail_calls] for stack in (mine, gdbs))
+        # On a full page, GDB's reach further.
+        return left == (right[:len(left)] if len(mine) == page else right)
+
+    mine, gdbs = ([mi_addresses(line) for line in output.splitlines()
+                   if line.startswith("^done,stack=")] for output in (ours, theirs))
+    return len(mine) == len(gdbs) and all(map(same, mine, gdbs))
 
 
 def dap_addresses(output: str) -> list[int]:
@@ -67,6 +74,6 @@ def run(bench: Bench) -> Iterator[Table]:
                          stdin=dap_script(program, core, count, page))
         ours = mi_addresses(mi.output)
         check(ours and ours == dap_addresses(dap.output), f"{name}: MI and DAP differ")
-        check(not gdb.finished or agrees(mi.output, gdb.output), f"{name}: GDB differs")
+        check(not gdb.finished or agrees(mi.output, gdb.output, page), f"{name}: GDB differs")
         table.add(name, gdb, *(f"{timing} ({ratio(gdb, timing)})" for timing in (mi, dap)))
     yield table
