@@ -193,6 +193,7 @@ static void explain(struct search *search)
 	struct module_state *module = search->module;
 	struct arena *arena = &module->arena;
 	const char *cause = search->refusal;
+	bool across_link = search->target && search->target->kind == TARGET_REMOTE;
 	if (!cause && module->build_id.size)
 		cause = arena_printf(arena, "%s (build ID %s) was not found", search->path,
 				     build_id_string(arena, module->build_id));
@@ -202,8 +203,7 @@ static void explain(struct search *search)
 	if (!module->binary)
 		module->warning = module->problem =
 			arena_printf(arena, "%s; %s", cause, remedy_for(module));
-	else if (module->binary->from_memory &&
-		 (search->refusal || search->target->kind != TARGET_REMOTE))
+	else if (module->binary->from_memory && (search->refusal || !across_link))
 		module->warning =
 			arena_printf(arena, "%s; reading it from the target's memory", cause);
 	else if (search->refusal)

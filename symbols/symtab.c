@@ -429,7 +429,7 @@ static void scan_for_name(struct symtab *symtab, const struct symbol_table *tabl
 	for (size_t i = 1; i < table->count; i++) {
 		struct bytes stored =
 			bytes_within(names, symbol_table_entry(table, i).name, length);
-		if (stored.data && stored.size == length && stored.data[0] == (uint8_t)name[0] &&
+		if (stored.size && stored.size == length && stored.data[0] == (uint8_t)name[0] &&
 		    !memcmp(stored.data, name, length))
 			consider_named(symtab, table, i, name, best);
 	}

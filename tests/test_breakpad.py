@@ -91,6 +91,17 @@ def test_symbols_name_the_frames_of_a_stripped_program(tmp_path):
     assert places(crash.trace(stripped, crash.core)) == places(crash.true_trace())
 
 
+def test_a_saved_trace_of_a_program_at_a_fixed_address(tmp_path):
+    crash = Crash(tmp_path, flags="-g -O2 -no-pie")
+    crash.dump_symbols()
+    saved = crash.true_trace()
+    saved["frames"] = [{**frame, "module": "/gone/breakpad_crash", "function": None, "file": None}
+                       for frame in saved["frames"] if frame["kind"] == "normal"]
+    named = cairn.run("symbolize", "--json", "--debug-file-directory", crash.store,
+                      input=json.dumps(saved)).stdout
+    assert places(json.loads(named)) == places(crash.true_trace())
+
+
 def test_a_file_saved_on_windows_works(tmp_path):
     crash = Crash(tmp_path)
     symbols = crash.dump_symbols()
@@ -129,7 +140,8 @@ def test_a_short_stack_says_why_it_ends(tmp_path):
 @pytest.mark.parametrize("spoil, complaint", [
     (lambda data: data[:100], "truncated"),
     (lambda data: data.replace(b"\x01\x82\0\0", b"\x02\0\0\0", 1), "not from Linux"),
-    (lambda data: data.replace(b"\x09\0\0\0\0\0\x01", b"\x03" + bytes(6), 1), "unsupported machine")])
+    (lambda data: data.replace(b"\x09\0\0\0\0\0\x01", b"\x03" + bytes(6), 1),
+     "unsupported machine")])
 def test_an_unusable_minidump_gets_one_line(tmp_path, spoil, complaint):
     crash = Crash(tmp_path)
     crash.dump.write_bytes(spoil(crash.dump.read_bytes()))

@@ -149,9 +149,9 @@ const char *symbol_file_row(struct symbol_file *file, const struct arch *arch, u
 const char *breakpad_row(struct module *module, uint64_t address, struct row *row)
 {
 	struct symbol_file *file = breakpad_of_module(module);
-	if (!file)
+	uint64_t base;
+	if (!file || !breakpad_base(module, file, &base))
 		return "there is no symbol file";
-	uint64_t base = breakpad_base(module);
 	const char *problem = symbol_file_row(file, module_state_of(module)->space->space.arch,
 					      address - base, row);
 	if (!problem)

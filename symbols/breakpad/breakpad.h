@@ -22,8 +22,8 @@ void symbol_files_destroy(struct symbol_files *files);
  */
 struct symbol_file *breakpad_find(struct store *store, const char *path, struct bytes build_id);
 struct symbol_file *breakpad_of_module(struct module *module);
-/* The target address from which its symbol file counts. */
-uint64_t breakpad_base(struct module *module);
+/* The target address from which its symbol file counts; false if that cannot be told. */
+bool breakpad_base(struct module *module, const struct symbol_file *file, uint64_t *base);
 enum {
 	BREAKPAD_HASH_SIZE = 16,
 };

@@ -99,9 +99,11 @@ struct symbol_file *breakpad_of_module(struct module *module)
 			     module_build_id(module));
 }
 
-/* In a saved trace, a module without a file spans only its frames. */
-uint64_t breakpad_base(struct module *module)
+/* A saved trace gives only the bias, which is 0 for a program that is linked at a fixed address. */
+bool breakpad_base(struct module *module, const struct symbol_file *file, uint64_t *base)
 {
 	struct module_state *state = module_state_of(module);
-	return state->space->space.target || state->binary ? module->start : module->bias;
+	bool placed = state->space->space.target || state->binary;
+	*base = placed ? module->start : module->bias + file->link_address;
+	return placed || *base;
 }

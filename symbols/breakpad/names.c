@@ -1,18 +1,13 @@
 /* Functions, lines and inlined calls, from a symbol file. */
 #include "symbols/breakpad/records.h"
 
-#include <uthash.h>
-
 enum {
 	INLINE_DEPTH_MAX = 64,
 };
 
 struct named_offset {
-	struct {
-		uint64_t offset, base;
-	} key;
+	uint64_t base;
 	struct places places;
-	UT_hash_handle hh;
 };
 
 /* A function, and the place within it that leads further in. */
@@ -127,12 +122,10 @@ static struct places look_up(struct symbol_file *file, uint64_t base, uint64_t o
 bool breakpad_places(struct symbol_file *file, uint64_t base, uint64_t offset,
 		     struct places *places)
 {
-	struct named_offset wanted = {.key = {offset, base}}, *named;
-	HASH_FIND(hh, file->named, &wanted.key, sizeof(wanted.key), named);
-	if (!named) {
-		named = arena_copy(&file->arena, &wanted, sizeof(wanted));
-		named->places = look_up(file, base, offset);
-		HASH_ADD(hh, file->named, key, sizeof(named->key), named);
+	struct named_offset *named = map_find(&file->named, offset);
+	if (!named || named->base != base) {
+		named = named ? named : map_add(&file->named, offset, sizeof(*named));
+		*named = (struct named_offset){base, look_up(file, base, offset)};
 	}
 	if (named->places.count)
 		*places = named->places;
@@ -142,14 +135,8 @@ bool breakpad_places(struct symbol_file *file, uint64_t base, uint64_t offset,
 bool breakpad_module_places(struct module *module, uint64_t address, struct places *places)
 {
 	struct symbol_file *file = breakpad_of_module(module);
-	if (!file)
+	uint64_t base;
+	if (!file || !breakpad_base(module, file, &base))
 		return false;
-	uint64_t base = breakpad_base(module);
 	return breakpad_places(file, base - module->bias, address - base, places);
-}
-
-void symbol_file_forget_names(struct symbol_file *file)
-{
-	HASH_CLEAR(hh, file->named);
-	arena_free(&file->arena);
 }

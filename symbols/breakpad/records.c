@@ -119,6 +119,8 @@ static void index_line(struct symbol_file *file, struct cursor line)
 	else if (record_keyword(&line, "STACK") && record_keyword(&line, "CFI") &&
 		 record_keyword(&line, "INIT"))
 		list = &file->frames;
+	else if (record_keyword(&line, "INFO") && record_keyword(&line, "LINK_ADDRESS"))
+		file->link_address = record_number(&line, 16);
 	if (!list)
 		return;
 	record_keyword(&line, "m"); /* it has other names too */
@@ -159,7 +161,8 @@ void symbol_file_destroy(struct symbol_file *file)
 {
 	if (!file)
 		return;
-	symbol_file_forget_names(file);
+	map_free(&file->named);
+	arena_free(&file->arena);
 	VEC_FREE(&file->functions);
 	VEC_FREE(&file->publics);
 	VEC_FREE(&file->frames);

@@ -1,7 +1,7 @@
 /* The text of a symbol file: an index of its records, whose bodies are read on demand. */
 #pragma once
 
-#include "support/arena.h"
+#include "support/map.h"
 #include "support/vec.h"
 #include "symbols/breakpad/breakpad.h"
 
@@ -17,7 +17,8 @@ typedef VEC(struct record) records;
 struct symbol_file {
 	struct bytes contents;
 	records functions, publics, frames, files, origins;
-	struct named_offset *named; /* the look-ups made so far */
+	uint64_t link_address; /* of the module's start, if the file gives one */
+	struct map named;      /* the look-ups made so far */
 	struct arena arena;
 };
 
@@ -26,7 +27,6 @@ struct symbol_file {
 					     struct symbol_file **file);
 /* Accepts null. */
 void symbol_file_destroy(struct symbol_file *file);
-void symbol_file_forget_names(struct symbol_file *file);
 
 /* The last record with a key of at most `key`; or null. */
 const struct record *record_before(const records *list, uint64_t key);

@@ -82,6 +82,8 @@ static void write_header(struct writer *writer, struct text *text)
 	for (size_t i = 0; i < binary->build_id.size; i++)
 		text_printf(text, "%s%02X%s", i ? "" : "INFO CODE_ID ", binary->build_id.data[i],
 			    i + 1 == binary->build_id.size ? "\n" : "");
+	if (writer->base)
+		text_printf(text, "INFO LINK_ADDRESS %" PRIx64 "\n", writer->base);
 }
 
 static unsigned number_of(struct writer *writer, struct numbering *numbering, const char *string)

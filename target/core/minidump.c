@@ -187,7 +187,7 @@ static struct bytes build_id_in(struct bytes code_view)
 	size_t size = signature == CODE_VIEW_ELF   ? BUILD_ID_BYTES_MAX
 		      : signature == CODE_VIEW_PDB ? 16
 						   : 0;
-	struct bytes id = bytes_within(code_view, 4, size);
+	struct bytes id = {cursor.at, MIN(size, cursor_left(&cursor))};
 	/* For a file with no build ID, LLDB gives a checksum that stripping would change. */
 	return id.size > sizeof(uint32_t) ? id : (struct bytes){};
 }

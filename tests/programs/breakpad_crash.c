@@ -2,7 +2,11 @@
 #include <alloca.h>
 #include <stdlib.h>
 
+#if __has_attribute(noipa)
 #define OPAQUE __attribute__((noipa))
+#else
+#define OPAQUE __attribute__((noinline))
+#endif
 
 static int *volatile nowhere = (int *)16;
 

@@ -72,7 +72,7 @@ static void report_crash(int number)
 int main(int argc, char **argv)
 {
 	const char *how = argv[1];
-	int depth = argc > 2 ? atoi(argv[2]) : 0;
+	int depth = argc > 2 ? (int)strtol(argv[2], NULL, 10) : 0;
 	if (!strcmp(how, "handled"))
 		signal(SIGSEGV, report_crash);
 	if (!strcmp(how, "null") || !strcmp(how, "handled"))
