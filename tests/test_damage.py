@@ -88,15 +88,18 @@ def survive(core, program, folder, seeds):
         chance = random.Random(seed)
         core.write(case / "core", chance if seed % 5 < 3 else None)
         program.write(case / "triage_crashes", chance if seed % 5 > 1 else None)
-        commands += ["core-file", f"file {case}/triage_crashes", f"core-file {case}/core", *COMMANDS]
-    cairn.batch(commands, "-iex", "set debug-file-directory /nowhere", status=None, errors="replace")
+        commands += ["core-file", f"file {case}/triage_crashes", f"core-file {case}/core"]
+        commands += COMMANDS
+    cairn.batch(commands, "-iex", "set debug-file-directory /nowhere", status=None,
+                errors="replace")
 
     rows = [json.loads(line) for line in cairn.run(
         "triage", "--json", "--jobs=1", "--timeout=60", "--debug-file-directory=/nowhere",
         *[case / "core" for case in cases], status=None).stdout.splitlines()]
     assert len(rows) == len(cases)
     assert not [row for row in rows if re.search("it died|Gave up", row.get("error", ""))]
-    cairn.run("symbolize", "--symbols", folder, input="".join(f"{json.dumps(row)}\n" for row in rows))
+    cairn.run("symbolize", "--symbols", folder,
+              input="".join(f"{json.dumps(row)}\n" for row in rows))
     shutil.rmtree(folder)
     return sum("frames" in row and "main" in cairn.functions(row) for row in rows)
 

@@ -32,7 +32,8 @@ def compare(file, arch, folder):
     # Rules that start from different registers, or of which only one loads, may both hold.
     wrong = [(hex(address), expected, rule) for address, expected, rule in both
              if expected[0].split()[0] == rule[0].split()[0] and expected[1] != ".undef"
-             and (expected[0] != rule[0] or (expected[1] != rule[1] and expected[1][-1] == rule[1][-1]))]
+             and (expected[0] != rule[0]
+                  or (expected[1] != rule[1] and expected[1][-1] == rule[1][-1]))]
     return len(both) / len(true), wrong
 
 

@@ -3,10 +3,11 @@ import re
 from pathlib import Path
 from typing import Iterator
 
-from benchmarks.harness import TOP, Bench, Table, call, check, figure, ratio
+from benchmarks.harness import PYTHON, TOP, Bench, Table, call, check, figure, ratio
 
 FILES = {
     "x86-64 libc, with libc6-dbg": Path("/usr/lib/x86_64-linux-gnu/libc.so.6"),
+    "python3.11, with python3.11-dbg": PYTHON,
     "ARM libm, stripped": Path("/usr/arm-linux-gnueabihf/lib/libm.so.6"),
     "ARM libstdc++, stripped": Path("/usr/arm-linux-gnueabihf/lib/libstdc++.so.6"),
 }

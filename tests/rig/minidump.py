@@ -81,30 +81,38 @@ def modules_on_the_stack(arch, program, core):
         loads = [each for each in elf.segments(file.read_bytes()) if each.kind == elf.PT_LOAD]
         found[f"/elsewhere/é/{name}"] = (
             int(frame["pc"], 16) - int(frame["offset"], 16) + loads[0].address,
-            loads[-1].address + loads[-1].size - loads[0].address, bytes.fromhex(frame["build_id"]))
+            loads[-1].address + loads[-1].size - loads[0].address,
+            bytes.fromhex(frame["build_id"] or ""))
     return sorted(((path, *rest) for path, rest in found.items()),
                   key=lambda module: not module[0].endswith(program.name))
 
 
-def from_core(processor, program, core_path, stack_bytes=STACK_BYTES):
-    """For a crash at address 16. Its modules lie at paths that do not exist."""
-    core, writer = core_path.read_bytes(), Writer()
-    regs = first_registers(core)
+def assemble(processor, regs, modules, stack_start, stack_data):
+    """For a crash at address 16, in a single thread."""
+    writer = Writer()
     writer.stream(SYSTEM, struct.pack("<H4xB13xI", PROCESSORS[processor], 1, 0x8201)
                   + writer.string("Linux") + bytes(28))
     writer.items(MODULES, [
         struct.pack("<QI8x", start, size) + writer.string(path) + bytes(52)
         + writer.add(b"LEpB" + build_id) + bytes(24)
-        for path, start, size, build_id in modules_on_the_stack(
-            processor.removeprefix("old "), program, core_path)], padded=processor == "arm")
-    crashed, sp = context(processor, regs)
-    writer.stream(EXCEPTION, struct.pack("<I4xII8xQ128x", TID, 11, 1, 16) + writer.add(crashed))
+        for path, start, size, build_id in modules], padded=processor == "arm")
+    crashed = writer.add(context(processor, regs)[0])
+    writer.stream(EXCEPTION, struct.pack("<I4xII8xQ128x", TID, 11, 1, 16) + crashed)
     # The thread list shows the crashed thread somewhere else: in the handler that wrote the dump.
     in_handler = writer.add(context(processor, [0] * len(regs))[0])
     writer.items(THREAD_NAMES, [struct.pack("<I", TID) + writer.string("wörker") + bytes(4)])
-    start, data = next((address, data) for kind, address, data, _ in core_segments(core)
-                       if kind == elf.PT_LOAD and address <= sp < address + len(data))
-    stack = struct.pack("<Q", sp - 128) + writer.add(data[sp - 128 - start:][:128 + stack_bytes])
+    stack = struct.pack("<Q", stack_start) + writer.add(stack_data)
     writer.items(THREADS, [struct.pack("<I20x", TID) + stack + in_handler])
     writer.items(MEMORY, [stack])
     return writer.finish()
+
+
+def from_core(processor, program, core_path, stack_bytes=STACK_BYTES):
+    """Its modules lie at paths that do not exist."""
+    core = core_path.read_bytes()
+    regs = first_registers(core)
+    sp = context(processor, regs)[1]
+    start, data = next((address, data) for kind, address, data, _ in core_segments(core)
+                       if kind == elf.PT_LOAD and address <= sp < address + len(data))
+    modules = modules_on_the_stack(processor.removeprefix("old "), program, core_path)
+    return assemble(processor, regs, modules, sp - 128, data[sp - 128 - start:][:128 + stack_bytes])
