@@ -118,6 +118,10 @@ static struct error *parse(struct binary_file *file)
 	TRY(elf_image_open(file->contents, &file->arena, &image));
 	if (image.header.e_type == ET_CORE)
 		return error_failed("Is a core file, not a program.");
+	/* A core whose type is damaged still starts with its notes, as no program does. */
+	if (image.header.e_type == ET_NONE || image.header.e_type > ET_DYN ||
+	    (!image.header.e_shnum && (!image.segment_count || image.segments->type == PT_NOTE)))
+		return error_failed("Not a program, library or debug file.");
 	if (image.segment_count > LOADABLE_SEGMENTS_MAX)
 		return error_failed("Has too many segments for a program.");
 	binary->arch = image.arch;
