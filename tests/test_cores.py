@@ -3,6 +3,7 @@ import os
 import re
 import resource
 import shutil
+import signal
 import struct
 import subprocess
 
@@ -71,6 +72,13 @@ def test_compressed_and_piped(core, packer, tmp_path):
     packed.write_bytes(pack(data[:200000]))
     done = cairn.batch(["bt"], packed)
     assert "truncated" in done.stderr and " store (" in done.stdout
+
+
+def test_waiting_for_a_pipe_yields_to_ctrl_c(tmp_path):
+    os.mkfifo(pipe := tmp_path / "pipe")
+    with subprocess.Popen([cairn.CAIRN, "-nx", "-batch", pipe]) as process, open(pipe, "w"):
+        process.send_signal(signal.SIGINT)
+        assert process.wait(60) != 0
 
 
 def zstd_of_zeros(gigabytes):

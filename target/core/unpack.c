@@ -7,6 +7,7 @@
 #include <inttypes.h>
 #include <lz4frame.h>
 #include <lzma.h>
+#include <poll.h>
 #include <sys/mman.h>
 #include <sys/stat.h>
 #include <sys/statvfs.h>
@@ -184,13 +185,24 @@ struct unpacking {
 	struct stream stream;
 };
 
+/* A pipe may stay silent, or have no writer yet, and a blocked read would not notice Ctrl-C. */
+static struct error *await_input(const struct unpacking *job)
+{
+	while (poll(&(struct pollfd){job->from, POLLIN, 0}, 1, 100) <= 0)
+		if (report_interrupted(job->reporter))
+			return error_create(ERROR_INTERRUPTED, "Quit");
+	return nullptr;
+}
+
 static struct error *refill(struct unpacking *job)
 {
 	size_t size = 0;
-	for (ssize_t step = 1; step && size < CHUNK_SIZE; size += step)
+	for (ssize_t step = 1; step && size < CHUNK_SIZE; size += step) {
+		TRY(await_input(job));
 		if ((step = TEMP_FAILURE_RETRY(
 			     read(job->from, job->input + size, CHUNK_SIZE - size))) < 0)
 			return error_errno("%s", job->path);
+	}
 	job->stream.in = (struct bytes){job->input, size};
 	job->read += size;
 	return nullptr;
@@ -325,7 +337,8 @@ static struct error *open_input(const char *path, int *fd, struct stat *status)
 			return error_failed("Standard input is a terminal, not a core.");
 		*fd = fcntl(STDIN_FILENO, F_DUPFD_CLOEXEC, 0);
 	} else if (!stat(path, status) && S_ISFIFO(status->st_mode)) {
-		*fd = open(path, O_RDONLY | O_CLOEXEC); /* as from the shell's <(...) */
+		*fd = open(path,
+			   O_RDONLY | O_CLOEXEC | O_NONBLOCK); /* as from the shell's <(...) */
 	} else {
 		TRY(file_open(path, fd));
 	}
