@@ -94,7 +94,7 @@ static uint64_t read_argument(struct cursor *code, uint8_t kind, size_t address_
 	default: {
 		size_t size = kind & ~SIGNED;
 		uint64_t value = cursor_uint(code, size);
-		return size && (kind & SIGNED) ? (uint64_t)sign_extend(value, size * 8) : value;
+		return kind > SIGNED ? (uint64_t)sign_extend(value, size * 8) : value;
 	}
 	}
 }

@@ -16,8 +16,10 @@ FILES = {
 def with_debug_info(bench: Bench, file: Path) -> Path:
     """Breakpad's tool finds no debug file by build ID, so it is given one that is joined up."""
     match = re.search(r"Build ID: (..)(\w+)", call("readelf", "-n", file))
-    debug = Path(f"/usr/lib/debug/.build-id/{match[1]}/{match[2]}.debug") if match else None
-    if not debug or not debug.exists():
+    if not match:
+        return file
+    debug = Path(f"/usr/lib/debug/.build-id/{match[1]}/{match[2]}.debug")
+    if not debug.exists():
         return file
     return bench.folder(f"joined {file}", lambda folder: call(
         "eu-unstrip", "-o", folder / file.name, file, debug)) / file.name
@@ -32,12 +34,13 @@ def run(bench: Bench) -> Iterator[Table]:
     tools = call("env", f"CAIRN_RIG_CACHE={bench.work}", TOP / "scripts/install-breakpad")
     theirs = Path(tools.strip()) / "dump_syms"
     table = Table("Breakpad symbol files",
-                  "CPU ms for `cairn dump-syms` and Breakpad's `dump_syms -d`, and the kilobytes of "
-                  "code that each gives unwind rules for. Only cairn analyses code.",
+                  "CPU ms for `cairn dump-syms` and Breakpad's `dump_syms -d`, and the kilobytes "
+                  "of code that each gives unwind rules for. Only cairn analyses code.",
                   ["File", "cairn", "Breakpad", "Ratio", "cairn, KB", "Breakpad, KB", "cairn, MB"])
     for name, original in FILES.items():
         file = with_debug_info(bench, original)
-        ours, peer = bench.time([bench.program, "dump-syms", file]), bench.time([theirs, "-d", file])
+        ours = bench.time([bench.program, "dump-syms", file])
+        peer = bench.time([theirs, "-d", file])
         check(ours.output.split("\n")[0] == peer.output.split("\n")[0], f"{name}: the IDs differ")
         table.add(name, ours, peer, ratio(peer, ours), covered(ours.output), covered(peer.output),
                   figure(ours.memory))
