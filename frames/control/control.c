@@ -107,11 +107,23 @@ void control_announce(struct controller *control)
 								 : target->threads.items[0]});
 }
 
+/* A child that is still held would keep its copies of the breakpoints. */
+static void release_child(struct controller *control)
+{
+	const struct stop *held = &control->held;
+	const struct stop *fork =
+		held->kind == STOP_FORK || held->kind == STOP_VFORK ? held : &control->fork;
+	if (fork->kind != STOP_NONE)
+		error_destroy(settle_fork(control, fork, false));
+}
+
 void control_unbind(struct controller *control, bool detached)
 {
 	if (!control->target)
 		return;
 	int64_t pid = control->target->pid;
+	if (detached)
+		release_child(control);
 	hand_back_signals(control);
 	delete_local_watches(control);
 	plan_clear(&control->plan);
