@@ -247,6 +247,15 @@ def test_following_the_child(way, how, hits):
 
 
 @pytest.mark.parametrize("how", ["fork", "vfork"])
+def test_a_caught_child_is_let_go_with_its_parent(how):
+    with stubs.gdbserver(process(), how) as stub:
+        cairn.batch([f"target remote {stub.address}", "break in_both", f"catch {how}", "continue",
+                     "detach"], process())
+        stub.wait_for_output("child status")
+        assert "child status 512" in stub.output()
+
+
+@pytest.mark.parametrize("how", ["fork", "vfork"])
 def test_a_parent_that_is_left_never_keeps_breakpoints(how):
     output = cairn.batch(["set follow-fork-mode child", "break in_both if n == 10", f"run {how}"],
                          process()).stdout
