@@ -153,6 +153,14 @@ def test_the_programs_own_breakpoint_instruction_is_a_signal(server):
     assert "SIGTRAP" in output and "$1 = 1\n" in output
 
 
+def test_system_calls_caught_from_the_start_are_entered_before_they_return():
+    with stubs.gdbserver(sample(), "spin") as stub:
+        output = cairn.batch([f"target remote {stub.address}", "catch syscall clock_nanosleep",
+                              *["continue"] * 3], sample()).stdout
+    assert re.findall(r"\((call to|returned from) syscall", output) == [
+        "call to", "returned from", "call to"]
+
+
 def test_exec():
     with stubs.gdbserver(sample(), "exec") as stub:
         assert crash_functions(stub.address) == CRASH

@@ -197,6 +197,22 @@ static struct error *settle_lldb_breakpoint(struct stub *stub, struct stop *stop
 	return nullptr;
 }
 
+/*
+ * gdbserver takes a program that it has just started to be within execve, and so swaps entries and
+ * returns until some other kind of event, such as a new thread.
+ */
+static void settle_syscall(struct stub *stub, struct stop *stop)
+{
+	if ((stop->kind != STOP_SYSCALL_ENTRY && stop->kind != STOP_SYSCALL_RETURN) ||
+	    stub->target.threads.count > 1)
+		stub->due_syscall = STOP_NONE;
+	if (stub->due_syscall == STOP_NONE)
+		return;
+	stop->kind = stub->due_syscall;
+	stub->due_syscall =
+		stop->kind == STOP_SYSCALL_ENTRY ? STOP_SYSCALL_RETURN : STOP_SYSCALL_ENTRY;
+}
+
 static bool is_interrupt(int signal)
 {
 	return !signal || signal == LINUX_SIGINT || signal == LINUX_SIGSTOP;
@@ -206,6 +222,7 @@ static struct error *settle(struct stub *stub, struct stop *stop)
 {
 	stop->thread = stub->target.event_thread;
 	stub->reported_signal = stop->signal;
+	settle_syscall(stub, stop);
 	if (stop->kind == STOP_SIGNAL && stop->signal == LINUX_SIGTRAP)
 		TRY(settle_trap(stub, stop));
 	else if (stop->kind == STOP_BREAKPOINT && stub->can.is_lldb &&
@@ -290,6 +307,7 @@ struct error *stub_adopt_process(struct stub *stub, const struct text *reply)
 		target->pid = target->threads.items[0]->tid;
 	struct thread *thread = target->event_thread;
 	stub->reported_signal = report.stop.signal;
+	stub->due_syscall = report.stop.kind == STOP_SIGNAL ? STOP_SYSCALL_ENTRY : STOP_NONE;
 	if (!is_interrupt(report.stop.signal) && report.stop.signal != LINUX_SIGTRAP)
 		thread->signal = report.stop.signal;
 	if (!stub_read_named_register(target, thread, "pauth_cmask", &target->code_mask))

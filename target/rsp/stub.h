@@ -59,6 +59,8 @@ struct stub {
 	enum resume_action others; /* as in the last resume */
 	int reported_signal;       /* of the last stop */
 	uint64_t passed_signals;
+	enum stop_kind
+		due_syscall; /* while the stub may have entry and return the wrong way round */
 
 	trap_list traps; /* those that the stub holds */
 	struct patches patches;
