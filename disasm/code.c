@@ -56,7 +56,7 @@ const struct instruction *code_instruction(struct code *code, struct code_point 
 	if (known)
 		return known->size ? known : nullptr;
 
-	unsigned alignment = at.isa == ISA_X86_64 ? 1 : at.isa == ISA_THUMB ? 2 : 4;
+	unsigned alignment = isa_alignment(at.isa);
 	size_t longest = at.isa == ISA_X86_64 ? INSTRUCTION_BYTES_MAX : 4;
 	if (at.address % alignment)
 		return nullptr;

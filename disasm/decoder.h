@@ -23,6 +23,12 @@ static inline struct code_point point_after(const struct instruction *instructio
 				   instruction->next_it};
 }
 
+/* Of instructions; also the size of the shortest. */
+static inline unsigned isa_alignment(enum isa isa)
+{
+	return isa == ISA_X86_64 ? 1 : isa == ISA_THUMB ? 2 : 4;
+}
+
 static inline bool is_narrow_thumb(struct bytes code)
 {
 	return code.size >= 2 && code.data[1] < 0xe8;

@@ -17,7 +17,7 @@ enum effect_kind : uint8_t {
 enum {
 	/* Holds a value between the effects of one instruction. */
 	REG_TEMPORARY = REGS_MAX - 1,
-	/* The callee-saved floating-point registers, which appear only in loads and stores. */
+	/* The callee-saved floating-point registers, which are only loaded, stored or clobbered. */
 	REG_SAVED_FLOAT = REGS_MAX,
 	EFFECT_REGS = REG_SAVED_FLOAT + 8,
 	EFFECTS_MAX = 20,
@@ -70,7 +70,7 @@ enum condition : uint8_t {
 struct instruction {
 	uint64_t address;
 	uint64_t target;
-	uint64_t clobbers; /* general registers that become unknown, after the effects */
+	uint64_t clobbers; /* registers that become unknown, after the effects */
 	uint8_t size;
 	enum isa isa, target_isa;
 	enum control control;

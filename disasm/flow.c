@@ -7,6 +7,7 @@
 enum {
 	/* Paths that differ in SP or flags stay apart at a point, up to this many. */
 	VARIANTS_MAX = 6,
+	CALLEE_NEARBY = 32, /* bytes */
 	/* Search costs, in instructions. */
 	CALL_COST = 40,
 	TABLE_COST = 20,
@@ -34,7 +35,7 @@ struct flow {
 	struct setting setting;
 	const struct arch *arch;
 	struct map nodes;
-	struct map literals;       /* addresses that the code reads as data */
+	struct map off_limits;     /* addresses that the code reads as data, or calls */
 	VEC(struct pending) queue; /* a heap, least rank first */
 	VEC(struct state *) spare;
 	unsigned budget;
@@ -170,6 +171,10 @@ static void pass_call(struct flow *flow, const struct instruction *call)
 	enum fate fate = request->careful ? call_fate(flow->setting.code, call) : FATE_UNKNOWN;
 	if (fate == FATE_NEVER_RETURNS || instruction_end(call) == request->function_end)
 		return;
+	/* A callee that lies just ahead is another function, not where its call returns to. */
+	if (call->target - instruction_end(call) < CALLEE_NEARBY &&
+	    !map_find(&flow->off_limits, call->target))
+		map_add(&flow->off_limits, call->target, 0);
 	if (fate == FATE_UNKNOWN && state->calls < UINT8_MAX)
 		state->calls++;
 	reach(flow, point_after(call), state, CALL_COST);
@@ -178,7 +183,7 @@ static void pass_call(struct flow *flow, const struct instruction *call)
 /* Whether the path has run off a call that never returns, into data or another function. */
 static bool is_astray(struct flow *flow, const struct instruction *instruction)
 {
-	if (map_find(&flow->literals, instruction->address))
+	if (map_find(&flow->off_limits, instruction->address))
 		return true;
 	for (int i = 0; i < instruction->effect_count; i++) {
 		const struct effect *effect = &instruction->effects[i];
@@ -188,8 +193,8 @@ static bool is_astray(struct flow *flow, const struct instruction *instruction)
 		    effect->reg == flow->arch->link)
 			return true;
 		if (flow->arch->id == ARCH_ARM && loads_literal(effect) &&
-		    !map_find(&flow->literals, effect->offset))
-			map_add(&flow->literals, effect->offset, 0);
+		    !map_find(&flow->off_limits, effect->offset))
+			map_add(&flow->off_limits, effect->offset, 0);
 	}
 	return false;
 }
@@ -309,6 +314,6 @@ bool flow_run(struct code *code, const struct flow_request *request)
 	VEC_FREE(&flow.queue);
 	VEC_FREE(&flow.spare);
 	map_free(&flow.nodes);
-	map_free(&flow.literals);
+	map_free(&flow.off_limits);
 	return flow.budget || flow.stopped;
 }

@@ -20,7 +20,7 @@ struct resolver {
 static bool is_target(const struct resolver *resolver, struct code_point at)
 {
 	const struct code_source *source = &resolver->setting->code->source;
-	unsigned alignment = at.isa == ISA_X86_64 ? 1 : at.isa == ISA_THUMB ? 2 : 4;
+	unsigned alignment = isa_alignment(at.isa);
 	return at.address % alignment == 0 && source->fetch(source->context, at.address, 1).size;
 }
 
@@ -113,18 +113,12 @@ static enum jump_kind through_cell(const struct resolver *resolver, const struct
 	return found == IMPORT_NORETURN ? JUMP_NOWHERE : JUMP_TAIL_CALL;
 }
 
-static bool is_given_up(const struct arch *arch, const struct state *state, const struct term *slot)
-{
-	return term_related(slot, &state->regs[arch->sp]) &&
-	       slot->offset < state->regs[arch->sp].offset;
-}
-
 static bool was_popped(const struct arch *arch, const struct state *state, const struct term *value)
 {
 	if (value->kind != TERM_INITIAL || !value->depth || value->offset)
 		return false;
 	struct term slot = term_source(value);
-	return is_given_up(arch, state, &slot);
+	return state_gave_up(state, arch, &slot, 0);
 }
 
 enum jump_kind jump_resolve(const struct setting *setting, const struct instruction *jump,
@@ -141,7 +135,7 @@ enum jump_kind jump_resolve(const struct setting *setting, const struct instruct
 	if (jump->is_return && (pointer->kind != TERM_ENTRY || jump->isa != ISA_THUMB))
 		return JUMP_RETURN;
 	/* x86 may pop a call's arguments into saved registers, and then switch. */
-	if (is_given_up(arch, state, &state->restored_from) &&
+	if (state_gave_up(state, arch, &state->restored_from, 0) &&
 	    (arch->link != NO_REGISTER || pointer->kind != TERM_ENTRY || !state->bound))
 		return JUMP_TAIL_CALL;
 	/* Thumb-1 cannot pop into LR, so it returns through a low register. */

@@ -54,3 +54,13 @@ void emit_indexed_transfer(struct instruction *out, const cs_insn *decoded,
 	else if (writeback == WRITEBACK_AFTER_REGISTER)
 		clobber(out, base);
 }
+
+void clobber_float(struct instruction *out, int number)
+{
+	int reg = REG_SAVED_FLOAT + number - 8;
+	for (int i = 0; i < out->effect_count; i++)
+		if (out->effects[i].reg == reg)
+			return;
+	if (reg >= REG_SAVED_FLOAT)
+		clobber(out, reg);
+}

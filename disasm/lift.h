@@ -52,9 +52,12 @@ static inline struct effect *emit_add(struct instruction *out, int reg, int base
 
 static inline void clobber(struct instruction *out, int reg)
 {
-	if (reg >= 0 && reg < REGS_MAX)
+	if (reg >= 0 && reg < EFFECT_REGS)
 		out->clobbers |= REG_BIT(reg);
 }
+
+/* Notes a write to floating-point register d`number`, unless a load already accounts for it. */
+void clobber_float(struct instruction *out, int number);
 
 /* Consecutive registers moved to or from memory, as by ARM's LDM and AArch64's STP. */
 struct transfer {

@@ -224,6 +224,22 @@ static void clobber_destinations(const struct lifter *lifter)
 	}
 }
 
+static void clobber_floats(const struct lifter *lifter)
+{
+	static const int families[] = {ARM64_REG_B0, ARM64_REG_H0, ARM64_REG_S0,
+				       ARM64_REG_D0, ARM64_REG_Q0, ARM64_REG_V0};
+	if (starts_with(lifter, "st") || starts_with(lifter, "fcmp") ||
+	    starts_with(lifter, "fccmp"))
+		return;
+	for (int at = 0; at < (starts_with(lifter, "ld") ? lifter->count : MIN(lifter->count, 1));
+	     at++)
+		for (size_t i = 0;
+		     lifter->operands[at].type == ARM64_OP_REG && i < COUNT_OF(families); i++)
+			if ((unsigned)(lifter->operands[at].reg - families[i]) < 32)
+				clobber_float(lifter->out,
+					      (int)lifter->operands[at].reg - families[i]);
+}
+
 /* False if only its destinations are known. */
 static bool lift_decoded(const struct lifter *lifter, unsigned id)
 {
@@ -286,6 +302,7 @@ bool lift_aarch64(struct decoder *decoder, struct code_point at, struct bytes co
 	out->is_padding = word == 0xd503201f;
 	if (!lift_decoded(&lifter, decoded->id))
 		clobber_destinations(&lifter);
+	clobber_floats(&lifter);
 	bool is_literal_load = (word & 0x3b000000) == 0x18000000;
 	out->is_relocatable =
 		out->control == CONTROL_NEXT && !starts_with(&lifter, "adr") && !is_literal_load;

@@ -322,6 +322,27 @@ static void clobber_destinations(const struct lifter *lifter, unsigned id)
 	}
 }
 
+static void clobber_floats(const struct lifter *lifter)
+{
+	if (!starts_with(lifter, "v") || starts_with(lifter, "vst") ||
+	    starts_with(lifter, "vpush") || starts_with(lifter, "vcmp"))
+		return;
+	bool writes_all = starts_with(lifter, "vld") || starts_with(lifter, "vpop") ||
+			  starts_with(lifter, "vswp") || starts_with(lifter, "vtrn") ||
+			  starts_with(lifter, "vzip") || starts_with(lifter, "vuzp");
+	for (int at = 0; at < (writes_all ? lifter->count : MIN(lifter->count, 1)); at++) {
+		int reg = lifter->operands[at].type == ARM_OP_REG ? lifter->operands[at].reg : 0;
+		if (is_double(reg)) {
+			clobber_float(lifter->out, reg - ARM_REG_D0);
+		} else if (reg >= ARM_REG_S0 && reg <= ARM_REG_S31) {
+			clobber_float(lifter->out, (reg - ARM_REG_S0) / 2);
+		} else if (reg >= ARM_REG_Q0 && reg <= ARM_REG_Q15) {
+			clobber_float(lifter->out, (reg - ARM_REG_Q0) * 2);
+			clobber_float(lifter->out, (reg - ARM_REG_Q0) * 2 + 1);
+		}
+	}
+}
+
 /* False if only its destinations are known. */
 static bool lift_decoded(const struct lifter *lifter, unsigned id)
 {
@@ -435,6 +456,7 @@ bool lift_arm(struct decoder *decoder, struct code_point at, struct bytes code,
 			  id == ARM_INS_TEQ || id == ARM_INS_VMRS || id == ARM_INS_MSR;
 	if (!lift_decoded(&lifter, id))
 		clobber_destinations(&lifter, id);
+	clobber_floats(&lifter);
 	out->is_padding |= starts_with(&lifter, "nop") || !load_le(code.data, out->size);
 	find_indirect_jump(out);
 	out->is_relocatable =

@@ -138,15 +138,24 @@ bool state_join(struct state *state, const struct state *other)
 	}
 	state->compared &= other->compared && state->comparison.offset == other->comparison.offset;
 	changed |= join_term(&state->restored_from, &other->restored_from);
+	state->sized_by_actual |= other->sized_by_actual;
 	state->calls = MIN(state->calls, other->calls);
 	state->guesses = MIN(state->guesses, other->guesses);
 	return changed;
 }
 
-static bool is_frame_register(const struct arch *arch, int reg)
+bool is_frame_register(const struct arch *arch, int reg)
 {
 	return reg != NO_REGISTER && (reg == arch->sp || reg == arch->frame_pointer ||
 				      (arch->id == ARCH_ARM && (reg == ARM_R7 || reg == ARM_R11)));
+}
+
+bool state_gave_up(const struct state *state, const struct arch *arch, const struct term *address,
+		   int margin)
+{
+	const struct term *sp = &state->regs[arch->sp];
+	return term_related(address, sp) &&
+	       (int64_t)((uint64_t)address->offset - sp->offset) < -margin;
 }
 
 static bool is_on_stack(const struct arch *arch, const struct term *address)
@@ -351,6 +360,9 @@ static void apply_effect(struct state *state, const struct setting *setting,
 			state->restored_from = address_in(state, setting, instruction, effect);
 		else if (is_owed)
 			state->restored_from = unknown;
+		if (effect->reg == arch->sp && effect->index != NO_REGISTER &&
+		    state->regs[effect->index].kind == TERM_INITIAL)
+			state->sized_by_actual = true;
 		if (effect->kind == EFFECT_LOAD)
 			result = load(state, setting,
 				      address_in(state, setting, instruction, effect), effect);

@@ -44,6 +44,7 @@ struct state {
 	struct effect comparison;  /* the one in the flags, if `compared` */
 	struct term restored_from; /* the slot from which the link, or on x86 a saved register, was
 				      last loaded */
+	bool sized_by_actual;      /* SP has moved by what a register happened to hold */
 	bool compared;
 	bool bound_is_exact;
 	uint16_t bound;  /* the last index that was checked or masked is below it; or 0 */
@@ -83,6 +84,12 @@ struct term term_source(const struct term *term);
 bool term_evaluate(const struct setting *setting, const struct term *term, uint64_t *value);
 /* The return address as a function finds it on entry. */
 struct term term_return_address(const struct arch *arch);
+
+/* SP, or one that compilers use as a frame pointer. */
+bool is_frame_register(const struct arch *arch, int reg);
+/* Whether a stack address lies more than `margin` bytes below SP. */
+bool state_gave_up(const struct state *state, const struct arch *arch, const struct term *address,
+		   int margin);
 
 void state_init(struct state *state, const struct arch *arch);
 void state_copy(struct state *to, const struct state *from);

@@ -59,7 +59,7 @@ static void note_literals(const struct instruction *instruction, struct map *lit
 void sweep_before(struct code *code, struct code_point at, uint64_t reach, instruction_list *list)
 {
 	CLEANUP(map_free) struct map literals = {};
-	unsigned step = at.isa == ISA_X86_64 ? 1 : at.isa == ISA_THUMB ? 2 : 4;
+	unsigned step = isa_alignment(at.isa);
 	struct code_point point = {at.address - MIN(reach, at.address), at.isa, 0};
 	while (point.address < at.address) {
 		const struct instruction *instruction = map_find(&literals, point.address)

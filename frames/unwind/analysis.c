@@ -1,7 +1,6 @@
 #include "frames/unwind/analysis.h"
 
 #include "frames/unwind/entries.h"
-#include "frames/unwind/lead.h"
 
 /* Within this, looking for a prologue costs less than showing that callees return. */
 constexpr uint64_t SHORT_FUNCTION = 768;
@@ -80,9 +79,7 @@ static const struct finding *prove(struct evidence *evidence, const struct resul
 	if (!forward->found)
 		derive_forward(inquiry, EFFORT_FULL, forward);
 	bool returns = forward_returns_soundly(evidence);
-	if (returns && !forward->guessed &&
-	    call_leads_to(inquiry->unwinder, forward->result.caller.spot->call, inquiry->here) !=
-		    LEAD_NO)
+	if (returns && forward->certain)
 		return forward;
 	*doubt = "code analysis could not prove the step to it";
 	if (!returns && is_plausible(entered))
@@ -104,37 +101,22 @@ const struct analysis *analyse(struct unwinder *unwinder, const struct foothold 
 	/* What failed in an interrupted frame may work with other values in the registers. */
 	bool repeats = analysis->done && analysis->known == here->regs.known &&
 		       (!here->frame.interrupted || analysis->sp == here->frame.sp);
-	if (settled || repeats)
+	if ((settled || repeats) && !analysis->is_particular)
 		return analysis;
 	AUTO_FREE struct evidence *evidence = evidence_create(inquiry_for(unwinder, here));
 	*analysis =
 		(struct analysis){.done = true, .known = here->regs.known, .sp = here->frame.sp};
 	const struct finding *finding = prove(evidence, opinion, &analysis->doubt);
+	analysis->is_particular = finding && finding->is_particular;
 	analysis->row = finding ? unwinder_keep_row(unwinder, &finding->row) : nullptr;
 	return analysis;
 }
 
-/* With no frame to check against, only the way from an entry counts. */
-static struct evidence *evidence_from_code(struct unwinder *unwinder, struct code_point at)
-{
-	unwinder_refresh(unwinder);
-	struct evidence *evidence = evidence_create(
-		(struct inquiry){.unwinder = unwinder, .at = at, .known = UINT64_MAX});
-	derive_from_best_entry(evidence);
-	return evidence;
-}
-
 bool analysis_function(struct unwinder *unwinder, struct code_point at, struct span *bounds)
 {
-	AUTO_FREE struct evidence *evidence = evidence_from_code(unwinder, at);
+	AUTO_FREE struct evidence *evidence = evidence_create(
+		(struct inquiry){.unwinder = unwinder, .at = at, .known = UINT64_MAX});
+	derive_from_best_entry(evidence);
 	*bounds = (struct span){evidence->entry.address, evidence->entered.extent};
 	return evidence->entered.found && at.address >= bounds->start && at.address < bounds->end;
-}
-
-bool unwinder_code_row(struct unwinder *unwinder, uint64_t address, enum isa isa, struct row *row)
-{
-	AUTO_FREE struct evidence *evidence =
-		evidence_from_code(unwinder, (struct code_point){address, isa, 0});
-	*row = evidence->entered.row;
-	return evidence->entry_is_proved;
 }

@@ -90,7 +90,7 @@ static enum outcome judge(const struct arch *arch, const struct row *row,
 	if (!moves && !(switches && caller->frame.sp != here->frame.sp))
 		return OUTCOME_WRONG_WAY;
 	if (caller->frame.trampoline ||
-	    (!caller->spot->call && caller->spot->starts_thread == START_YES))
+	    (!caller->spot->call && caller->spot->starts_thread == ANSWER_YES))
 		return OUTCOME_PLAUSIBLE;
 	if (!caller->spot->is_code)
 		return OUTCOME_NOT_CODE;

@@ -1,9 +1,10 @@
 #include "frames/unwind/chooser.h"
 
-#include "disasm/callees.h"
 #include "disasm/successors.h"
 #include "frames/unwind/analysis.h"
 #include "frames/unwind/cortex_m.h"
+#include "frames/unwind/cross_check.h"
+#include "frames/unwind/lead.h"
 #include "frames/unwind/outermost.h"
 #include "frames/unwind/scan.h"
 #include "frames/unwind/tables.h"
@@ -87,85 +88,6 @@ static struct table_entry *look_up(struct choice *choice, enum method method)
 	return entry;
 }
 
-/* A function that never returns may overwrite such a register without a word in its table. */
-static bool leaves_register_unsaved(const struct arch *arch, const struct row *row)
-{
-	for (int reg = 0; reg < arch->pc; reg++)
-		if (arch_is_callee_saved(arch, reg) && !row_rule(row, reg))
-			return true;
-	return false;
-}
-
-/* Compilers' tables hold at calls. Anywhere else, and wherever something is odd, the code decides.
- */
-static bool needs_check(struct choice *choice, const struct row *row)
-{
-	const struct foothold *here = choice->here;
-	const struct result *result = &choice->step->result;
-	const struct arch *arch = choice->arch;
-	if (!here->spot->is_readable || row->interrupts)
-		return false;
-	/* An EXIDX entry may be that of the function before. */
-	if (here->frame.interrupted || result->outcome != OUTCOME_PLAUSIBLE || arch->id == ARCH_ARM)
-		return true;
-	if (row->cfa.kind == RULE_VALUE && row->cfa.base == arch->sp &&
-	    (!row->cfa.offset || row->cfa.offset % arch->stack_alignment))
-		return true;
-	const struct instruction *call = result->caller.spot->call;
-	struct code *code = &choice->unwinder->code;
-	struct code_point callee;
-	if (!call)
-		return false;
-	if (call->target != row->function.start &&
-	    (callee_of(code, call, &callee) != IMPORT_FOUND ||
-	     callee.address != row->function.start))
-		return true;
-	return leaves_register_unsaved(arch, row) && call_fate(code, call) == FATE_NEVER_RETURNS;
-}
-
-/* Adds what the code says of the registers that a table leaves unmentioned. */
-static const struct row *completed_row(struct unwinder *unwinder, const struct row *table,
-				       const struct row *code)
-{
-	struct row row = *table;
-	for (const struct rule *rule = code->rules; rule < code->rules + code->count; rule++)
-		if (!row_rule(table, rule->reg) &&
-		    (rule->base != BASE_CFA || !row_rule(table, unwinder->space->arch->sp)))
-			row_set(&row, *rule);
-	return row.count == table->count ? table : unwinder_keep_row(unwinder, &row);
-}
-
-/* Checks a table's row against the code; gives the reason to pass it over, or null. */
-static const char *check_table(struct choice *choice, enum method method, struct table_entry *entry,
-			       const char **doubt)
-{
-	struct unwinder *unwinder = choice->unwinder;
-	const struct foothold *here = choice->here;
-	struct result *result = &choice->step->result, by_code;
-	const struct analysis *analysis = analyse(unwinder, here, result);
-	bool only_at_calls = method == METHOD_EXIDX && here->frame.interrupted;
-	if (analysis->row)
-		row_apply(unwinder, analysis->row, here, &by_code);
-	if (analysis->row && results_agree(result, &by_code)) {
-		const struct row *row =
-			analysis->doubt ? entry->row
-					: completed_row(unwinder, entry->row, analysis->row);
-		row_apply(unwinder, row, here, result);
-		if (only_at_calls && !results_match(choice->arch, result, &by_code))
-			return "it does not hold at this instruction";
-		entry->row = row;
-		entry->checked = true;
-		return nullptr;
-	}
-	if (analysis->row && !analysis->doubt &&
-	    (by_code.outcome == OUTCOME_PLAUSIBLE || result->outcome != OUTCOME_PLAUSIBLE))
-		return result_has_caller(result) ? "the code contradicts it"
-						 : outcome_reason(result->outcome);
-	if (only_at_calls || (analysis->row && !analysis->doubt))
-		*doubt = "its callee's table could not be confirmed from the code";
-	return nullptr;
-}
-
 static const char *try_table(struct choice *choice, enum method method)
 {
 	const struct frame *frame = &choice->here->frame;
@@ -186,9 +108,7 @@ static const char *try_table(struct choice *choice, enum method method)
 							: "it does not hold in an epilogue";
 	}
 	row_apply(choice->unwinder, entry->row, choice->here, result);
-	if ((!entry->checked || result->outcome != OUTCOME_PLAUSIBLE) &&
-	    needs_check(choice, entry->row) &&
-	    (why_not = check_table(choice, method, entry, &doubt)))
+	if ((why_not = cross_check(choice->unwinder, choice->here, method, entry, result, &doubt)))
 		return why_not;
 	if (result->outcome != OUTCOME_PLAUSIBLE)
 		return note_failure(choice, method, entry->row);
@@ -218,6 +138,23 @@ static bool was_called_directly(struct choice *choice, const struct foothold *ca
 	return false;
 }
 
+/* A smashed frame can pop the same word into the PC and into the register that a stale call used.
+ */
+static bool was_returned_to(struct choice *choice)
+{
+	const struct foothold *here = choice->here;
+	unsigned size = choice->arch->word_size;
+	uint64_t below;
+	if (!space_read_uint(choice->unwinder->space, here->frame.sp - size, size, &below) ||
+	    arch_code_address(choice->arch, below) != here->frame.pc)
+		return false;
+	/* That word is often null by chance; then the caller's own frame is whole. */
+	AUTO_FREE struct step *next = NEW(struct step);
+	choose_step(choice->unwinder, &choice->step->result.caller, false, next);
+	return here->frame.pc || (next->found ? next->result.caller.frame.doubt != nullptr
+					      : next->end != END_OUTERMOST);
+}
+
 /* Nothing has run at a PC outside the code, and ARM's kernel helpers keep no frame. */
 static const char *try_fresh_call(struct choice *choice)
 {
@@ -227,7 +164,7 @@ static const char *try_fresh_call(struct choice *choice)
 	    !step->result.caller.spot->call)
 		return "the PC is not in executable memory, and no call led to it";
 	if (is_arm_kernel_helper(choice->arch, choice->here->frame.pc) ||
-	    was_called_directly(choice, &step->result.caller))
+	    (was_called_directly(choice, &step->result.caller) && !was_returned_to(choice)))
 		return accept(choice, METHOD_CODE, nullptr);
 	step->result.caller.frame.after_gap = true;
 	return accept(choice, METHOD_CODE,
@@ -256,6 +193,13 @@ static const char *try_code(struct choice *choice)
 			       : note_failure(choice, METHOD_CODE, analysis->row);
 }
 
+static bool is_nowhere(struct space *space, const struct foothold *foothold)
+{
+	uint64_t word;
+	return !foothold->spot->is_code && !space->target->bare_metal &&
+	       !space_read_uint(space, foothold->frame.sp, space->arch->word_size, &word);
+}
+
 static void cross_trampoline(struct choice *choice)
 {
 	const struct foothold *here = choice->here;
@@ -270,7 +214,10 @@ static void cross_trampoline(struct choice *choice)
 	if (step->end_reason)
 		step->passed_over[method] = step->end_reason;
 	else if (row_apply(choice->unwinder, &step->scratch, here, &step->result))
-		accept(choice, method, nullptr);
+		accept(choice, method,
+		       is_nowhere(space, &step->result.caller)
+			       ? "the saved context points to neither code nor a stack"
+			       : nullptr);
 	else
 		step->passed_over[method] = note_failure(choice, method, &step->scratch);
 }
@@ -299,6 +246,18 @@ static const char *try_guess(struct choice *choice, enum method method)
 		       : accept(choice, method,
 				method == METHOD_SCAN ? "found by scanning the stack"
 						      : "found by following the frame pointer");
+}
+
+/* A return address may be overwritten with another, as libgcc does to throw an exception. */
+static void check_caller(struct unwinder *unwinder, const struct foothold *here,
+			 struct foothold *caller)
+{
+	const struct instruction *call = caller->spot->call;
+	if (caller->frame.doubt || !call || call->target == caller->frame.row->function.start ||
+	    call_leads_to(unwinder, call, here) != LEAD_NO)
+		return;
+	caller->frame.doubt = "its call cannot lead to the frame below";
+	caller->frame.after_gap = true;
 }
 
 void choose_step(struct unwinder *unwinder, const struct foothold *here, bool may_guess,
@@ -332,4 +291,6 @@ void choose_step(struct unwinder *unwinder, const struct foothold *here, bool ma
 	}
 	if (!step->found && may_guess && step->end != END_OUTERMOST)
 		take_odd_caller(&choice);
+	if (step->found)
+		check_caller(unwinder, here, &step->result.caller);
 }

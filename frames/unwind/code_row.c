@@ -123,25 +123,18 @@ static bool cfa_from_entry(const struct arch *arch, const struct state *state, u
 	return false;
 }
 
-static bool is_given_up(const struct arch *arch, const struct state *state,
-			const struct term *address, int red_zone)
-{
-	const struct term *sp = &state->regs[arch->sp];
-	return term_related(address, sp) && distance(sp, address) < -red_zone;
-}
-
 /* Where the value that a function was entered with is now. */
 static struct rule locate(const struct arch *arch, const struct state *state, uint64_t known,
 			  const struct term *cfa, int reg, const struct term *wanted)
 {
 	bool in_place = !wanted->depth && term_equal(&state->regs[wanted->base], wanted);
 	if (wanted->depth &&
-	    !is_given_up(arch, state, &(struct term){.kind = TERM_INITIAL, .base = arch->sp}, 0))
+	    !state_gave_up(state, arch, &(struct term){.kind = TERM_INITIAL, .base = arch->sp}, 0))
 		return rule_at(reg, BASE_CFA, -arch->word_size);
 	for (const struct slot *slot = state->slots; slot < state->slots + state->slot_count;
 	     slot++) {
 		if (!term_equal(&slot->value, wanted) ||
-		    is_given_up(arch, state, &slot->address, in_place ? 0 : arch->red_zone))
+		    state_gave_up(state, arch, &slot->address, in_place ? 0 : arch->red_zone))
 			continue;
 		if (term_related(&slot->address, cfa))
 			return rule_at(reg, BASE_CFA, distance(cfa, &slot->address));
@@ -188,7 +181,7 @@ bool state_has_saves(const struct arch *arch, const struct state *state)
 	     slot++) {
 		const struct term *value = &slot->value;
 		if (value->kind == TERM_INITIAL && !value->depth && !value->offset &&
-		    is_among(owed, value->base) && !is_given_up(arch, state, &slot->address, 0) &&
+		    is_among(owed, value->base) && !state_gave_up(state, arch, &slot->address, 0) &&
 		    (slot->address.kind == TERM_DYNAMIC || slot->address.offset < 0))
 			return true;
 	}

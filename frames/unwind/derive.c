@@ -50,13 +50,17 @@ static bool note_way_out(void *context, enum exit_kind kind, const struct state 
 {
 	struct forward *forward = context;
 	const struct inquiry *inquiry = forward->inquiry;
+	const struct arch *arch = inquiry->unwinder->code.arch;
+	const struct term *sp = &state->regs[arch->sp];
+	/* What any other register leads to may be another context's stack, as in swapcontext. */
+	bool guessed = state->guesses || !is_frame_register(arch, sp->base);
 	struct finding finding = {
 		.returns = kind != EXIT_UNKNOWN_JUMP,
-		.guessed = state->guesses,
-		.certain = kind != EXIT_UNKNOWN_JUMP && !state->calls && !state->guesses,
+		.is_particular = state->sized_by_actual,
+		.guessed = guessed,
+		.certain = kind != EXIT_UNKNOWN_JUMP && !state->calls && !guessed,
 	};
-	finding.found =
-		row_from_exit(inquiry->unwinder->code.arch, state, inquiry->known, &finding.row);
+	finding.found = row_from_exit(arch, state, inquiry->known, &finding.row);
 	if (!finding.found)
 		return false;
 	judge_finding(inquiry, &finding);

@@ -22,8 +22,9 @@ struct finding {
 	bool certain;         /* no step on the way was assumed */
 
 	/* Forward. */
-	bool returns; /* rather than ending at a jump that may not be a tail call */
-	bool guessed; /* at the length of a jump table */
+	bool returns;       /* rather than ending at a jump that may not be a tail call */
+	bool is_particular; /* the row holds for these register values alone */
+	bool guessed; /* at the length of a jump table, or that a new SP is on the same stack */
 
 	/* From an entry. */
 	bool reached;

@@ -6,13 +6,6 @@ enum {
 	BEFORE_PROLOGUE_MAX = 64, /* how much code may stand between an entry and its first push */
 };
 
-static const struct instruction *call_in(struct unwinder *unwinder, const struct frame *frame)
-{
-	if (!frame || frame->interrupted || frame->trampoline)
-		return nullptr;
-	return code_call_before(&unwinder->code, (struct code_point){frame->pc, frame->isa, 0});
-}
-
 static bool reaches(struct unwinder *unwinder, struct code_point entry, struct code_point at)
 {
 	struct finding finding;
@@ -25,7 +18,8 @@ bool frame_entry(struct unwinder *unwinder, const struct frame *frame, const str
 		 uint64_t *entry)
 {
 	unwinder_refresh(unwinder);
-	const struct instruction *own = call_in(unwinder, frame), *call = call_in(unwinder, caller);
+	const struct instruction *own = frame_call(unwinder, frame),
+				 *call = frame_call(unwinder, caller);
 	struct code_point at = own ? point_of(own) : (struct code_point){frame->pc, frame->isa, 0};
 	struct span function;
 	bool found = unwinder_function(unwinder, at.address, at.isa, &function);

@@ -58,7 +58,7 @@ static void survey(struct unwinder *unwinder, const struct foothold *here, struc
 		return;
 	spot->call = code_call_before(&unwinder->code, point_at_pc(here));
 	if (!spot->call && ends_coroutine(unwinder, spot->module, point_at_pc(here)))
-		spot->starts_thread = START_YES;
+		spot->starts_thread = ANSWER_YES;
 }
 
 /* Unless the target says otherwise, the signature is in the bits above a 48-bit address. */
@@ -92,4 +92,11 @@ void foothold_settle(struct unwinder *unwinder, struct foothold *here)
 		survey(unwinder, here, here->spot);
 	}
 	frame->trampoline = here->spot->is_trampoline;
+}
+
+const struct instruction *frame_call(struct unwinder *unwinder, const struct frame *frame)
+{
+	if (!frame || frame->interrupted || frame->trampoline)
+		return nullptr;
+	return code_call_before(&unwinder->code, (struct code_point){frame->pc, frame->isa, 0});
 }

@@ -28,15 +28,21 @@ bool entry_of_call(struct unwinder *unwinder, const struct instruction *call,
 	return true;
 }
 
-enum lead entry_leads_to(struct unwinder *unwinder, struct code_point entry,
-			 const struct foothold *here, bool far)
+static enum lead search_way(struct unwinder *unwinder, struct code_point entry,
+			    const struct foothold *here, enum effort effort, bool far)
 {
 	struct inquiry inquiry = inquiry_for(unwinder, here);
 	struct finding finding;
 	inquiry.here = nullptr;
 	inquiry.known = 0;
-	derive_from_entry(&inquiry, entry, EFFORT_FULL, far, &finding);
+	derive_from_entry(&inquiry, entry, effort, far, &finding);
 	return finding.reached ? LEAD_YES : finding.complete ? LEAD_NO : LEAD_MAYBE;
+}
+
+bool entry_leads_to(struct unwinder *unwinder, struct code_point entry, const struct foothold *here,
+		    bool far)
+{
+	return search_way(unwinder, entry, here, EFFORT_FULL, far) == LEAD_YES;
 }
 
 struct known_lead {
@@ -55,8 +61,11 @@ enum lead call_leads_to(struct unwinder *unwinder, const struct instruction *cal
 	struct known_lead *known = map_find(&unwinder->leads, key);
 	if (!known)
 		known = map_add(&unwinder->leads, key, sizeof(*known));
-	if (known->entry != entry.address || known->pc != here->frame.pc)
-		*known = (struct known_lead){entry.address, here->frame.pc,
-					     entry_leads_to(unwinder, entry, here, true)};
+	if (known->entry != entry.address || known->pc != here->frame.pc) {
+		enum lead lead = search_way(unwinder, entry, here, EFFORT_QUICK, true);
+		if (lead == LEAD_NO)
+			lead = search_way(unwinder, entry, here, EFFORT_FULL, true);
+		*known = (struct known_lead){entry.address, here->frame.pc, lead};
+	}
 	return known->lead;
 }

@@ -14,6 +14,6 @@ bool entry_of_call(struct unwinder *unwinder, const struct instruction *call,
 		   const struct foothold *here, struct code_point *entry);
 enum lead call_leads_to(struct unwinder *unwinder, const struct instruction *call,
 			const struct foothold *here);
-/* With `far`, through tail calls too. */
-enum lead entry_leads_to(struct unwinder *unwinder, struct code_point entry,
-			 const struct foothold *here, bool far);
+/* Passing only calls that can return; with `far`, through tail calls too. */
+bool entry_leads_to(struct unwinder *unwinder, struct code_point entry, const struct foothold *here,
+		    bool far);

@@ -9,13 +9,20 @@ enum {
 	START_CODE_MAX = 512, /* bytes */
 	CLONE_CODE_MAX = 160,
 	EXIT_CODE_MAX = 6, /* instructions */
+	PARTING_CODE_MAX = 4,
 	CONTEXT_CODE_MAX = 16,
+	SYSCALL_CLONE3 = 435,
+	AUXV_KEY_LIMIT = 256,
 	ARGUMENTS_MAX = 1 << 20,
 };
 
-static bool entry_point(struct module *module, struct code_point *entry)
+/* A library's entry point may be any function. The loader, run as a program, can be mapped twice.
+ */
+static bool entry_point(const struct space *space, struct module *module, struct code_point *entry)
 {
-	struct binary *binary = module ? module_binary(module) : nullptr;
+	bool starts = module && (module->is_program || module->is_loader ||
+				 (space->program && !strcmp(module->path, space->program->path)));
+	struct binary *binary = starts ? module_binary(module) : nullptr;
 	if (binary)
 		*entry = point_of_pointer(binary->arch, binary->entry + module->bias);
 	return binary && binary->entry;
@@ -23,18 +30,26 @@ static bool entry_point(struct module *module, struct code_point *entry)
 
 static bool starts_process(struct unwinder *unwinder, const struct foothold *here)
 {
-	struct module *module = here->spot->module;
 	struct code_point entry;
-	return entry_point(module, &entry) && (module->is_program || module->is_loader) &&
+	return entry_point(unwinder->space, here->spot->module, &entry) &&
 	       here->frame.pc - entry.address < START_CODE_MAX &&
-	       entry_leads_to(unwinder, entry, here, false) == LEAD_YES;
+	       entry_leads_to(unwinder, entry, here, false);
+}
+
+static enum answer answer(bool yes)
+{
+	return yes ? ANSWER_YES : ANSWER_NO;
 }
 
 bool follows_from_entry_point(struct unwinder *unwinder, const struct foothold *here)
 {
+	struct spot *spot = here->spot;
 	struct code_point entry;
-	return here->spot->is_readable && entry_point(here->spot->module, &entry) &&
-	       entry_leads_to(unwinder, entry, here, true) == LEAD_YES;
+	if (!spot->follows_from_entry)
+		spot->follows_from_entry = answer(
+			spot->is_readable && entry_point(unwinder->space, spot->module, &entry) &&
+			entry_leads_to(unwinder, entry, here, true));
+	return spot->follows_from_entry == ANSWER_YES;
 }
 
 /* Whether the straight way from `at` ends the thread, with at most one call before. */
@@ -59,20 +74,56 @@ static bool runs_into_exit(struct code *code, struct code_point at, bool may_cal
 	return false;
 }
 
-/* The child's side of clone: after a system call, it calls the thread's function, then exits. */
+/* How many instructions lie between `at` and the last system call before it, if that may be clone;
+ * else -1. */
+static int distance_from_clone(struct code *code, struct code_point at)
+{
+	const struct setting setting = {code, nullptr};
+	AUTO_VEC instruction_list before = {};
+	struct state state;
+	int distance = -1;
+	sweep_before(code, at, CLONE_CODE_MAX, &before);
+	state_init(&state, code->arch);
+	VEC_EACH(instruction, &before) {
+		uint64_t number;
+		if ((*instruction)->control != CONTROL_SYSCALL)
+			distance += distance >= 0;
+		else if (!term_evaluate(&setting, &state.regs[code->arch->syscall_register],
+					&number))
+			distance = 0;
+		else
+			distance = number == code->arch->syscall_clone || number == SYSCALL_CLONE3
+					   ? 0
+					   : -1;
+		if ((*instruction)->condition == COND_ALWAYS)
+			state_apply(&state, &setting, *instruction);
+	}
+	return distance;
+}
+
+/* The child's side of clone calls the thread's function, then exits. */
 static bool starts_thread(struct code *code, const struct foothold *here)
 {
 	struct code_point at = {here->frame.pc, here->frame.isa, 0};
-	if (!runs_into_exit(code, at, here->frame.interrupted))
-		return false;
-	AUTO_VEC instruction_list before = {};
-	sweep_before(code, at, CLONE_CODE_MAX, &before);
-	bool cloned = false, calls_through_pointer = false;
-	VEC_EACH(instruction, &before) {
-		cloned |= (*instruction)->control == CONTROL_SYSCALL;
-		calls_through_pointer |= cloned && instruction_calls(*instruction);
+	return runs_into_exit(code, at, here->frame.interrupted) &&
+	       distance_from_clone(code, at) >= 0;
+}
+
+/* Whether this is where clone tells its two sides apart, one of which starts a thread. */
+static bool parts_threads(struct code *code, const struct foothold *here)
+{
+	struct code_point at = foothold_point(here);
+	const struct instruction *instruction = code_instruction(code, at);
+	bool branches_to_child = false;
+	for (int length = 0; instruction && length < PARTING_CODE_MAX && falls_through(instruction);
+	     length++) {
+		if (instruction->control == CONTROL_JUMP)
+			branches_to_child |=
+				runs_into_exit(code, point_of_target(instruction), true) ||
+				runs_into_exit(code, point_after(instruction), true);
+		instruction = code_instruction(code, point_after(instruction));
 	}
-	return cloned && (calls_through_pointer || !runs_into_exit(code, at, false));
+	return branches_to_child && (unsigned)distance_from_clone(code, at) < PARTING_CODE_MAX;
 }
 
 bool ends_coroutine(struct unwinder *unwinder, struct module *module, struct code_point at)
@@ -97,23 +148,36 @@ bool ends_coroutine(struct unwinder *unwinder, struct module *module, struct cod
 bool starts_process_or_thread(struct unwinder *unwinder, const struct foothold *here)
 {
 	struct spot *spot = here->spot;
-	if (spot->starts_thread == START_UNASKED)
-		spot->starts_thread = spot->is_readable && (starts_process(unwinder, here) ||
-							    starts_thread(&unwinder->code, here))
-					      ? START_YES
-					      : START_NO;
-	return spot->starts_thread == START_YES;
+	struct code *code = &unwinder->code;
+	int result = code->arch->result_register;
+	if (!spot->starts_thread)
+		spot->starts_thread = answer(spot->is_readable && (starts_process(unwinder, here) ||
+								   starts_thread(code, here)));
+	bool may_be_child = here->frame.interrupted && regs_has(&here->regs, result) &&
+			    !here->regs.value[result];
+	return spot->starts_thread == ANSWER_YES || (may_be_child && parts_threads(code, here));
 }
 
-/* The kernel leaves the count, then that many pointers further up the stack, then a null. */
+/* The kernel leaves a count, that many pointers, the environment, and then the auxiliary vector. */
 static bool holds_arguments(struct space *space, uint64_t address)
 {
-	unsigned word = space->arch->word_size;
-	uint64_t count, first, end;
-	return space_read_uint(space, address, word, &count) && count && count < ARGUMENTS_MAX &&
-	       space_read_uint(space, address + word, word, &first) &&
-	       first > address + (count + 2) * word &&
-	       space_read_uint(space, address + (count + 1) * word, word, &end) && !end;
+	unsigned size = space->arch->word_size;
+	struct bytes auxv = target_layout(space->target)->auxv;
+	uint64_t count, word;
+	if (auxv.size < 2 * size || !space_read_uint(space, address, size, &count) || !count ||
+	    count > ARGUMENTS_MAX)
+		return false;
+	uint64_t at = address + (count + 1) * size;
+	if (!space_read_uint(space, at, size, &word) || word)
+		return false;
+	/* The program may have changed its environment, but no entry is a small number. */
+	for (int entries = 0; !word || word >= AUXV_KEY_LIMIT; entries++)
+		if (entries == ARGUMENTS_MAX || !space_read_uint(space, at += size, size, &word))
+			return false;
+	uint64_t pair[2] = {};
+	return space_read(space, at, pair, 2 * size) == 2 * size &&
+	       !memcmp(pair, auxv.data, 2 * size) &&
+	       space_read_uint(space, address + size, size, &word) && word > at;
 }
 
 bool ends_at_base(struct unwinder *unwinder, const struct result *result)

@@ -131,7 +131,8 @@ static void advance(struct stack *stack)
 						  : "more than 4,096 frames had to be guessed");
 		return;
 	}
-	if (stack->count % 1024 == 0 && report_interrupted(unwinder->space->reporter)) {
+	if ((stack->count % 1024 == 0 || stack->guesses) &&
+	    report_interrupted(unwinder->space->reporter)) {
 		finish(stack, END_LIMIT, "it was interrupted");
 		return;
 	}
@@ -145,7 +146,7 @@ static void advance(struct stack *stack)
 		finish(stack, END_CORRUPT, "the stack is corrupt: its frames form a cycle");
 		return;
 	}
-	stack->guesses += frame->method == METHOD_SCAN;
+	stack->guesses += frame->method == METHOD_SCAN || frame->method == METHOD_FRAME_POINTER;
 	if (frame->row == &step.scratch)
 		frame->row = arena_copy(&stack->arena, frame->row, sizeof(*frame->row));
 	if (!frame->doubt && stack->last.frame.doubt)
@@ -192,12 +193,8 @@ static const struct foothold *foothold_of(struct stack *stack, size_t index)
 
 bool stack_callee(struct stack *stack, size_t index, uint64_t *entry)
 {
-	const struct frame *frame = stack_frame(stack, index);
 	struct code *code = &stack->unwinder->code;
-	if (!frame || frame->interrupted || frame->trampoline)
-		return false;
-	const struct instruction *call =
-		code_call_before(code, (struct code_point){frame->pc, frame->isa, 0});
+	const struct instruction *call = frame_call(stack->unwinder, stack_frame(stack, index));
 	struct code_point callee;
 	if (!call || callee_of(code, call, &callee) != IMPORT_FOUND)
 		return false;

@@ -120,6 +120,3 @@ struct step_report {
 };
 
 void stack_explain(struct stack *stack, size_t index, struct step_report *report);
-
-/* The row that code analysis alone gives at an instruction, for export; false if unproved. */
-bool unwinder_code_row(struct unwinder *unwinder, uint64_t address, enum isa isa, struct row *row);

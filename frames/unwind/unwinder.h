@@ -25,8 +25,15 @@ struct analysis {
 	const struct row *row; /* Null if nothing */
 	const char *doubt;     /* Null if proved */
 	bool done;
-	uint64_t sp;    /* of the frame that it was made for */
-	uint64_t known; /* the registers that it could draw on */
+	bool is_particular; /* to the frame that it was made for */
+	uint64_t sp;        /* of the frame that it was made for */
+	uint64_t known;     /* the registers that it could draw on */
+};
+
+enum answer : uint8_t {
+	ANSWER_NONE,
+	ANSWER_YES,
+	ANSWER_NO,
 };
 
 /* What holds for every frame at one PC. */
@@ -37,11 +44,7 @@ struct spot {
 	bool is_trampoline;
 	const struct instruction *call; /* that returns here; null for an interrupted frame */
 
-	enum {
-		START_UNASKED,
-		START_YES,
-		START_NO
-	} starts_thread;
+	enum answer starts_thread, follows_from_entry;
 	struct table_entry {
 		bool asked;
 		bool checked; /* against the code */
@@ -79,5 +82,7 @@ void foothold_settle(struct unwinder *unwinder, struct foothold *here);
 struct code_point foothold_point(const struct foothold *here);
 /* The flags of an interrupted frame, in the form of condition_holds; 0 if unknown. */
 uint16_t foothold_flags(const struct unwinder *unwinder, const struct foothold *here);
+/* The call that a frame, which may be null, is in; or null. */
+const struct instruction *frame_call(struct unwinder *unwinder, const struct frame *frame);
 /* Reads target memory, for instruction_execute. */
 bool unwinder_read(void *unwinder, uint64_t address, size_t size, uint64_t *value);

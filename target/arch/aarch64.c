@@ -48,6 +48,7 @@ const struct arch arch_aarch64 = {
 	.result_register = A64_X0,
 	.stack_alignment = 16,
 	.syscall_register = A64_X0 + 8,
+	.syscall_clone = 220,
 	.syscall_exit = 93,
 	.syscall_exit_group = 94,
 	.general_regset_size = 34 * 8,

@@ -112,7 +112,7 @@ struct arch {
 	uint8_t stack_alignment; /* of SP at a call */
 
 	int syscall_register; /* holds the number */
-	uint16_t syscall_exit, syscall_exit_group;
+	uint16_t syscall_clone, syscall_exit, syscall_exit_group;
 
 	uint16_t general_regset_size; /* of pr_reg */
 };

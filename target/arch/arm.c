@@ -49,6 +49,7 @@ const struct arch arch_arm = {
 	.result_register = ARM_R0,
 	.stack_alignment = 8,
 	.syscall_register = ARM_R7,
+	.syscall_clone = 120,
 	.syscall_exit = 1,
 	.syscall_exit_group = 248,
 	.general_regset_size = 18 * 4,

@@ -56,6 +56,7 @@ const struct arch arch_x86_64 = {
 	.red_zone = 128,
 	.stack_alignment = 16,
 	.syscall_register = X86_RAX,
+	.syscall_clone = 56,
 	.syscall_exit = 60,
 	.syscall_exit_group = 231,
 	.general_regset_size = 27 * 8,
