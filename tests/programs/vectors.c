@@ -4,7 +4,7 @@
 #include <stdio.h>
 #include <stdlib.h>
 
-#define APART __attribute__((noinline))
+#define APART __attribute__((noinline, target("avx")))
 
 volatile __m256d seed = {1, 2, 3, 4}, sink;
 double *volatile nowhere;
