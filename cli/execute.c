@@ -206,7 +206,7 @@ struct error *script_run_file(struct cli *cli, const char *path)
 {
 	AUTO_TEXT struct text contents = {};
 	TRY(read_command_file(cli, path, &contents));
-	const char *lines = skip_byte_order_mark(text_string(&contents));
+	const char *lines = contents.data ? skip_byte_order_mark(contents.data) : "";
 	return script_run(cli, &(struct script){.name = path, .next = lines});
 }
 

@@ -99,6 +99,29 @@ void print_usage(struct output *out)
 	out_text(out, "\nType \"help\" at the prompt for the commands.\n");
 }
 
+/* Where an option's value is kept; null unless it has just one. */
+static const char **value_of_option(struct startup *startup, int code)
+{
+	switch (code) {
+	case OPTION_CD:
+		return &startup->working_directory;
+	case OPTION_CORE:
+		return &startup->core;
+	case OPTION_INTERPRETER:
+		return &startup->interpreter;
+	case OPTION_PID:
+		return &startup->pid;
+	case OPTION_PROGRAM:
+		return &startup->program;
+	case OPTION_SYSROOT:
+		return &startup->sysroot;
+	case OPTION_TERMINAL:
+		return &startup->terminal;
+	default:
+		return nullptr;
+	}
+}
+
 static void apply_option(struct startup *startup, int code)
 {
 	bool is_file = code == OPTION_FILE || code == OPTION_EARLY_FILE;
@@ -107,16 +130,6 @@ static void apply_option(struct startup *startup, int code)
 		startup_commands *commands = early ? &startup->early : &startup->late;
 		VEC_PUSH(commands, (struct startup_command){optarg, is_file});
 	}
-	const char **value = code == OPTION_CD            ? &startup->working_directory
-			     : code == OPTION_CORE        ? &startup->core
-			     : code == OPTION_INTERPRETER ? &startup->interpreter
-			     : code == OPTION_PID         ? &startup->pid
-			     : code == OPTION_PROGRAM     ? &startup->program
-			     : code == OPTION_SYSROOT     ? &startup->sysroot
-			     : code == OPTION_TERMINAL    ? &startup->terminal
-							  : nullptr;
-	if (value)
-		*value = optarg;
 	if (code == OPTION_DIRECTORY)
 		VEC_PUSH(&startup->source_directories, optarg);
 	startup->child_result |= code == OPTION_CHILD_RESULT;
@@ -126,6 +139,9 @@ static void apply_option(struct startup *startup, int code)
 	startup->no_init_file |= code == OPTION_NO_INIT;
 	startup->quiet |= code == OPTION_QUIET;
 	startup->version |= code == OPTION_VERSION;
+	const char **value = value_of_option(startup, code);
+	if (value)
+		*value = optarg;
 }
 
 static bool is_number(const char *word)

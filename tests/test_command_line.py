@@ -96,7 +96,8 @@ def test_a_full_disk_is_a_failure():
     assert done.returncode == 1 and "No space left" in done.stderr
 
 
-@pytest.mark.parametrize("ending, status", [("close", 1), (signal.SIGINT, 1), (signal.SIGTERM, 143)])
+@pytest.mark.parametrize("ending, status", [
+    ("close", 1), (signal.SIGINT, 1), (signal.SIGTERM, 143)])
 def test_an_endless_loop_can_be_ended(ending, status):
     command = [cairn.CAIRN, "-batch", "-ex", "while 1", "-ex", "echo y\\n", "-ex", "end"]
     with subprocess.Popen(command, stdout=subprocess.PIPE, stderr=subprocess.DEVNULL) as process:
@@ -208,7 +209,8 @@ def test_gdbs_short_forms_mean_what_they_do_there():
 
 def test_settings_check_their_values():
     assert output("set backtrace limit 5", "with backtrace limit unlimited -- show backtrace limit",
-                  "show backtrace limit") == "backtrace limit is unlimited.\nbacktrace limit is 5.\n"
+                  "show backtrace limit") == \
+        "backtrace limit is unlimited.\nbacktrace limit is 5.\n"
     assert '"on" or "off"' in failure("set confirm maybe")
     assert "number" in failure("set listsize -3")
     assert "auto, on, off" in failure("set backtrace fold o")
@@ -225,12 +227,13 @@ def test_aliases_and_documented_commands():
 
 
 def test_hooks():
-    assert output("define hook-echo", "echo <", "end", "define hookpost-echo", "printf \">\"", "end",
-                  "echo a") == "<>a>"
+    assert output("define hook-echo", "echo <", "end", "define hookpost-echo", 'printf ">"',
+                  "end", "echo a") == "<>a>"
     assert "Undefined" in failure("define hook-nonsense", "end")
 
 
-@pytest.mark.parametrize("script, status", [("exit 7", 7), ("kill -KILL $$", 137), ("kill $$", 255)])
+@pytest.mark.parametrize("script, status", [
+    ("exit 7", 7), ("kill -KILL $$", 137), ("kill $$", 255)])
 def test_the_childs_result(script, status):
     cairn.batch(["run"], "-return-child-result", "--args", "sh", "-c", script, status=status)
 
@@ -266,8 +269,8 @@ def test_odd_arguments_get_errors_and_never_end_the_session(program, core, loade
                 "x/-3i", "x/s", "x/-2s", "list", "disassemble", "info line", "info symbol",
                 "info frame", "info registers", "info threads", "info sharedlibrary", "info files",
                 "info proc mappings", "info source", "help", "complete", "alias", "with", "show",
-                "set substitute-path", "directory", "frame function", "set listsize", "find", "search",
-                "reverse-search", "info auxv"]
+                "set substitute-path", "directory", "frame function", "set listsize", "find",
+                "search", "reverse-search", "info auxv"]
     words = ["", "", "0", "1", "-1", "99999999999999999999", "-9223372036854775808", "main", "*",
              "*0", "$pc", "$pc,+4", ",", "all", "bt", "/", "'", '"', "\\", "1-", "level", "é", "("]
     choose = random.Random(loaded).choice

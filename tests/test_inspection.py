@@ -36,9 +36,9 @@ def test_output_is_gdbs():
         "x/9c greeting", "x/2s greeting", "p (char *)$_", "x/2a $sp", "info symbol &words[1]",
         "frame 0", "info registers rbx rsp rip eflags", "frame apply 2 p depth", "faas p depth",
         "list 1", "search return", "search return", "reverse-search static",
-        'find &greeting[0], +16, "hello"', "find /b/2 &greeting[0], &greeting[15], 'l'", "p $numfound",
-        "find &words[0], +24, 5, 6", "find /h &words[0], +24, 7", "bt -frame-arguments none",
-        "pipe -d X p 1|2 X cat"]
+        'find &greeting[0], +16, "hello"', "find /b/2 &greeting[0], &greeting[15], 'l'",
+        "p $numfound", "find &words[0], +24, 5, 6", "find /h &words[0], +24, 7",
+        "bt -frame-arguments none", "pipe -d X p 1|2 X cat"]
     words = [word for command in ["echo start\\n", *commands] for word in ("-ex", command)]
     reference = subprocess.run(["gdb", "-nx", "-batch", "-iex", "set debug-file-directory", *words,
                                 *inputs()], capture_output=True, text=True).stdout
@@ -66,7 +66,8 @@ def test_backtrace_line_and_object():
 
 def test_limits_and_main():
     cut, limited, exact, past, plain = objects(
-        "bt 2", "with backtrace limit 3 -- bt", "with backtrace limit 4 -- bt", "bt -past-main", "bt")
+        "bt 2", "with backtrace limit 3 -- bt", "with backtrace limit 4 -- bt", "bt -past-main",
+        "bt")
     assert [(len(trace["frames"]), trace["end"]) for trace in (cut, limited, exact, plain)] == \
         [(2, "limit"), (3, "limit"), (4, "outermost"), (4, "outermost")]
     assert cairn.functions(past)[-1] == "_start" and past["end"] == "outermost"
@@ -195,8 +196,8 @@ def test_a_function_is_disassembled_with_its_cold_part(tmp_path):
     (tmp_path / "a.c").write_text("int main(int n, char **v) { if (n > 1) __builtin_abort(); }")
     subprocess.run(["gcc", "-g", "-O2", "a.c", "-o", "a"], cwd=tmp_path, check=True)
     command = ["-nx", "-batch", "-ex", "disassemble main", tmp_path / "a"]
-    ours, gdbs = [[line.split("\t")[0] for line in text.splitlines()] for text in
-                  (cairn.run(*command).stdout, subprocess.check_output(["gdb", *command], text=True))]
+    shown = cairn.run(*command).stdout, subprocess.check_output(["gdb", *command], text=True)
+    ours, gdbs = [[line.split("\t")[0] for line in text.splitlines()] for text in shown]
     assert ours == gdbs and sum(line.startswith("Address range") for line in ours) == 2
 
 

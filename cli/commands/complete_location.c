@@ -77,7 +77,8 @@ void complete_locations(struct cli *cli, struct completions *completions)
 	struct space *space = cli->session->space;
 	VEC_EACH(module, &space->modules) {
 		struct binary *binary = module_binary(*module);
-		if (binary && !names_each(binary, NAME_FUNCTION, offer_function, &search))
+		if (binary &&
+		    !names_each_starting(binary, name, NAME_FUNCTION, offer_function, &search))
 			return;
 		if (binary && !file)
 			offer_symbols(&search, binary);
