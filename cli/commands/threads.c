@@ -73,8 +73,9 @@ static struct error *print_thread_table(struct cli *cli, thread_list *threads)
 		TRY(cli_check_interrupt(cli));
 		text_truncate(&id, 0);
 		describe_thread(session->target, *thread, &id);
+		int number = (*thread)->number;
 		out_printf(cli->out, "%c %-4d %-*s ", *thread == session->thread ? '*' : ' ',
-			   (*thread)->number, width, id.data);
+			   number, width, id.data);
 		struct source_frame frame;
 		if (top_frame(session, *thread, &frame))
 			print_frame(cli, *thread, &frame, FRAME_SHOW_ARGUMENTS);
