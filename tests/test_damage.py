@@ -75,7 +75,9 @@ def originals(arch, build):
     compiler, flags = BUILDS[build]
     built = programs.build("triage_crashes.c", arch, f"{flags} -Wl,--build-id", compiler)
     home = workspace.once(("moved", built), lambda folder: shutil.copy(built, folder))
-    data = programs.crash(home / built.name, "handled", "2", arch=arch).read_bytes()
+    # On ARM, Clang's handler calls abort() without saving its return address.
+    how = "null" if (arch, compiler) == ("arm", "clang") else "handled"
+    data = programs.crash(home / built.name, how, "2", arch=arch).read_bytes()
     (home / built.name).unlink(missing_ok=True)
     return Original(data, core_parts(data)), Original(built.read_bytes(), program_parts(built))
 

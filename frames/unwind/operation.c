@@ -1,5 +1,7 @@
 #include "frames/unwind/operation.h"
 
+#include "support/alloc.h"
+
 #include <libdwarf/dwarf.h>
 
 enum argument : uint8_t {
@@ -94,7 +96,7 @@ static uint64_t read_argument(struct cursor *code, uint8_t kind, size_t address_
 	default: {
 		size_t size = kind & ~SIGNED;
 		uint64_t value = cursor_uint(code, size);
-		return kind > SIGNED ? (uint64_t)sign_extend(value, size * 8) : value;
+		return kind & SIGNED ? (uint64_t)sign_extend(value, MAX(size, 1) * 8) : value;
 	}
 	}
 }
