@@ -114,6 +114,7 @@ static void reach_target(void *context, struct code_point target, bool guessed)
 {
 	struct flow *flow = context;
 	uint8_t guesses = flow->state.guesses;
+	flow->state.in_table_helper = false;
 	flow->state.guesses = MIN(guesses + guessed, UINT8_MAX);
 	/* The further into a table of unknown length, the likelier it has ended. */
 	reach(flow, target, &flow->state,
@@ -155,6 +156,7 @@ static void pass_call(struct flow *flow, const struct instruction *call)
 	if (call->has_inline_table) {
 		state->regs[ARM_LR] = (struct term){.kind = TERM_CONSTANT,
 						    .offset = (int64_t)instruction_end(call) | 1};
+		state->in_table_helper = true;
 		reach(flow, point_of_target(call), state, 0);
 		return;
 	}

@@ -130,9 +130,11 @@ enum jump_kind jump_resolve(const struct setting *setting, const struct instruct
 	const struct term *pointer = &state->regs[arch->pc];
 	struct term entry_link = term_return_address(arch);
 	bool is_own_link = arch->link != NO_REGISTER && term_equal(pointer, &entry_link);
+	if (jump->is_return && jump->isa == ISA_THUMB && !state->in_table_helper)
+		return JUMP_RETURN;
 	if (pointer->kind == TERM_CONSTANT)
 		return go_to(&resolver, pointer->offset, JUMP_UNKNOWN);
-	if (jump->is_return && (pointer->kind != TERM_ENTRY || jump->isa != ISA_THUMB))
+	if (jump->is_return && (pointer->kind != TERM_ENTRY || !state->in_table_helper))
 		return JUMP_RETURN;
 	/* x86 may pop a call's arguments into saved registers, and then switch. */
 	if (state_gave_up(state, arch, &state->restored_from, 0) &&

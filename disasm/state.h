@@ -45,6 +45,7 @@ struct state {
 	struct term restored_from; /* the slot from which the link, or on x86 a saved register, was
 				      last loaded */
 	bool sized_by_actual;      /* SP has moved by what a register happened to hold */
+	bool in_table_helper;      /* whose return is the jump through its caller's table */
 	bool compared;
 	bool bound_is_exact;
 	uint16_t bound;  /* the last index that was checked or masked is below it; or 0 */

@@ -115,7 +115,9 @@ static bool is_goal(const struct inquiry *inquiry, const struct instruction *ins
 		       instruction_end(instruction) ==
 			       instruction_end(
 				       code_instruction(&inquiry->unwinder->code, inquiry->at));
-	return instruction->address == inquiry->at.address && instruction->isa == inquiry->at.isa &&
+	/* A table helper is followed as part of its caller, but has a frame of its own. */
+	return !state->in_table_helper && instruction->address == inquiry->at.address &&
+	       instruction->isa == inquiry->at.isa &&
 	       (!inquiry->flags || (inquiry->flags & state->flags));
 }
 
