@@ -126,6 +126,9 @@ static void note_call(struct shadow *shadow, struct shadow_frame before, unsigne
 	bool pushes = arch->link == NO_REGISTER;
 	if (pushes && shadow_sp(shadow, &shadow->now) != shadow_sp(shadow, &before) - 8)
 		return;
+	/* A table helper leaves a case's address in LR, which may be that after a return. */
+	if (shadow_sp(shadow, &shadow->now) > shadow_sp(shadow, &before))
+		return;
 	uint64_t back = return_address(shadow);
 	if (pushes ? back <= from || back > from + 15 || (to > from && to <= back)
 		   : back != from + size || to == back)
