@@ -131,7 +131,8 @@ def test_linking(folder, machine, linking):
     ("x86_64", "gcc", "stripped"), ("x86_64", "clang", "bare"), ("thumb2", "gcc", "stripped"),
     ("arm", "clang", "bare"), ("aarch64", "clang", "stripped"), ("pac", "gcc", "bare")])
 def test_rows_that_dump_syms_wrote(folder, machine, compiler, copy):
-    run = Run(folder, "oracle_idioms.c", machine, compiler, "-O2")
-    cairn.run("dump-syms", "--store", folder / "store", folder / copy,
-              library(run.arch, "libc.so.6"))
+    run = Run(folder, "oracle_idioms.c", machine, compiler, "-O2 -Wl,--build-id")
+    # A store files symbols under the name by which the process knows the program.
+    named = shutil.copy(folder / copy, folder / run.program.name)
+    cairn.run("dump-syms", "--store", folder / "store", named, library(run.arch, "libc.so.6"))
     run.check("-d", folder / "store", views=[(copy, "breakpad")])

@@ -117,6 +117,13 @@ bool row_apply(struct unwinder *unwinder, const struct row *row, const struct fo
 	};
 	caller->thread = here->thread;
 	foothold_settle(unwinder, caller);
+	/* Thumb-1's "mov pc, lr" returns to Thumb code without the low bit. */
+	if (here->frame.isa == ISA_THUMB && caller->frame.isa == ISA_ARM && !row->interrupts &&
+	    !caller->frame.trampoline && !caller->spot->call && caller->spot->is_readable &&
+	    caller->spot->starts_thread != ANSWER_YES) {
+		caller->frame.isa = ISA_THUMB;
+		foothold_settle(unwinder, caller);
+	}
 	result->outcome = judge(space->arch, row, here, caller);
 	return result->outcome == OUTCOME_PLAUSIBLE;
 }

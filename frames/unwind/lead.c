@@ -46,7 +46,8 @@ bool entry_leads_to(struct unwinder *unwinder, struct code_point entry, const st
 }
 
 struct known_lead {
-	uint64_t entry, pc;
+	uint64_t entry;
+	const struct spot *spot;
 	enum lead lead;
 };
 
@@ -57,15 +58,15 @@ enum lead call_leads_to(struct unwinder *unwinder, const struct instruction *cal
 	if (!here->spot->is_readable || !entry_of_call(unwinder, call, here, &entry) ||
 	    !code_instruction(&unwinder->code, entry))
 		return LEAD_MAYBE;
-	uint64_t key = entry.address * UINT64_C(0x100000001b3) ^ here->frame.pc;
+	uint64_t key = entry.address * UINT64_C(0x100000001b3) ^ (uintptr_t)here->spot;
 	struct known_lead *known = map_find(&unwinder->leads, key);
 	if (!known)
 		known = map_add(&unwinder->leads, key, sizeof(*known));
-	if (known->entry != entry.address || known->pc != here->frame.pc) {
+	if (known->entry != entry.address || known->spot != here->spot) {
 		enum lead lead = search_way(unwinder, entry, here, EFFORT_QUICK, true);
 		if (lead == LEAD_NO)
 			lead = search_way(unwinder, entry, here, EFFORT_FULL, true);
-		*known = (struct known_lead){entry.address, here->frame.pc, lead};
+		*known = (struct known_lead){entry.address, here->spot, lead};
 	}
 	return known->lead;
 }

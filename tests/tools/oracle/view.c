@@ -12,7 +12,8 @@ enum {
 
 struct error *view_open(struct view *view, struct store *store, struct target *target)
 {
-	view->forced = strcmp(view->methods, "default") != 0;
+	view->forced =
+		strcmp(view->methods, "default") != 0 && strcmp(view->methods, "breakpad") != 0;
 	view->space = space_create(store, target->reporter);
 	view->unwinder = unwinder_create(view->space);
 	TRY(space_set_program(view->space, view->program));
