@@ -156,7 +156,7 @@ def test_ctrl_c_stops_a_program_and_quit_asks_first(console):
     session = console("--args", "sh", "-c", "echo up$((1 + 1)); read line")
     session.type("run\n", "up2")
     assert "SIGINT" in session.type("\x03")
-    assert "read" in session.type("bt\n")
+    assert "__libc_start_main" in session.type("bt\n")
     assert "will be killed" in session.type("quit\n", "(y or n) ")
     assert "Not confirmed" in session.type("n\n")
     session.type("quit\n", "(y or n) ")

@@ -23,6 +23,11 @@ def make(*arguments):
     return call("make", "-C", workspace.BUILD, "-o", "cairn", "-o", "Makefile", *arguments)
 
 
+def compiler():
+    """The setting for configure that names this build's compiler, since gcc may be too old."""
+    return "CC=" + re.search(r"^CC = (.*)", (workspace.BUILD / "Makefile").read_text(), re.M)[1]
+
+
 def files_under(folder):
     return sorted(str(path.relative_to(folder)) for path in folder.rglob("*") if path.is_file())
 
@@ -51,7 +56,7 @@ def test_install_and_uninstall(tmp_path):
 
 def test_a_missing_library_is_named_by_its_package(tmp_path):
     (tmp_path / "zlib.h").write_text("#error absent\n")
-    done = subprocess.run([TOP / "configure", f"CPPFLAGS=-I{tmp_path}"], cwd=tmp_path,
+    done = subprocess.run([TOP / "configure", compiler(), f"CPPFLAGS=-I{tmp_path}"], cwd=tmp_path,
                           capture_output=True, text=True)
     assert done.returncode != 0 and "install the package zlib1g-dev" in done.stderr
 
@@ -99,7 +104,7 @@ def test_tarball_and_package_work_with_the_sources_gone(tmp_path):
     source = tmp_path / tarball.name.removesuffix(".tar.gz")
     if (TOP / ".git").exists():
         assert set(call("git", "ls-files", cwd=TOP).splitlines()) <= set(files_under(source))
-    call("./configure", f"--prefix={tmp_path}/prefix", "CFLAGS=-O0", cwd=source)
+    call("./configure", compiler(), f"--prefix={tmp_path}/prefix", "CFLAGS=-O0", cwd=source)
     call("make", f"-j{os.cpu_count()}", "install", cwd=source)
     package = call(source / "scripts/make-deb", source).strip()
     assert "libreadline" in call("dpkg-deb", "--field", package, "Depends")

@@ -268,7 +268,7 @@ def test_every_float_width_and_wide_integers():
     ], *crashed())
 
 
-@pytest.mark.parametrize("compiler", ["gcc", "clang"])
+@pytest.mark.parametrize("compiler", sorted({answers.C23_COMPILER, "clang"}))
 def test_the_types_of_c23(compiler):
     program = programs.build("values_c23.c", flags="-std=gnu23 -g", compiler=compiler)
     gcc_only = [
@@ -305,7 +305,8 @@ def test_the_types_of_c23(compiler):
 
 
 def test_a_wide_bit_precise_argument_is_right_or_absent():
-    program = programs.build("values_c23.c", flags="-std=gnu23 -g -O2")
+    program = programs.build("values_c23.c", flags="-std=gnu23 -g -O2",
+                             compiler=answers.C23_COMPILER)
     assert answers.of_cairn(["print halves"], program, programs.crash(program))[0] in (
         "-9", "<optimized out>")
 

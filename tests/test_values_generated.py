@@ -53,7 +53,8 @@ def test_integer_expressions(arch, types, tmp_path):
         *[f"{name} v{index} = {chance.getrandbits(64)}ull;" for index, name in enumerate(types)],
         f"struct {{ {'; '.join(FIELDS.values())}; }} fields = {{-11, 100, 4000000000u, 5}};",
         "int main(void) {", *[f"printf({question});" for question in questions], "}"]))
-    program = programs.build(source, arch, "-g -w -fwrapv")
+    compiler = "gcc" if types is TYPES else answers.C23_COMPILER
+    program = programs.build(source, arch, "-g -w -Wno-parentheses -fwrapv", compiler)
     runner = [] if arch == "x86_64" else programs.emulator(arch)
     expected = subprocess.run([*runner, program], capture_output=True, text=True, check=True)
     ours = answers.of_cairn([f"printf {question}" for question in questions], program, arch=arch)

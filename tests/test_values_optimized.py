@@ -150,7 +150,9 @@ def test_a_scratch_register_that_the_callee_is_known_to_spare(arch):
 
 @pytest.mark.parametrize("way", ["aborts", "abandons"])
 def test_arguments_above_abort_are_right_or_absent(arch, way):
-    flags = "-g -O2 -mnoreturn-no-callee-saved-registers" if arch == "x86_64" else "-g -O2"
+    flags = "-g -O2"
+    if arch == "x86_64" and answers.NEW_GCC:
+        flags += " -mnoreturn-no-callee-saved-registers"
     (call,) = [call for call in calls(crashed(way, arch, flags), arch) if call.startswith(way)]
     assert re.fullmatch(r"\w+ \(before=(1234|<optimized out>), after=(5678|<optimized out>)\)",
                         call)

@@ -5,6 +5,10 @@ import subprocess
 
 from rig import cairn, programs
 
+# Where GCC is too old for C23, Clang compiles the inputs that need it, as it does cairn.
+NEW_GCC = int(subprocess.check_output(["gcc", "-dumpversion"]).split(b".")[0]) >= 16
+C23_COMPILER = "gcc" if NEW_GCC else "clang"
+
 MARK = "@@@"
 
 
