@@ -31,6 +31,8 @@ MACHINES = {
 COMPILERS = {"gcc": "-freorder-blocks-and-partition", "clang": "-Wno-unused-command-line-argument"}
 LINKING = {"now": "-Wl,-z,now", "lazy": "-Wl,-z,lazy", "static": "-static",
            "lld": "-fuse-ld=lld -Wl,-z,lazy"}
+LOADERS = {"x86_64": "ld-linux-x86-64.so.2", "arm": "ld-linux-armhf.so.3",
+           "aarch64": "ld-linux-aarch64.so.1"}
 # Each view is a copy of the program, and the methods that may unwind it.
 VIEWS = [("full", "default"), ("stripped", "default"), ("bare", "default"), ("full", "cfi"),
          ("stripped", "exidx"), ("bare", "code"), ("bare", "frame-pointer"), ("bare", "scan")]
@@ -38,7 +40,7 @@ VIEWS = [("full", "default"), ("stripped", "default"), ("bare", "default"), ("fu
 
 class Run:
     def __init__(self, folder, source, machine, compiler, flags, linking="now", period=0):
-        self.folder, self.period = folder, period
+        self.folder, self.period, self.environment = folder, period, {}
         self.arch, machine_flags = MACHINES[machine]
         self.program = programs.build(source, self.arch, " ".join([
             "-g -funwind-tables -Wl,--section-start=.far=0x9000000", machine_flags, flags,
@@ -56,10 +58,12 @@ class Run:
             if self.arch != "x86_64":
                 # Signing with qemu's own algorithm is many times quicker.
                 cpu = "max,pauth-impdef=on,sve=off" if self.arch == "aarch64" else "cortex-a15"
-                stub = stubs.qemu_user(self.arch, self.program, flags=["-cpu", cpu], env={})
+                stub = stubs.qemu_user(self.arch, self.program, flags=["-cpu", cpu],
+                                       env=self.environment)
                 command += ["-r", cleanup.enter_context(stub).address]
             pairs = [word for copy, methods in views for word in (self.folder / copy, methods)]
-            done = subprocess.run([*command, self.program, *pairs], capture_output=True, text=True)
+            done = subprocess.run([*command, self.program, *pairs], capture_output=True, text=True,
+                                  env=os.environ | self.environment)
         assert done.returncode == 0, done.stdout + done.stderr
         lines = done.stdout.splitlines()
         scores = dict(zip(views, map(json.loads, lines[-len(views):])))
@@ -132,7 +136,10 @@ def test_linking(folder, machine, linking):
     ("arm", "clang", "bare"), ("aarch64", "clang", "stripped"), ("pac", "gcc", "bare")])
 def test_rows_that_dump_syms_wrote(folder, machine, compiler, copy):
     run = Run(folder, "oracle_idioms.c", machine, compiler, "-O2 -Wl,--build-id")
-    # A store files symbols under the name by which the process knows the program.
+    # A store files symbols by name: the process's own, or under qemu-user the copy's.
     named = shutil.copy(folder / copy, folder / run.program.name)
-    cairn.run("dump-syms", "--store", folder / "store", named, library(run.arch, "libc.so.6"))
+    cairn.run("dump-syms", "--store", folder / "store", named, folder / copy,
+              library(run.arch, "libc.so.6"), library(run.arch, LOADERS[run.arch]))
+    if run.arch != "x86_64":  # where the lazy binder's own tables are missing or wrong
+        run.environment["LD_BIND_NOW"] = "1"
     run.check("-d", folder / "store", views=[(copy, "breakpad")])

@@ -4,6 +4,7 @@
  */
 #include "frames/unwind/export.h"
 
+#include "frames/unwind/apply.h"
 #include "frames/unwind/fde.h"
 #include "frames/unwind/operation.h"
 #include "frames/unwind/survey.h"
@@ -98,7 +99,12 @@ static bool describes_exit(const struct export *export)
 {
 	const struct stretch *first = export->stretches.items;
 	bool has_frame = false;
-	if (first->row.outermost || first->row.interrupts)
+	struct row at_entry;
+	row_at_entry(export->binary->arch, &at_entry);
+	/* Code that is entered with a frame, as the lazy binder is, cannot be analysed from its
+	 * start. */
+	if (first->row.outermost || first->row.interrupts ||
+	    !rules_equal(&first->row.cfa, &at_entry.cfa))
 		return true;
 	VEC_EACH(stretch, &export->stretches) {
 		const struct rule *cfa = &stretch->row.cfa;

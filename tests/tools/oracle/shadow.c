@@ -169,7 +169,12 @@ struct error *shadow_step(struct shadow *shadow)
 	space_read(shadow->space, pc, code, sizeof(code));
 	unsigned system_call = system_call_size(isa, (uint32_t)load_le(code, 4));
 
-	if (isa == ISA_ARM && pc >= ARM_KERNEL_HELPERS) {
+	/* A step makes an exclusive store fail, so libgcc's atomic helpers, which are leaves, run
+	 * whole. */
+	bool loads_exclusive = isa == ISA_A64 && (load_le(code, 4) & 0x3fc00000) == 0x08400000;
+	if (loads_exclusive) {
+		TRY(shadow_run_to(shadow, before.regs.value[A64_LR], 0));
+	} else if (isa == ISA_ARM && pc >= ARM_KERNEL_HELPERS) {
 		TRY(shadow_run_to(shadow, before.regs.value[ARM_LR], 0));
 	} else if (system_call && caller && caller->kind == SHADOW_INTERRUPTED) {
 		TRY(shadow_run_to(shadow, code_pointer(shadow, caller), 0));
