@@ -107,6 +107,7 @@ const struct analysis *analyse(struct unwinder *unwinder, const struct foothold 
 	*analysis =
 		(struct analysis){.done = true, .known = here->regs.known, .sp = here->frame.sp};
 	const struct finding *finding = prove(evidence, opinion, &analysis->doubt);
+	analysis->returns = finding && finding->returns;
 	analysis->is_particular = finding && finding->is_particular;
 	analysis->row = finding ? unwinder_keep_row(unwinder, &finding->row) : nullptr;
 	return analysis;

@@ -97,6 +97,8 @@ static const char *try_table(struct choice *choice, enum method method)
 	if (why_not)
 		return why_not;
 	if (entry->row->outermost) {
+		if (!may_be_outermost(choice->unwinder, choice->here))
+			return "it says that there is no caller, but the code returns";
 		choice->step->end = END_OUTERMOST;
 		return "it says that there is no caller";
 	}

@@ -99,3 +99,13 @@ const char *cross_check(struct unwinder *unwinder, const struct foothold *here, 
 		*doubt = "its callee's table could not be confirmed from the code";
 	return nullptr;
 }
+
+/* AArch64's static start-up code has a jump to main within the entry for _start. */
+bool may_be_outermost(struct unwinder *unwinder, const struct foothold *here)
+{
+	if (!here->frame.interrupted || !here->spot->is_readable)
+		return true;
+	const struct analysis *analysis = analyse(unwinder, here, nullptr);
+	struct result result;
+	return !analysis->returns || !row_apply(unwinder, analysis->row, here, &result);
+}

@@ -9,3 +9,5 @@
  */
 const char *cross_check(struct unwinder *unwinder, const struct foothold *here, enum method method,
 			struct table_entry *entry, struct result *result, const char **doubt);
+/* Whether the code agrees with a table that says that the frame has no caller. */
+bool may_be_outermost(struct unwinder *unwinder, const struct foothold *here);

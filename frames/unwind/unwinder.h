@@ -25,6 +25,7 @@ struct analysis {
 	const struct row *row; /* Null if nothing */
 	const char *doubt;     /* Null if proved */
 	bool done;
+	bool returns;       /* it was found by following the code to a return */
 	bool is_particular; /* to the frame that it was made for */
 	uint64_t sp;        /* of the frame that it was made for */
 	uint64_t known;     /* the registers that it could draw on */
