@@ -59,7 +59,8 @@ class Guest:
         self.qemu = subprocess.Popen(
             [qemu, "-cpu", arch.cpu, *base, "-seed", "1", "-L", str(root), "-g", self.stub,
              "-0", command[0], f"{root}{command[0]}", *command[1:]],
-            env={}, cwd=scratch, stdin=subprocess.DEVNULL, stdout=subprocess.DEVNULL)
+            env=dict[str, str](), cwd=scratch, stdin=subprocess.DEVNULL,
+            stdout=subprocess.DEVNULL)
         self.link = socket.socket(socket.AF_UNIX)
         self.unit = "I" if arch.word == 4 else "Q"
         self.layout = struct.Struct(f"<{arch.pc + 1}{self.unit}")
@@ -125,7 +126,7 @@ class Guest:
         return self.arch is ARM and self.pc >= KERNEL_HELPERS
 
     def ways_out_of_atomic(self) -> set[int]:
-        """Where an AArch64 exclusive sequence that starts here ends. A stop inside would fail it."""
+        """Where an AArch64 exclusive sequence that starts here ends. A stop inside fails it."""
         exclusive, load, store = 0x3FC00000, 0x08400000, 0x08000000
         if self.word(self.pc) & exclusive != load:
             return set()
