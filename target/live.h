@@ -128,6 +128,11 @@ struct live_ops {
 	void (*make_safe)(struct target *target);
 	/* Optional: leaves a signal pending, which the thread then gets without a stop. */
 	void (*queue_signal)(struct target *target, struct thread *thread, int signal);
+	/*
+	 * Optional: has the next resume, which must continue the thread as one of the `others`,
+	 * deliver a signal to it. False if there is no room for that.
+	 */
+	bool (*add_signal)(struct target *target, struct thread *thread, int signal);
 	/* Optional: whether it stands within a system call that will yet set its registers. */
 	bool (*is_in_kernel)(struct target *target, struct thread *thread);
 	/* Optional: brings the threads' names up to date, before a stop is shown. */

@@ -109,6 +109,23 @@ static struct resume run_request(struct controller *control)
 	return request;
 }
 
+/* A thread that went on without its signal might next stop where it cannot be given one. */
+static void add_other_signals(struct controller *control, const struct resume *request)
+{
+	struct target *target = control->target;
+	if (request->others != RESUME_CONTINUE || !target->live->add_signal)
+		return;
+	for (size_t i = 0; i < control->owed.count;) {
+		struct owed_signal *owed = &control->owed.items[i];
+		struct thread *thread = target_thread_by_number(target, owed->thread);
+		if (thread != request->thread &&
+		    target->live->add_signal(target, thread, owed->signal))
+			take_signal(control, owed);
+		else
+			i++;
+	}
+}
+
 static bool owes_more(struct controller *control)
 {
 	VEC_EACH(owed, &control->owed)
@@ -189,10 +206,11 @@ struct error *move_on(struct controller *control)
 		control->modules_stale |= !needs_library_events(control) ||
 					  !landmark_traps(control, LANDMARK_LIBRARY_EVENT)->count;
 	}
+	add_other_signals(control, &request);
 	forget_state(control);
 	TRY(target->live->resume(target, &request));
 	control->moving = true;
-	/* A resume carries one signal, so the next needs a stop of its own. */
+	/* A signal that this resume could not carry needs a stop of its own. */
 	if (!stepper && request.signal && owes_more(control))
 		return target->live->interrupt(target);
 	return nullptr;

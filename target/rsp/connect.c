@@ -33,6 +33,9 @@ static void destroy(struct target *target)
 	VEC_FREE(&stub->traps);
 	VEC_FREE(&stub->held_traps);
 	VEC_FREE(&stub->former_traps);
+	VEC_FREE(&stub->signalled);
+	VEC_FREE(&stub->added);
+	VEC_FREE(&stub->owed);
 	VEC_FREE(&stub->patches.list);
 }
 

@@ -1,14 +1,13 @@
 /* Processes coming and going: launch, attach, fork, detach and kill. */
 #include "target/rsp/stub.h"
-#include "target/signals.h"
 
 #include <libiberty/libiberty.h>
 #include <unistd.h>
 
-/* Takes our traps out of the selected process, and lets it go. */
-static struct error *release(struct stub *stub, int64_t pid, trap_list *traps)
+struct error *stub_release(struct stub *stub, int64_t pid, trap_list *traps)
 {
-	stub_withdraw_traps(stub, traps);
+	if (traps)
+		stub_withdraw_traps(stub, traps);
 	AUTO_BATCH struct batch batch = {.once = true};
 	struct text *request = batch_add(&batch, "D");
 	if (stub->can.multiprocess)
@@ -16,30 +15,51 @@ static struct error *release(struct stub *stub, int64_t pid, trap_list *traps)
 	return stub_command(stub, &batch, "detach");
 }
 
-/*
- * A stub hands on the signal that a thread stopped with, if it is in this list. gdbserver may have
- * SIGSTOPs of its own pending, which would leave the process frozen.
- */
-static void choose_parting_signals(struct stub *stub)
+static struct thread_id current_id(const struct stub *stub)
 {
 	const struct thread *thread = stub->target.event_thread;
-	uint64_t signals =
-		~(signal_mask(signal_named("SIGTRAP")) | signal_mask(signal_named("SIGINT")) |
-		  signal_mask(signal_named("SIGSTOP")) | signal_mask(stub->reported_signal));
-	if (stub_offers(stub, "QProgramSignals"))
-		stub_defer_signals(stub, "QProgramSignals",
-				   signals | (thread ? signal_mask(thread->signal) : 0));
+	return (struct thread_id){stub->target.pid, thread ? thread->tid : 0};
+}
+
+static bool has_ended(struct stub *stub)
+{
+	AUTO_VEC process_list processes = {};
+	if (!stub_holds_events(stub) || !succeeded(stub_list_processes(stub, &processes)))
+		return false;
+	VEC_EACH(process, &processes)
+		if (process->id.pid == stub->target.pid)
+			return false;
+	return true;
+}
+
+/* Lets the current process go, and all its children but `kept`. */
+static struct error *release_current(struct stub *stub, int64_t kept)
+{
+	stub_withdraw_traps(stub, &stub->traps);
+	struct error *error = stub_holds_events(stub) ? stub_settle_events(stub, kept) : nullptr;
+	if (error && error->kind == ERROR_DISCONNECTED)
+		return error;
+	if (error) /* to stay stopped would be the greater harm */
+		report_warning(stub->target.reporter, "%s", error->message);
+	error_destroy(error);
+	stub_choose_parting_signals(stub);
+	error = stub_release(stub, stub->target.pid, nullptr);
+	if (!error || error->kind == ERROR_DISCONNECTED || !has_ended(stub))
+		return error;
+	error_destroy(error); /* one of its signals was fatal */
+	return nullptr;
 }
 
 struct error *stub_detach(struct target *target)
 {
 	struct stub *stub = stub_of(target);
 	TRY(stub_halt(stub));
-	TRY(stub_drain_interrupt(stub));
+	TRY(stub_release_new_child(stub));
+	if (!stub_holds_events(stub))
+		TRY(stub_drain_interrupt(stub));
 	if (!target->threads.count)
 		return nullptr;
-	choose_parting_signals(stub);
-	TRY(release(stub, target->pid, &stub->traps));
+	TRY(release_current(stub, 0));
 	stub_drop_process(stub);
 	stub_end_vfork(stub);
 	return nullptr;
@@ -78,18 +98,12 @@ struct error *stub_kill(struct target *target)
 	return nullptr;
 }
 
-static struct thread_id current_id(const struct stub *stub)
-{
-	const struct thread *thread = stub->target.event_thread;
-	return (struct thread_id){stub->target.pid, thread ? thread->tid : 0};
-}
-
 static struct error *keep_parent(struct stub *stub, struct thread_id child)
 {
 	struct thread_id parent = current_id(stub);
 	stub_defer_selection(stub, child);
 	stub_withdraw_traps(stub, &stub->former_traps);
-	struct error *error = release(stub, child.pid, &stub->traps);
+	struct error *error = stub_release(stub, child.pid, &stub->traps);
 	stub_defer_selection(stub, parent);
 	return error;
 }
@@ -110,13 +124,15 @@ static struct error *keep_child(struct stub *stub, struct thread_id child)
 		stub_share_traps(stub);
 	} else {
 		stub_defer_selection(stub, parent);
-		TRY(release(stub, parent.pid, &stub->traps));
+		TRY(release_current(stub, child.pid));
 	}
 	stub_defer_selection(stub, child);
 	target_remove_threads(target);
 	target_invalidate(target);
 	target_invalidate_layout(target);
 	stub_forget_program(stub);
+	stub->signalled.count = 0;
+	stub->reported_signal = 0;
 	target->pid = child.pid;
 	target->event_thread = target_add_thread(target, child.tid);
 	return nullptr;
@@ -126,7 +142,13 @@ struct error *stub_follow_fork(struct target *target, int64_t child, bool follow
 {
 	struct stub *stub = stub_of(target);
 	struct thread_id id = {child, stub->forked_tid};
+	stub->new_child = 0;
 	return follow_child ? keep_child(stub, id) : keep_parent(stub, id);
+}
+
+struct error *stub_release_new_child(struct stub *stub)
+{
+	return stub->new_child ? stub_follow_fork(&stub->target, stub->new_child, false) : nullptr;
 }
 
 void stub_end_vfork(struct stub *stub)
@@ -134,9 +156,11 @@ void stub_end_vfork(struct stub *stub)
 	struct thread_id parent = stub->held_parent;
 	if (!parent.pid)
 		return;
+	if (stub_holds_events(stub))
+		stub_tolerate(stub, stub_clean_children(stub, &stub->held_traps, 0));
 	stub->held_parent.pid = 0;
 	stub_defer_selection(stub, parent);
-	stub_tolerate(stub, release(stub, parent.pid, &stub->held_traps));
+	stub_tolerate(stub, stub_release(stub, parent.pid, &stub->held_traps));
 	if (stub->target.threads.count) /* an exec leaves only the first thread */
 		stub_defer_selection(stub, (struct thread_id){stub->target.pid, stub->target.pid});
 }

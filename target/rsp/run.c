@@ -11,8 +11,8 @@ enum {
 	DRAIN_WAIT_MS = 100,
 };
 
-static void add_action(const struct stub *stub, struct text *packet, enum resume_action action,
-		       int signal)
+void stub_add_action(const struct stub *stub, struct text *packet, enum resume_action action,
+		     int signal)
 {
 	bool step = action == RESUME_STEP;
 	if (signal && !stub->target.bare_metal)
@@ -27,11 +27,17 @@ static void build_vcont(struct stub *stub, const struct resume *request, struct 
 	text_add(packet, "vCont");
 	if (thread && request->action != RESUME_STAY) {
 		text_add_char(packet, ';');
-		add_action(stub, packet, request->action, request->signal);
+		stub_add_action(stub, packet, request->action, request->signal);
 		text_printf(packet, ":%s", stub_name_tid(stub, thread->tid).text);
 	}
 	if (request->others == RESUME_STAY)
 		return;
+	VEC_EACH(added, &stub->added) {
+		text_add_char(packet, ';');
+		stub_add_action(stub, packet, RESUME_CONTINUE, added->signal);
+		text_printf(packet, ":%s", stub_name_tid(stub, added->tid).text);
+	}
+	stub->added.count = 0;
 	if (thread && request->action == RESUME_STAY) {
 		VEC_EACH(other, &stub->target.threads)
 			if (*other != thread)
@@ -52,8 +58,8 @@ static void build_plain(struct stub *stub, const struct resume *request, struct 
 		link_defer(&stub->link, "Hg%s", stub_name_tid(stub, request->thread->tid).text);
 	link_defer(&stub->link, "Hc%s",
 		   alone ? stub_name_tid(stub, request->thread->tid).text : "0");
-	add_action(stub, packet, moves ? request->action : RESUME_CONTINUE,
-		   moves ? request->signal : 0);
+	stub_add_action(stub, packet, moves ? request->action : RESUME_CONTINUE,
+			moves ? request->signal : 0);
 }
 
 static struct error *resume(struct target *target, const struct resume *request)
@@ -61,7 +67,7 @@ static struct error *resume(struct target *target, const struct resume *request)
 	struct stub *stub = stub_of(target);
 	AUTO_TEXT struct text packet = {};
 	if (stub->can.no_threads) {
-		add_action(stub, &packet, request->action, request->signal);
+		stub_add_action(stub, &packet, request->action, request->signal);
 	} else if (stub->can.vcont) {
 		build_vcont(stub, request, &packet);
 	} else {
@@ -75,10 +81,26 @@ static struct error *resume(struct target *target, const struct resume *request)
 	VEC_EACH(thread, &target->threads)
 		if ((*thread == request->thread ? request->action : request->others) != RESUME_STAY)
 			(*thread)->signal = 0;
+	if (request->thread && request->signal)
+		stub_note_signal(stub, request->thread->tid);
 	stub->others = request->others;
-	stub->running = true;
+	stub->running = stub->has_run = true;
 	stub->epoch++;
 	return nullptr;
+}
+
+static bool add_signal(struct target *target, struct thread *thread, int signal)
+{
+	struct stub *stub = stub_of(target);
+	size_t length = (stub->added.count + 3) * (THREAD_ID_SIZE + sizeof(";Cxx:"));
+	if (!stub->can.vcont || !stub_holds_events(stub) || length > stub->can.packet_size)
+		return false;
+	VEC_EACH(added, &stub->added)
+		if (added->tid == thread->tid)
+			return false;
+	VEC_PUSH(&stub->added, (struct thread_signal){thread->tid, signal});
+	stub_note_signal(stub, thread->tid);
+	return true;
 }
 
 static int event_fd(struct target *target)
@@ -159,6 +181,7 @@ struct error *stub_drain_interrupt(struct stub *stub)
 			TRY(poll_stop(target, &stop));
 		}
 		TRY(stub_halt(stub));
+		TRY(stub_release_new_child(stub));
 	}
 	return nullptr;
 }
@@ -179,11 +202,17 @@ static struct error *pass_signals(struct target *target, uint64_t signals)
 
 void stub_defer_signals(struct stub *stub, const char *name, uint64_t signals)
 {
-	AUTO_TEXT struct text list = {};
+	bool listed[UINT8_MAX + 1] = {};
 	for (int number = 1; number < SIGNAL_COUNT; number++)
 		if (signals & signal_mask(number))
-			text_printf(&list, "%s%02x", list.length ? ";" : "",
-				    stub_signal_number(stub, number));
+			listed[(uint8_t)stub_signal_number(stub, number)] = true;
+	/* To gdbserver, a stop at a system call is the unknown signal, which it cannot pass. */
+	listed[(uint8_t)signal_to_rsp(SIGNAL_COUNT)] = false;
+	/* gdbserver ignores the rest of the list from the first number that is out of order. */
+	AUTO_TEXT struct text list = {};
+	for (unsigned number = 0; number < COUNT_OF(listed); number++)
+		if (listed[number])
+			text_printf(&list, "%s%02x", list.length ? ";" : "", number);
 	link_defer(&stub->link, "%s:%s", name, text_string(&list));
 }
 
@@ -202,7 +231,8 @@ static struct error *catch_syscalls(struct target *target, bool enable)
 	.detach = stub_detach, .kill = stub_kill, .change_traps = stub_change_traps,            \
 	.can_step = can_step, .pass_signals = pass_signals, .catch_syscalls = catch_syscalls,   \
 	.follow_fork = stub_follow_fork, .save_extended = stub_save_extended,                   \
-	.restore_extended = stub_restore_extended
+	.restore_extended = stub_restore_extended, .queue_signal = stub_queue_signal,           \
+	.add_signal = add_signal
 
 const struct live_ops stub_live_ops = {COMMON_OPS};
 const struct live_ops stub_extended_ops = {COMMON_OPS, .launch = stub_launch,

@@ -113,14 +113,21 @@ static struct error *parse_reply(struct stub *stub, const struct text *reply, st
 	return nullptr;
 }
 
-struct thread *stub_passed_signal(struct stub *stub, const struct text *reply, int *signal)
+int64_t stub_signalled_thread(struct stub *stub, const struct text *reply, int *signal)
 {
 	struct report report;
 	if (!succeeded(parse_reply(stub, reply, &report)) || report.stop.kind != STOP_SIGNAL)
-		return nullptr;
+		return 0;
 	*signal = report.stop.signal;
-	bool passed = *signal != LINUX_SIGTRAP && (stub->passed_signals & signal_mask(*signal));
-	return passed ? target_thread_by_tid(&stub->target, report.id.tid) : nullptr;
+	return report.id.tid;
+}
+
+struct thread *stub_passed_signal(struct stub *stub, const struct text *reply, int *signal)
+{
+	int64_t tid = stub_signalled_thread(stub, reply, signal);
+	bool passed =
+		tid && *signal != LINUX_SIGTRAP && (stub->passed_signals & signal_mask(*signal));
+	return passed ? target_thread_by_tid(&stub->target, tid) : nullptr;
 }
 
 void stub_drop_process(struct stub *stub)
@@ -129,7 +136,9 @@ void stub_drop_process(struct stub *stub)
 	target_invalidate(&stub->target);
 	stub_forget_program(stub);
 	stub->traps.count = stub->patches.list.count = stub->former_traps.count = 0;
-	stub->running = stub->interrupting = false;
+	stub->signalled.count = stub->owed.count = 0;
+	stub->running = stub->interrupting = stub->has_run = false;
+	stub->new_child = 0;
 	stub->selected = 0;
 }
 
@@ -239,13 +248,17 @@ static struct error *settle(struct stub *stub, struct stop *stop)
 		stop->signal = 0;
 	if (stop->kind != STOP_THREAD_GONE)
 		stop->thread->signal = stop->signal;
+	if (stop->signal && stop->signal != LINUX_SIGTRAP)
+		stub_note_signal(stub, stop->thread->tid);
+	stub->new_child = stop->kind == STOP_FORK || stop->kind == STOP_VFORK ? stop->number : 0;
 	return nullptr;
 }
 
 static struct error *take_exec(struct stub *stub)
 {
-	stub->traps.count = stub->patches.list.count = stub->former_traps.count = 0;
+	stub->traps.count = stub->patches.list.count = 0;
 	stub_end_vfork(stub);
+	stub->former_traps.count = 0;
 	stub_forget_program(stub);
 	target_invalidate_layout(&stub->target);
 	return stub_read_description(stub);

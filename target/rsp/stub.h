@@ -40,7 +40,20 @@ struct thread_id {
 	int64_t pid, tid; /* `pid` is 0 if the stub does not say */
 };
 
+struct thread_signal {
+	int64_t tid;
+	int signal;
+};
+
+/* A process that the stub controls, by one of its threads. */
+struct stub_process {
+	struct thread_id id;
+	bool unreported; /* the child of a fork that the stub has yet to tell of */
+};
+
 typedef VEC(struct trap) trap_list;
+typedef VEC(struct thread_signal) signal_list;
+typedef VEC(struct stub_process) process_list;
 
 struct stub {
 	struct target target;
@@ -54,22 +67,28 @@ struct stub {
 	bool warned_lost;   /* reads cannot return errors, so a lost link is reported once */
 	bool leave_stopped; /* on destroy */
 
-	bool running, interrupting;
+	bool running, interrupting, has_run;
 	int64_t stepping;          /* the thread that was told to step; or 0 */
 	enum resume_action others; /* as in the last resume */
 	int reported_signal;       /* of the last stop */
 	uint64_t passed_signals;
+	/* Threads that have stopped for a signal or been given one; parting sets `signal`. */
+	signal_list signalled;
+	signal_list added; /* for the next resume to deliver */
+	signal_list owed;  /* for a detach to deliver, after each thread's own `signal` */
 	enum stop_kind
 		due_syscall; /* while the stub may have entry and return the wrong way round */
 
 	trap_list traps; /* those that the stub holds */
 	struct patches patches;
 	int64_t forked_tid; /* the child's thread, after a fork event */
+	int64_t new_child;  /* its process, until one side has been chosen; or 0 */
 	bool vforked;       /* that event was a vfork */
 	/* It cannot go free while its vfork child, which we follow, uses its memory. */
 	struct thread_id held_parent;
 	trap_list held_traps;
-	trap_list former_traps; /* a child whose fork is yet to be reported may have these */
+	trap_list former_traps;   /* a child whose fork is yet to be reported may have these */
+	unsigned childless_epoch; /* in which there was found to be no such child */
 
 	/* These belong to one program, and are dropped by stub_forget_program. */
 	bool has_program_facts;
@@ -139,6 +158,8 @@ void stub_select(struct stub *stub, struct batch *batch, const struct thread *th
 void stub_defer_selection(struct stub *stub, struct thread_id id);
 /* Makes the target's threads those of the stub; `event` is certain to be among them. */
 [[nodiscard]] struct error *stub_update_threads(struct stub *stub, int64_t event);
+/* For gdbserver: all its processes, the current one among them unless that has ended. */
+[[nodiscard]] struct error *stub_list_processes(struct stub *stub, process_list *processes);
 
 /* registers.c */
 
@@ -195,6 +216,8 @@ void stub_forget_program(struct stub *stub);
 
 /* stop.c */
 
+/* The thread ID in a stop reply that only tells of a signal; else 0. */
+int64_t stub_signalled_thread(struct stub *stub, const struct text *reply, int *signal);
 /* The known thread of a stop reply that only tells of one of `passed_signals`; else null. */
 struct thread *stub_passed_signal(struct stub *stub, const struct text *reply, int *signal);
 /* Turns a stop reply into a stop, and brings the target's threads up to date. */
@@ -220,8 +243,32 @@ void stub_withdraw_traps(struct stub *stub, trap_list *traps);
 void stub_uncover(struct stub *stub, struct span span, bool again);
 bool stub_has_trap(struct stub *stub, uint64_t address);
 
+/* parting.c */
+
+/* Whether it is gdbserver, to which stub_clean_children and stub_settle_events apply. */
+bool stub_holds_events(const struct stub *stub);
+/* Notes that a thread has stopped for a signal, or has been given one. */
+void stub_note_signal(struct stub *stub, int64_t tid);
+void stub_queue_signal(struct target *target, struct thread *thread, int signal);
+/*
+ * Takes `traps` and the former ones out of every child but `kept`, and lets those go that can be.
+ * No process is selected afterwards.
+ */
+[[nodiscard]] struct error *stub_clean_children(struct stub *stub, trap_list *traps, int64_t kept);
+/*
+ * Readies the current process, selected and free of traps, for a detach: cleans its children in
+ * that way, delivers its signals and collects a late interrupt. It may run for a moment, or end.
+ */
+[[nodiscard]] struct error *stub_settle_events(struct stub *stub, int64_t kept);
+/* Tells the stub which of the signals that threads stand at a detach is to hand on. */
+void stub_choose_parting_signals(struct stub *stub);
+
 /* process.c */
 
+/* Takes `traps`, unless null, out of the selected process, and lets it go. */
+[[nodiscard]] struct error *stub_release(struct stub *stub, int64_t pid, trap_list *traps);
+/* Lets the child of the last stop go, if that was a fork and neither side has been chosen. */
+[[nodiscard]] struct error *stub_release_new_child(struct stub *stub);
 struct error *stub_detach(struct target *target);
 struct error *stub_kill(struct target *target);
 struct error *stub_follow_fork(struct target *target, int64_t child, bool follow_child);
@@ -235,6 +282,9 @@ struct error *stub_attach(struct target *target, int64_t pid);
 /* run.c */
 
 extern const struct live_ops stub_live_ops, stub_extended_ops;
+/* Appends the letter that resumes a thread in this way, and the signal if there is one. */
+void stub_add_action(const struct stub *stub, struct text *packet, enum resume_action action,
+		     int signal);
 /* Queues a packet that lists signals; Linux's signal N is at bit N - 1. */
 void stub_defer_signals(struct stub *stub, const char *name, uint64_t signals);
 /* Lets an interrupt that another stop overtook arrive, so that the program never gets it. */

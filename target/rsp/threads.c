@@ -149,3 +149,59 @@ struct error *stub_update_threads(struct stub *stub, int64_t event)
 	VEC_FREE(&listing.tids);
 	return error;
 }
+
+/* gdbserver leaves unreported children out of its thread list, but not out of these replies. */
+static struct error *ask_for_every_thread(struct stub *stub, struct batch *batch)
+{
+	for (size_t count = stub->target.threads.count + 4; count <= THREADS_MAX; count *= 2) {
+		batch_free(batch);
+		for (size_t i = 0; i < count; i++)
+			batch_add(batch, i ? "qsThreadInfo" : "qfThreadInfo");
+		TRY(link_run(&stub->link, batch));
+		if (text_string(&batch->list.items[count - 1].reply)[0] != 'm')
+			return nullptr;
+	}
+	return error_failed("The stub's list of threads has no end.");
+}
+
+static struct stub_process *find_process(process_list *processes, int64_t pid)
+{
+	VEC_EACH(process, processes)
+		if (process->id.pid == pid)
+			return process;
+	return nullptr;
+}
+
+static void on_reported_thread(void *processes, const struct xml_element *element)
+{
+	const char *text = xml_attribute(element, "id");
+	struct thread_id id;
+	struct stub_process *process =
+		text && take_thread_id(&text, &id) ? find_process(processes, id.pid) : nullptr;
+	if (process)
+		process->unreported = false;
+}
+
+struct error *stub_list_processes(struct stub *stub, process_list *processes)
+{
+	AUTO_BATCH struct batch batch = {};
+	TRY(ask_for_every_thread(stub, &batch));
+	bool others = false;
+	VEC_EACH(exchange, &batch.list) {
+		const char *at = text_string(&exchange->reply);
+		struct thread_id id;
+		while ((packet_take(&at, "m") || packet_take(&at, ",")) &&
+		       take_thread_id(&at, &id)) {
+			others |= id.pid != stub->target.pid;
+			if (!find_process(processes, id.pid))
+				VEC_PUSH(processes,
+					 (struct stub_process){id, id.pid != stub->target.pid});
+		}
+	}
+	if (!others)
+		return nullptr;
+	AUTO_TEXT struct text document = {};
+	TRY(stub_read_object(stub, "threads", "", &document));
+	return xml_walk(&document, "thread list",
+			(struct xml_visitor){on_reported_thread, nullptr, processes});
+}

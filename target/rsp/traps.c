@@ -42,18 +42,35 @@ void stub_uncover(struct stub *stub, struct span span, bool again)
 			link_defer(&stub->link, TRAP_REQUEST, TRAP_FIELDS(trap, again));
 }
 
+/* Keeps the list short, by asking now and then whether any child could have those traps. */
+static void prune_former_traps(struct stub *stub)
+{
+	const size_t interval = 64;
+	trap_list *former = &stub->former_traps;
+	if (!former->count || former->count % interval)
+		return;
+	if (!stub_holds_events(stub)) {
+		memmove(former->items, former->items + 1, --former->count * sizeof(struct trap));
+		return;
+	}
+	AUTO_VEC process_list processes = {};
+	if (succeeded(stub_list_processes(stub, &processes)) && processes.count == 1) {
+		stub->childless_epoch = stub->epoch;
+		former->count = 0;
+	}
+}
+
 /* Only with other threads can a fork wait behind the stop in hand. */
 static void remember_trap(struct stub *stub, const struct trap *trap)
 {
-	const size_t most = 64;
 	trap_list *former = &stub->former_traps;
-	if (trap->kind != TRAP_SOFTWARE || stub->target.threads.count < 2)
+	if (!stub->can.multiprocess || stub->target.threads.count < 2 ||
+	    stub->childless_epoch == stub->epoch)
 		return;
-	size_t kept = 0;
-	for (size_t i = former->count == most; i < former->count; i++)
-		if (!trap_equal(&former->items[i], trap))
-			former->items[kept++] = former->items[i];
-	former->count = kept;
+	VEC_EACH(other, former)
+		if (trap_equal(other, trap))
+			return;
+	prune_former_traps(stub);
 	VEC_PUSH(former, *trap);
 }
 

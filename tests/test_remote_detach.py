@@ -1,0 +1,141 @@
+"""Leaving a process while gdbserver holds events that it has yet to report."""
+import os
+import signal
+import subprocess
+import threading
+from pathlib import Path
+
+import pytest
+
+from rig import cairn, programs, relay, stubs
+
+
+def state(folder):
+    return (folder / "stat").read_text().rpartition(") ")[2][0]
+
+
+def together(actions, commands, interrupt=False, leads_group=False):
+    """Every thread meets its event while gdbserver is frozen, so that it finds them all at once.
+
+    Gives what the program then prints, or its fatal signal; cairn's output; and what cairn sent.
+    """
+    program = programs.build("run_together.c", flags="-g -pthread -Wl,-z,now")
+    interrupted, sent = threading.Event(), []
+
+    def note(data):
+        sent.append(data)
+        if b"\3" in data:
+            interrupted.set()
+        return [data]
+
+    script = ["set var debugged = 1", *commands]
+    with subprocess.Popen([program, *actions], stdin=subprocess.PIPE, stdout=subprocess.PIPE,
+                          text=True, process_group=0 if leads_group else None) as process:
+        try:
+            assert process.stdout.readline() == "ready\n"
+            tasks = list(Path(f"/proc/{process.pid}/task").iterdir())
+            with stubs.gdbserver_attached(process.pid) as stub, \
+                    relay.Relay(stub.address, note) as link, stubs.Tethered(
+                        [cairn.CAIRN, "-nx", "-batch", "-iex", "set debug-file-directory /none",
+                         "-iex", "set sysroot /", "-ex", f"target remote {link.address}",
+                         *[word for line in script for word in ("-ex", line)], program],
+                        stdout=subprocess.PIPE, stderr=subprocess.STDOUT, text=True) as debugger:
+                assert process.stdout.readline() == "running\n"
+                server = Path(f"/proc/{stub.wait_until(lambda: stub.process).process.pid}")
+                stub.wait_until(lambda: state(server) == "S")  # it has finished resuming
+                os.kill(stub.process.pid, signal.SIGSTOP)
+                stub.wait_until(lambda: state(server) == "T")
+                process.stdin.write("." * len(actions))
+                process.stdin.flush()
+                stub.wait_until(lambda: list(map(state, tasks)).count("t") == len(actions))
+                if interrupt:
+                    debugger.send_signal(signal.SIGINT)
+                    assert interrupted.wait(60)
+                os.kill(stub.process.pid, signal.SIGCONT)
+                output = debugger.communicate(timeout=60)[0]
+                result = process.communicate(timeout=60)[0].strip()
+        finally:
+            process.kill()
+    assert "warning" not in output and debugger.returncode in (0, 1)
+    return result or -process.returncode, output, sent
+
+
+@pytest.mark.parametrize("trap", ["break hit", "hbreak hit", "watch calls"])
+@pytest.mark.parametrize("ending", [["detach"], ["delete", "continue"]], ids=["detach", "delete"])
+def test_the_child_of_an_unreported_fork_keeps_no_traps(trap, ending):
+    result, output, _ = together(["fork"] * 3, [trap, "catch fork", "continue", *ending])
+    assert result == "0 failures, 0 signals" and output.count("forked process") == 1
+
+
+def test_nor_does_it_after_many_other_traps_have_gone():
+    others = [f"break *(char *)getaddrinfo + {offset}" for offset in range(140)]
+    commands = [*others[:70], "break hit", *others[70:], "catch fork", "continue", "delete",
+                "continue"]
+    assert together(["fork"] * 2, commands)[0] == "0 failures, 0 signals"
+
+
+@pytest.mark.parametrize("call", ["fork", "vfork"])
+def test_nor_does_it_when_its_parent_is_left_for_another_child(call):
+    commands = ["set follow-fork-mode child", "break hit", "continue", "detach"]
+    result, output, _ = together([call] * 2, commands)
+    assert result == "0 failures, 0 signals" and "Breakpoint 1, hit" in output
+
+
+@pytest.mark.parametrize("stops", [1, 2, 3])
+def test_signals_that_gdbserver_holds_or_has_queued_are_delivered(stops):
+    result, output, _ = together(["signal"] * 3, [*["continue"] * stops, "detach"])
+    assert result == "0 failures, 3 signals" and output.count("received signal") == stops
+
+
+def test_discarding_one_signal_spares_another_of_its_number():
+    commands = ["continue", "handle SIG34 nopass", "detach"]
+    assert together(["signal"] * 2, commands)[0] == "0 failures, 1 signals"
+
+
+@pytest.mark.parametrize("ending", ["detach", "continue"])
+def test_signals_held_for_several_threads_need_no_interrupt(ending):
+    steps = ["set scheduler-locking on", "thread 2", "call hit()", "thread 3", "call hit()"]
+    result, output, sent = together(
+        ["signal"] * 2, ["continue", *steps, "set scheduler-locking off", ending])
+    assert result.startswith("0 failures") and output.count("received signal SIG34") == 2
+    assert b"".join(sent).count(b";C2e:") == 2 and b"\3" not in b"".join(sent)
+
+
+def test_a_fatal_signal_ends_the_process_and_the_detach_quietly():
+    result, output, _ = together(["die"] * 2, ["continue", "continue", "detach"])
+    assert result == signal.SIGUSR2 and "detached]" in output
+
+
+def test_lists_of_signals_are_in_order_and_lack_the_unknown_one():
+    _, _, sent = together(["hit"], ["handle all nostop noprint", "break hit", "continue"])
+    lists = [[int(number, 16) for number in packet[:-3].partition(b":")[2].split(b";")]
+             for packet in sent if packet.startswith((b"$QPassSignals", b"$QProgramSignals"))]
+    assert len(lists) >= 2
+    assert all(numbers == sorted(set(numbers)) and 143 not in numbers for numbers in lists)
+
+
+@pytest.mark.parametrize("action, leads_group", [("hit", True), ("vfork", False)])
+def test_an_interrupt_that_other_events_overtook(action, leads_group):
+    """gdbserver's SIGINT reaches only a process that leads its group."""
+    commands = ["break hit", "catch vfork", "continue", "detach"]
+    result, _, _ = together([action] * 2, commands, interrupt=True, leads_group=leads_group)
+    assert result == "0 failures, 0 signals"
+
+
+def test_a_register_is_written_beside_one_that_is_unavailable():
+    """ARM's gdbserver has no `P`, and gives a register that it cannot read as x's."""
+    def to_stub(data):
+        assert not (data.startswith(b"$G") and b"x" in data)
+        if data.startswith(b"$G"):
+            return [relay.frame(data[1:-3].removesuffix(b"0" * 8))]
+        return relay.hiding(b"P")(data)
+
+    def from_stub(data):
+        asked = link.requests[-1:] == [b"g"] and data.startswith(b"$")
+        return [relay.frame(data[1:-3] + b"x" * 8) if asked else data]
+
+    program = programs.build("stubbed.c")
+    with stubs.gdbserver(program) as stub, relay.Relay(stub.address, to_stub, from_stub) as link:
+        output = cairn.batch(["set remote pipeline off", f"target remote {link.address}",
+                              "set $r15 = 1234", "stepi", "print $r15"], program).stdout
+    assert "$1 = 1234" in output and any(sent.startswith(b"G") for sent in link.requests)
