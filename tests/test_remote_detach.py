@@ -122,6 +122,23 @@ def test_an_interrupt_that_other_events_overtook(action, leads_group):
     assert result == "0 failures, 0 signals"
 
 
+@pytest.mark.parametrize("call", ["fork", "vfork"])
+def test_a_session_that_begins_at_a_fork_lets_the_child_go(call):
+    """An attach meets one only by chance, so here an earlier client has run the program to it."""
+    program = programs.build("run_process.c")
+    with stubs.gdbserver(program, call) as stub, relay.serial_line(stub.address) as (path, line):
+        for request in (b"qSupported:multiprocess+;fork-events+;vfork-events+", b"vCont;c"):
+            os.write(line, relay.frame(request))
+            reply = b""
+            while not relay.PACKET.search(reply):
+                reply += os.read(line, 4096)
+            os.write(line, b"+")
+        assert b"fork:" in reply
+        output = cairn.batch([f"target remote {path}", "continue"], "--sysroot", "/", program,
+                             timeout=60).stdout
+        assert "exited" in output and "child status 512" in stub.output()
+
+
 def test_a_register_is_written_beside_one_that_is_unavailable():
     """ARM's gdbserver has no `P`, and gives a register that it cannot read as x's."""
     def to_stub(data):

@@ -227,6 +227,11 @@ static bool is_interrupt(int signal)
 	return !signal || signal == LINUX_SIGINT || signal == LINUX_SIGSTOP;
 }
 
+static int64_t child_of(const struct stop *stop)
+{
+	return stop->kind == STOP_FORK || stop->kind == STOP_VFORK ? stop->number : 0;
+}
+
 static struct error *settle(struct stub *stub, struct stop *stop)
 {
 	stop->thread = stub->target.event_thread;
@@ -250,7 +255,7 @@ static struct error *settle(struct stub *stub, struct stop *stop)
 		stop->thread->signal = stop->signal;
 	if (stop->signal && stop->signal != LINUX_SIGTRAP)
 		stub_note_signal(stub, stop->thread->tid);
-	stub->new_child = stop->kind == STOP_FORK || stop->kind == STOP_VFORK ? stop->number : 0;
+	stub->new_child = child_of(stop);
 	return nullptr;
 }
 
@@ -323,6 +328,9 @@ struct error *stub_adopt_process(struct stub *stub, const struct text *reply)
 	stub->due_syscall = report.stop.kind == STOP_SIGNAL ? STOP_SYSCALL_ENTRY : STOP_NONE;
 	if (!is_interrupt(report.stop.signal) && report.stop.signal != LINUX_SIGTRAP)
 		thread->signal = report.stop.signal;
+	/* An attach may end in a fork. After a reconnection its child may be long gone. */
+	stub->new_child = child_of(&report.stop);
+	error_destroy(stub_release_new_child(stub));
 	if (!stub_read_named_register(target, thread, "pauth_cmask", &target->code_mask))
 		target->code_mask = 0;
 	return nullptr;
