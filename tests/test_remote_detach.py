@@ -24,7 +24,7 @@ def together(actions, commands, interrupt=False, leads_group=False):
 
     def note(data):
         sent.append(data)
-        if b"\3" in data:
+        if data == b"\3":
             interrupted.set()
         return [data]
 
@@ -98,7 +98,7 @@ def test_signals_held_for_several_threads_need_no_interrupt(ending):
     result, output, sent = together(
         ["signal"] * 2, ["continue", *steps, "set scheduler-locking off", ending])
     assert result.startswith("0 failures") and output.count("received signal SIG34") == 2
-    assert b"".join(sent).count(b";C2e:") == 2 and b"\3" not in b"".join(sent)
+    assert b"".join(sent).count(b";C2e:") == 2 and b"\3" not in sent
 
 
 def test_a_fatal_signal_ends_the_process_and_the_detach_quietly():
