@@ -194,13 +194,6 @@ json_t *put_array(json_t *object, const char *name)
 	return array;
 }
 
-json_t *put_object(json_t *object, const char *name)
-{
-	json_t *member = json_object();
-	json_object_set_new_nocheck(object, name, member);
-	return member;
-}
-
 json_t *append_object(json_t *array)
 {
 	json_t *object = json_object();

@@ -37,7 +37,6 @@ void put_flag(json_t *object, const char *name, bool value);
 void put_address(json_t *object, const char *name, uint64_t address);
 /* These give the new member or element, which its parent owns. */
 json_t *put_array(json_t *object, const char *name);
-json_t *put_object(json_t *object, const char *name);
 json_t *append_object(json_t *array);
 
 /* For writing JSON as text: an object or array; and a member after others, or none for null. */

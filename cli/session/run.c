@@ -364,15 +364,6 @@ void run_pump(struct session *session)
 		error_destroy(clear_away(session, !session->target->threads.count));
 }
 
-void run_wait(struct session *session)
-{
-	for (bool asked = false; run_is_running(session); run_pump(session)) {
-		if (!asked && report_interrupted(session->reporter))
-			asked = succeeded(run_interrupt(session));
-		poll(&(struct pollfd){.fd = run_event_fd(session), .events = POLLIN}, 1, POLL_MS);
-	}
-}
-
 struct error *run_call(struct session *session, const struct call *call)
 {
 	if (!run_has_process(session))

@@ -51,8 +51,6 @@ enum launch_stop {
 int run_event_fd(struct session *session);
 /* Handles what has happened, in bounded time. Failures arrive as HALT_FAILED or HALT_LOST. */
 void run_pump(struct session *session);
-/* Pumps until the program stops, and interrupts it when the reporter says so. */
-void run_wait(struct session *session);
 
 /* Waits for the call; see control_call. The session is invalidated. */
 [[nodiscard]] struct error *run_call(struct session *session, const struct call *call);

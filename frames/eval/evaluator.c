@@ -95,13 +95,6 @@ void scope_changed(struct scope *scope)
 		scope->trace = nullptr;
 }
 
-const char *scope_doubt(struct scope *scope)
-{
-	struct trace *trace = scope_trace(scope);
-	struct source_frame frame;
-	return trace && trace_frame(trace, scope->level, &frame) ? frame.machine->doubt : nullptr;
-}
-
 /* A copy that says nothing of the stop it was made at. */
 static struct error *keep(struct scope *scope, struct value *value, struct arena *arena,
 			  struct value **kept)

@@ -68,22 +68,6 @@ static bool any_node(const struct node *node, node_test *test, struct evaluator 
 	return false;
 }
 
-static bool has_effect(const struct node *node, [[maybe_unused]] struct evaluator *evaluator)
-{
-	if (node->operation != OP_CALL)
-		return node->operation == OP_ASSIGN || node->operation == OP_POSTFIX;
-	for (size_t i = 0; node->left->operation == OP_CONVENIENCE && convenience_function_name(i);
-	     i++)
-		if (strcmp(node->left->name, convenience_function_name(i)) == 0)
-			return false;
-	return true;
-}
-
-bool expression_has_effects(const struct expression *expression)
-{
-	return any_node(expression->root, has_effect, nullptr);
-}
-
 static bool is_unloaded(const struct node *node, struct evaluator *evaluator)
 {
 	struct binary *binary =

@@ -27,8 +27,6 @@ bool expression_needs_frame(const struct expression *expression);
 /* Whether the locals that it names are visible from the scope's frame. */
 bool expression_in_scope(const struct expression *expression, struct scope *scope);
 
-/* Whether it assigns, or calls what may be a function of the program. */
-bool expression_has_effects(const struct expression *expression);
 /* Whether a name in it belongs to a file that is not loaded any more. */
 bool expression_is_stale(const struct expression *expression, struct scope *scope);
 

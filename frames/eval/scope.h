@@ -44,5 +44,3 @@ struct scope {
 	struct dependencies *dependencies;
 };
 
-/* Why values in the scope's frame may be wrong; null if the frame is reliable or there is none. */
-const char *scope_doubt(struct scope *scope);
