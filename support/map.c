@@ -6,7 +6,7 @@ struct map_slot {
 	void *record; /* null in a free slot */
 };
 
-constexpr unsigned FIRST_BITS = 4;
+static constexpr unsigned FIRST_BITS = 4;
 
 static struct map_slot *slot_for(const struct map *map, uint64_t key)
 {

@@ -4,12 +4,6 @@
 #include "cli/session/values.h"
 #include "target/ptrace/ptrace.h"
 
-#include <poll.h>
-
-enum {
-	POLL_MS = 50,
-};
-
 static struct error *find_trace(void *session, struct thread *thread, struct trace **trace)
 {
 	return session_trace(session, thread, trace);

@@ -3,7 +3,7 @@
 #include "frames/unwind/entries.h"
 
 /* Within this, looking for a prologue costs less than showing that callees return. */
-constexpr uint64_t SHORT_FUNCTION = 768;
+static constexpr uint64_t SHORT_FUNCTION = 768;
 
 static struct evidence *evidence_create(struct inquiry inquiry)
 {

@@ -4,7 +4,7 @@
 #include "disasm/sweep.h"
 #include "frames/unwind/analysis.h"
 
-constexpr int PROLOGUE_LENGTH_MAX = 16;
+static constexpr int PROLOGUE_LENGTH_MAX = 16;
 
 static uint64_t unmentioned_registers(const struct arch *arch, const struct row *row)
 {

@@ -3,7 +3,7 @@
 #include "disasm/callees.h"
 #include "frames/unwind/derive.h"
 
-constexpr uint64_t STUB_SIZE_MAX = 24;
+static constexpr uint64_t STUB_SIZE_MAX = 24;
 
 /* A call may still be in the PLT or the lazy binder, which callee_of steps over. */
 static bool is_on_the_way(const struct instruction *call, const struct foothold *here)

@@ -27,7 +27,7 @@ static double milliseconds(void)
 
 int main(int argc, char **argv)
 {
-	int count = argc > 1 ? atoi(argv[1]) : 0;
+	int count = argc > 1 ? (int)strtol(argv[1], NULL, 10) : 0;
 	double start = milliseconds();
 	for (int i = 0; i < count; i++)
 		called(i);
