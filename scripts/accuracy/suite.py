@@ -17,6 +17,13 @@ SQLITE = ["/usr/bin/sqlite3", "-init", "/dev/null", ":memory:",
           "select a, sum(b) from t group by a order by 2"]
 GPG = ["/usr/bin/gpg", "--homedir", ".", "--quiet", "--print-mds",
        "/usr/lib/arm-linux-gnueabihf/gconv/gconv-modules"]
+MAWK = ('BEGIN { for (i = 1; i < 4; i++) { s = sprintf("%.9g", exp(i) * atan2(i, 3) ^ 1.5); '
+        'gsub(/[0-4]+/, "<&>", s); print s } }')
+SED = ["/bin/sed", "-E", "-n", r"1,3s/([a-z]+):x/\U\1/p", "/etc/passwd"]
+NETTLE = ["/usr/bin/nettle-hash", "-a", "sha3_256", "/etc/passwd"]
+# An unpacked package has no alternatives, so the loader is told where this BLAS is.
+BLAS = ["/lib/x86_64-linux-gnu/ld-linux-x86-64.so.2", "--library-path",
+        "/usr/lib/x86_64-linux-gnu/openblas-serial", "/usr/lib/x86_64-linux-gnu/blas/xblat1d"]
 
 CORPORA = {
     "armhf-lua": Recipe("armhf", ["lua5.4"], LUA),
@@ -35,6 +42,13 @@ CORPORA = {
     "arm64-musl-bare": Recipe("arm64", ["musl-dev"], [MUSL_WORKLOAD], drop_tables=True),
     "amd64-c++-bare": Recipe("amd64", ["jsonnet"], JSONNET, drop_tables=True),
     "amd64-sqlite-bare": Recipe("amd64", ["sqlite3"], SQLITE, drop_tables=True),
+    "armhf-re2c": Recipe("armhf", ["re2c"], ["/usr/bin/re2c", "--help"]),
+    "armhf-mawk": Recipe("armhf", ["mawk"], ["/usr/bin/mawk", MAWK]),
+    "armel-sed": Recipe("armel", ["sed"], SED),
+    "arm64-hyperfine-bare": Recipe("arm64", ["hyperfine"], ["/usr/bin/hyperfine", "--help"],
+                                   drop_tables=True),
+    "amd64-nettle-bare": Recipe("amd64", ["nettle-bin"], NETTLE, drop_tables=True),
+    "amd64-openblas": Recipe("amd64", ["libblas-test", "libopenblas0-serial"], BLAS),
 }
 
 

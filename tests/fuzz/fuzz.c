@@ -10,11 +10,6 @@
 #include <sys/mman.h>
 #include <unistd.h>
 
-struct error *__real_file_map(const char *path, struct bytes *contents);
-struct error *__wrap_file_map(const char *path, struct bytes *contents);
-void __real_file_unmap(struct bytes contents);
-void __wrap_file_unmap(struct bytes contents);
-
 enum {
 	HEAP_FILE_MAX = 1 << 18,
 };

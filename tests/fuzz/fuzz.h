@@ -29,3 +29,9 @@ struct fuzz_section {
 const char *fuzz_elf(const struct arch *arch, const struct fuzz_section *sections, size_t count);
 /* Opens a core or minidump, if it is one, and names the frames of its first threads. */
 void fuzz_backtrace(const char *core, const char *program);
+
+/* The linker's --wrap puts these between cairn and support/file.c. */
+struct error *__real_file_map(const char *path, struct bytes *contents);
+struct error *__wrap_file_map(const char *path, struct bytes *contents);
+void __real_file_unmap(struct bytes contents);
+void __wrap_file_unmap(struct bytes contents);

@@ -84,7 +84,8 @@ static struct error *step_to_exit(struct oracle *oracle)
 			return error_failed("The program runs too long.");
 		VEC_EACH(view, &oracle->views)
 			TRY(view_check(view, shadow));
-		bool counts = (counted || shadow_pc(shadow, &shadow->now) == ready) &&
+		bool counts = oracle->period &&
+			      (counted || shadow_pc(shadow, &shadow->now) == ready) &&
 			      !is_in_handler(shadow);
 		if (counts && ++counted % oracle->period == 0)
 			TRY(shadow_interrupt(shadow, signals[counted / oracle->period % 3],
