@@ -85,7 +85,13 @@ void prune_signals(struct controller *control)
 {
 	for (size_t i = control->owed.count; i-- > 0;) {
 		struct owed_signal *owed = &control->owed.items[i];
-		if (!target_thread_by_number(control->target, owed->thread) ||
+		struct target *target = control->target;
+		/* A thread may end before it is given its signal, which was most likely for the
+		 * process. */
+		if (!target_thread_by_number(target, owed->thread) && target->threads.count &&
+		    !signal_is_synchronous(owed->signal))
+			owed->thread = target->threads.items[0]->number;
+		if (!target_thread_by_number(target, owed->thread) ||
 		    (owed->by_policy && !control->host.settings->signals[owed->signal].pass))
 			take_signal(control, owed);
 	}

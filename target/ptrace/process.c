@@ -198,6 +198,15 @@ static const struct target_ops target_ops = {
 	.write_register = task_write_register,
 };
 
+static bool add_signal([[maybe_unused]] struct target *target, struct thread *thread, int signal)
+{
+	struct task *task = task_of(thread);
+	if (task->owed)
+		return false;
+	task->owed = signal;
+	return true;
+}
+
 static const struct live_ops live_ops = {
 	.resume = process_resume,
 	.event_fd = event_fd,
@@ -212,6 +221,7 @@ static const struct live_ops live_ops = {
 	.follow_fork = process_follow_fork,
 	.make_safe = process_make_safe,
 	.queue_signal = task_queue_signal,
+	.add_signal = add_signal,
 	.is_in_kernel = is_in_kernel,
 	.name_threads = name_threads,
 	.save_extended = task_save_extended,
