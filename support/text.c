@@ -5,6 +5,8 @@
 #include <stdio.h>
 #include <string.h>
 
+static const char digits[] = "0123456789abcdef";
+
 static char *room_for(struct text *text, size_t length)
 {
 	text->data = vec_grown(text->data, &text->capacity, text->length + length + 1, 1);
@@ -27,7 +29,21 @@ void text_add(struct text *text, const char *string)
 
 void text_add_char(struct text *text, char character)
 {
-	text_append(text, &character, 1);
+	char *end = room_for(text, 1);
+	end[0] = character;
+	end[1] = '\0';
+	text->length++;
+}
+
+void text_add_number(struct text *text, uint64_t number, unsigned radix)
+{
+	size_t length = 1;
+	for (uint64_t rest = number; (rest = radix == 16 ? rest / 16 : rest / 10);)
+		length++;
+	char *start = room_for(text, length), *end = start + length;
+	for (*end = '\0'; end > start; number = radix == 16 ? number / 16 : number / 10)
+		*--end = digits[radix == 16 ? number % 16 : number % 10];
+	text->length += length;
 }
 
 void text_vprintf(struct text *text, const char *format, va_list arguments)
@@ -53,7 +69,6 @@ void text_printf(struct text *text, const char *format, ...)
 
 void text_add_hex(struct text *text, const void *data, size_t size)
 {
-	static const char digits[] = "0123456789abcdef";
 	const uint8_t *bytes = data;
 	char *end = room_for(text, size * 2);
 	for (size_t i = 0; i < size; i++) {

@@ -11,10 +11,6 @@
 #include <limits.h>
 #include <uthash.h>
 
-enum {
-	SCOPE_DEPTH_MAX = 256,
-};
-
 struct numbered {
 	unsigned number;
 	UT_hash_handle hh;
@@ -40,7 +36,8 @@ struct writer {
 	uint64_t base;
 	VEC(struct part) parts;
 	struct numbering files, origins;
-	struct text described; /* records from DWARF, in its order */
+	struct inlined_copies inlined; /* in the function under way */
+	struct text described;         /* records from DWARF, in its order */
 	struct text functions, publics;
 	struct arena arena;
 };
@@ -111,9 +108,8 @@ static unsigned number_of_file(struct writer *writer, const struct source_file *
 	return *number;
 }
 
-static unsigned number_of_origin(struct writer *writer, struct die *copy)
+static unsigned number_of_origin(struct writer *writer, struct die *origin)
 {
-	struct die *origin = die_origin(copy);
 	unsigned *number = map_find(&writer->origins.by_source, (uintptr_t)origin);
 	if (!number) {
 		number = map_add(&writer->origins.by_source, (uintptr_t)origin, sizeof(*number));
@@ -122,15 +118,10 @@ static unsigned number_of_origin(struct writer *writer, struct die *copy)
 	return *number;
 }
 
-/* These records are most of a file, and printf would take a tenth of the time. */
 static void add_number(struct text *text, uint64_t number, unsigned radix, char after)
 {
-	char digits[21], *start = digits + sizeof(digits);
-	*--start = after;
-	do
-		*--start = "0123456789abcdef"[number % radix];
-	while (number /= radix);
-	text_append(text, start, digits + sizeof(digits) - start);
+	text_add_number(text, number, radix);
+	text_add_char(text, after);
 }
 
 static void add_range(const struct writer *writer, struct text *text, uint64_t start, uint64_t end)
@@ -139,45 +130,43 @@ static void add_range(const struct writer *writer, struct text *text, uint64_t s
 	add_number(text, end - start, 16, ' ');
 }
 
-/* False if none of the inlined copy lies within `code`. */
-static bool write_inline(struct writer *writer, struct die *copy, struct address_range code,
-			 unsigned depth)
+static void start_inline(struct writer *writer, const struct inlined_copy *copy)
 {
-	struct address_ranges ranges = die_ranges(copy);
-	AUTO_TEXT struct text list = {};
-	for (size_t i = 0; i < ranges.count; i++) {
-		uint64_t start = MAX(ranges.items[i].start, code.start);
-		uint64_t end = MIN(ranges.items[i].end, code.end);
-		if (start < end)
-			add_range(writer, &list, start, end);
-	}
-	if (!list.length)
-		return false;
-	uint64_t line = 0;
-	die_number(copy, DW_AT_call_line, &line);
 	struct text *text = &writer->described;
 	text_add(text, "INLINE ");
-	add_number(text, depth, 10, ' ');
-	add_number(text, line, 10, ' ');
-	add_number(text, number_of_file(writer, die_file(copy, DW_AT_call_file)), 10, ' ');
-	add_number(text, number_of_origin(writer, copy), 10, ' ');
-	list.data[list.length - 1] = '\n';
-	text_append(text, list.data, list.length);
-	return true;
+	add_number(text, copy->depth, 10, ' ');
+	add_number(text, copy->call_line, 10, ' ');
+	add_number(text, number_of_file(writer, copy->call_file), 10, ' ');
+	add_number(text, number_of_origin(writer, copy->origin), 10, ' ');
 }
 
-static void write_inlines(struct writer *writer, struct die *scope, struct address_range code,
-			  unsigned depth, unsigned scopes)
+/* False if none of the inlined copy lies within `code`. */
+static bool write_inline(struct writer *writer, const struct inlined_copy *copy,
+			 struct address_range code)
 {
-	if (scopes == SCOPE_DEPTH_MAX)
-		return;
-	DIE_EACH(child, scope) {
-		if (die_tag(child) == DW_TAG_lexical_block)
-			write_inlines(writer, child, code, depth, scopes + 1);
-		else if (die_tag(child) == DW_TAG_inlined_subroutine &&
-			 write_inline(writer, child, code, depth))
-			write_inlines(writer, child, code, depth + 1, scopes + 1);
+	struct text *text = &writer->described;
+	bool started = false;
+	for (size_t i = copy->first_range; i < copy->end_range; i++) {
+		uint64_t start = MAX(writer->inlined.ranges.items[i].start, code.start);
+		uint64_t end = MIN(writer->inlined.ranges.items[i].end, code.end);
+		if (start >= end)
+			continue;
+		if (!started)
+			start_inline(writer, copy);
+		started = true;
+		add_range(writer, text, start, end);
 	}
+	if (started)
+		text->data[text->length - 1] = '\n';
+	return started;
+}
+
+static void write_inlines(struct writer *writer, struct address_range code)
+{
+	unsigned deepest = 0; /* a copy is written only if the one that holds it was */
+	VEC_EACH(copy, &writer->inlined.copies)
+		if (copy->depth <= deepest)
+			deepest = copy->depth + write_inline(writer, copy, code);
 }
 
 /* Of several rows at one address, the instruction there belongs to the last. */
@@ -241,11 +230,12 @@ static void add_function(void *context, struct die *function)
 	struct writer *writer = context;
 	struct address_ranges ranges = die_ranges(function);
 	const char *name = ranges.count ? function_name(function) : nullptr;
+	function_list_inlined(ranges.count ? function : nullptr, &writer->inlined);
 	for (size_t i = 0; i < ranges.count; i++) {
 		struct part part = {.code = ranges.items[i], .text = writer->described.length};
 		write_function(writer, &writer->described, part.code,
 			       name ? name : symbol_name(writer, part.code.start));
-		write_inlines(writer, function, part.code, 0, 0);
+		write_inlines(writer, part.code);
 		write_lines(writer, &writer->described, part.code);
 		part.length = writer->described.length - part.text;
 		VEC_PUSH(&writer->parts, part);
@@ -304,7 +294,7 @@ static void forget(struct numbering *numbering)
 
 static void move_text(struct text *to, struct text *from)
 {
-	text_add(to, text_string(from));
+	text_append(to, from->data, from->length);
 	text_free(from);
 }
 
@@ -330,6 +320,7 @@ struct error *breakpad_write_names(struct binary *binary, uint64_t base, struct 
 	forget(&writer.files);
 	forget(&writer.origins);
 	text_free(&writer.described);
+	inlined_copies_free(&writer.inlined);
 	VEC_FREE(&writer.parts);
 	arena_free(&writer.arena);
 	return finished ? nullptr : error_create(ERROR_INTERRUPTED, "Quit");

@@ -204,11 +204,15 @@ bool die_own_attribute(struct die *die, unsigned name, struct attribute *attribu
 	return raw && resolve(die, raw, attribute);
 }
 
+struct die *raw_origin(struct die *owner, struct raw_attributes attributes)
+{
+	const struct raw_attribute *raw = raw_find(attributes, DW_AT_abstract_origin);
+	return raw_target(owner, raw ? raw : raw_find(attributes, DW_AT_specification));
+}
+
 static struct die *next_origin(struct die *die)
 {
-	struct raw_attributes attributes = die_raw_attributes(die);
-	const struct raw_attribute *raw = raw_find(attributes, DW_AT_abstract_origin);
-	return raw_target(die, raw ? raw : raw_find(attributes, DW_AT_specification));
+	return raw_origin(die, die_raw_attributes(die));
 }
 
 /* Gives none from a chain that loops, so that callers can follow it without counting. */

@@ -115,7 +115,7 @@ struct family {
 };
 
 static bool adopt(void *context, const struct raw_entry *entry,
-		  struct reader *reader [[maybe_unused]])
+		  struct scanner *scanner [[maybe_unused]])
 {
 	struct family *family = context;
 	struct die *child = add_die(family->parent->unit, entry);

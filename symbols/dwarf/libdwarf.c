@@ -30,7 +30,6 @@ struct reader {
 	object_interface interface;
 	Dwarf_Debug debug;
 	Dwarf_Error error;
-	Dwarf_Die visited;
 	VEC(struct raw_attribute) attributes;
 };
 
@@ -55,12 +54,12 @@ static struct bytes shown_section(const struct reader *reader, section_index ind
 
 static Dwarf_Small get_length_size(void *reader)
 {
-	return ((const struct reader *)reader)->input.offset_size;
+	return ((const struct reader *)reader)->input.encoding.offset_size;
 }
 
 static Dwarf_Small get_pointer_size(void *reader)
 {
-	return ((const struct reader *)reader)->input.address_size;
+	return ((const struct reader *)reader)->input.encoding.address_size;
 }
 
 static Dwarf_Unsigned get_section_count(void *reader [[maybe_unused]])
@@ -175,48 +174,7 @@ void reader_close(struct reader *reader)
 	free(reader);
 }
 
-/* The width of a form that libdwarf would follow out of the unit; 0 for ULEB128; else -1. */
-static int outward_size(const struct reader_input *input, unsigned form)
-{
-	switch (form) {
-	case DW_FORM_strx1:
-	case DW_FORM_addrx1:
-		return 1;
-	case DW_FORM_strx2:
-	case DW_FORM_addrx2:
-		return 2;
-	case DW_FORM_strx3:
-	case DW_FORM_addrx3:
-		return 3;
-	case DW_FORM_strx4:
-	case DW_FORM_addrx4:
-	case DW_FORM_ref_sup4:
-		return 4;
-	case DW_FORM_ref_sig8:
-	case DW_FORM_ref_sup8:
-		return 8;
-	case DW_FORM_ref_addr:
-		return input->version == 2 ? input->address_size : input->offset_size;
-	case DW_FORM_strp:
-	case DW_FORM_line_strp:
-	case DW_FORM_strp_sup:
-	case DW_FORM_sec_offset:
-	case DW_FORM_GNU_strp_alt:
-	case DW_FORM_GNU_ref_alt:
-		return input->offset_size;
-	case DW_FORM_strx:
-	case DW_FORM_addrx:
-	case DW_FORM_loclistx:
-	case DW_FORM_rnglistx:
-	case DW_FORM_GNU_str_index:
-	case DW_FORM_GNU_addr_index:
-		return 0;
-	default:
-		return -1;
-	}
-}
-
-/* For values that are wanted as they are stored. */
+/* For values that are wanted as they are stored: libdwarf would follow them out of the unit. */
 static bool read_in_place(struct reader *reader, Dwarf_Die die, Dwarf_Attribute attribute,
 			  struct raw_attribute *raw)
 {
@@ -225,17 +183,9 @@ static bool read_in_place(struct reader *reader, Dwarf_Die die, Dwarf_Attribute 
 		return false;
 	struct cursor cursor = cursor_over(reader->input.unit);
 	cursor_seek(&cursor, offset);
-	if (raw->form == DW_FORM_string) {
-		raw->data = (const uint8_t *)cursor_string(&cursor);
-	} else if (raw->form == DW_FORM_data16) {
-		raw->size = 16;
-		raw->data = cursor_take(&cursor, raw->size);
-	} else {
-		int size = outward_size(&reader->input, raw->form);
-		if (size < 0)
-			return false;
-		raw->number = size ? cursor_uint(&cursor, size) : cursor_uleb(&cursor);
-	}
+	uint16_t name = raw->name;
+	*raw = form_read(&cursor, reader->input.encoding, raw->form);
+	raw->name = name;
 	return !cursor.failed;
 }
 
@@ -314,27 +264,7 @@ static bool read_value(struct reader *reader, Dwarf_Die die, Dwarf_Attribute att
 	return ok(reader, status);
 }
 
-static bool names_or_places(unsigned attribute)
-{
-	switch (attribute) {
-	case DW_AT_name:
-	case DW_AT_abstract_origin:
-	case DW_AT_specification:
-	case DW_AT_signature:
-	case DW_AT_declaration:
-	case DW_AT_enum_class:
-	case DW_AT_low_pc:
-	case DW_AT_high_pc:
-	case DW_AT_ranges:
-	case DW_AT_location:
-	case DW_AT_const_value:
-		return true;
-	default:
-		return false;
-	}
-}
-
-static struct raw_attributes read_attributes(struct reader *reader, Dwarf_Die die, bool all)
+static struct raw_attributes read_attributes(struct reader *reader, Dwarf_Die die)
 {
 	Dwarf_Attribute *list;
 	Dwarf_Signed count;
@@ -344,7 +274,6 @@ static struct raw_attributes read_attributes(struct reader *reader, Dwarf_Die di
 	for (Dwarf_Signed i = 0; i < count; i++) {
 		struct raw_attribute raw = {};
 		if (ok(reader, dwarf_whatattr(list[i], &raw.name, &reader->error)) &&
-		    (all || names_or_places(raw.name)) &&
 		    ok(reader, dwarf_whatform(list[i], &raw.form, &reader->error)) &&
 		    read_value(reader, die, list[i], &raw))
 			VEC_PUSH(&reader->attributes, raw);
@@ -352,11 +281,6 @@ static struct raw_attributes read_attributes(struct reader *reader, Dwarf_Die di
 	}
 	dwarf_dealloc(reader->debug, list, DW_DLA_LIST);
 	return (struct raw_attributes){reader->attributes.items, reader->attributes.count};
-}
-
-struct raw_attributes reader_attributes(struct reader *reader)
-{
-	return read_attributes(reader, reader->visited, false);
 }
 
 static bool describe(struct reader *reader, Dwarf_Die die, struct raw_entry *entry)
@@ -390,46 +314,7 @@ bool reader_entry(struct reader *reader, uint32_t offset, struct raw_entry *entr
 	if (!die)
 		return false;
 	bool described = describe(reader, die, entry);
-	*attributes = read_attributes(reader, die, true);
+	*attributes = read_attributes(reader, die);
 	dwarf_dealloc_die(die);
 	return described;
-}
-
-struct walk {
-	entry_visitor *visit;
-	void *context;
-	uint32_t reached; /* a false DW_AT_sibling must not lead back over what was seen */
-};
-
-static void walk_children(struct reader *reader, Dwarf_Die parent, unsigned depth,
-			  struct walk *walk)
-{
-	Dwarf_Die die;
-	bool more =
-		depth < MAX_ENTRY_DEPTH && ok(reader, dwarf_child(parent, &die, &reader->error));
-	while (more) {
-		struct raw_entry entry = {.depth = depth};
-		Dwarf_Die next = nullptr;
-		more = describe(reader, die, &entry) && entry.offset > walk->reached;
-		if (more) {
-			walk->reached = entry.offset;
-			reader->visited = die;
-			if (walk->visit(walk->context, &entry, reader) && entry.has_children)
-				walk_children(reader, die, depth + 1, walk);
-			more = ok(reader, dwarf_siblingof_b(reader->debug, die,
-							    !reader->input.in_types_section, &next,
-							    &reader->error));
-		}
-		dwarf_dealloc_die(die);
-		die = next;
-	}
-}
-
-void reader_walk(struct reader *reader, uint32_t offset, entry_visitor *visit, void *context)
-{
-	Dwarf_Die die = seek(reader, offset);
-	if (!die)
-		return;
-	walk_children(reader, die, 0, &(struct walk){visit, context, offset});
-	dwarf_dealloc_die(die);
 }

@@ -37,56 +37,10 @@ struct interned_file {
 	UT_hash_handle hh;
 };
 
-static struct raw_attribute read_field(struct cursor *cursor, uint64_t form, unsigned offset_size)
-{
-	struct raw_attribute raw = {.form = form};
-	switch (form) {
-	case DW_FORM_string:
-		raw.data = (const uint8_t *)cursor_string(cursor);
-		break;
-	case DW_FORM_strp:
-	case DW_FORM_line_strp:
-	case DW_FORM_strp_sup:
-	case DW_FORM_GNU_strp_alt:
-		raw.number = cursor_uint(cursor, offset_size);
-		break;
-	case DW_FORM_udata:
-	case DW_FORM_strx:
-		raw.number = cursor_uleb(cursor);
-		break;
-	case DW_FORM_strx1:
-	case DW_FORM_strx2:
-	case DW_FORM_strx3:
-	case DW_FORM_strx4:
-		raw.number = cursor_uint(cursor, form - DW_FORM_strx1 + 1);
-		break;
-	case DW_FORM_data1:
-		raw.number = cursor_u8(cursor);
-		break;
-	case DW_FORM_data2:
-		raw.number = cursor_u16(cursor);
-		break;
-	case DW_FORM_data4:
-		raw.number = cursor_u32(cursor);
-		break;
-	case DW_FORM_data8:
-		raw.number = cursor_u64(cursor);
-		break;
-	case DW_FORM_data16:
-		cursor_take(cursor, 16);
-		break;
-	case DW_FORM_block:
-		cursor_take(cursor, cursor_uleb(cursor));
-		break;
-	default:
-		cursor_fail(cursor);
-	}
-	return raw;
-}
-
 /* DWARF 5 describes its directories and its files in the same way. */
 static void read_described_list(struct line_table *table, struct cursor *header, file_list *list)
 {
+	struct encoding encoding = {table->version, table->unit->address_size, table->offset_size};
 	unsigned fields = cursor_u8(header);
 	const struct cursor formats = *header;
 	for (unsigned i = 0; i < 2 * fields; i++)
@@ -95,15 +49,18 @@ static void read_described_list(struct line_table *table, struct cursor *header,
 	while (fields && list->count < MIN(count, MAX_FILES) && !header->failed) {
 		struct table_file file = {};
 		struct cursor format = formats;
+		size_t start = cursor_offset(header);
 		for (unsigned i = 0; i < fields; i++) {
 			uint64_t content = cursor_uleb(&format);
 			struct raw_attribute raw =
-				read_field(header, cursor_uleb(&format), table->offset_size);
+				form_read(header, encoding, cursor_uleb(&format));
 			if (content == DW_LNCT_path)
 				file.name = raw_string(table->unit, &raw);
 			else if (content == DW_LNCT_directory_index)
 				file.directory = raw.number;
 		}
+		if (cursor_offset(header) == start) /* or a few bytes could list millions */
+			cursor_fail(header);
 		VEC_PUSH(list, file);
 	}
 }

@@ -91,13 +91,13 @@ static void add_entry(struct builder *builder, const struct raw_entry *raw,
 		builder->levels[raw->depth + 1].context = builder->entries.count;
 }
 
-static bool visit_entry(void *context, const struct raw_entry *raw, struct reader *reader)
+static bool visit_entry(void *context, const struct raw_entry *raw, struct scanner *scanner)
 {
 	struct builder *builder = context;
 	__auto_type below = &builder->levels[raw->depth + 1];
 	*below = builder->levels[raw->depth];
 	if (is_worth_reading(builder, raw->tag, below->in_function))
-		add_entry(builder, raw, reader_attributes(reader));
+		add_entry(builder, raw, scanner_attributes(scanner));
 	if (raw->tag == DW_TAG_subprogram) {
 		below->in_function = true;
 		below->context = 0;

@@ -102,11 +102,11 @@ struct die *dwarf_unit_at(struct binary *binary, uint64_t address)
 		      : nullptr;
 }
 
-static bool note_function(void *context, const struct raw_entry *entry, struct reader *reader)
+static bool note_function(void *context, const struct raw_entry *entry, struct scanner *scanner)
 {
 	struct unit *unit = context;
 	if (entry->tag == DW_TAG_subprogram)
-		unit_each_range(unit, reader_attributes(reader), add_span,
+		unit_each_range(unit, scanner_attributes(scanner), add_span,
 				&(struct span_sink){&unit->functions, entry->offset});
 	return unit->functions_listed == FUNCTIONS_ALL || entry->tag == DW_TAG_namespace ||
 	       entry->tag == DW_TAG_module;

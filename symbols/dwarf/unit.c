@@ -64,9 +64,17 @@ struct unit *unit_starting_at(struct dwarf_file *file, enum section_id section, 
 	return unit;
 }
 
-void unit_destroy(struct unit *unit)
+static void close_readers(struct unit *unit)
 {
 	reader_close(unit->reader);
+	scanner_close(unit->scanner);
+	unit->reader = nullptr;
+	unit->scanner = nullptr;
+}
+
+void unit_destroy(struct unit *unit)
+{
+	close_readers(unit);
 	line_table_destroy(unit->lines);
 	VEC_FREE(&unit->functions);
 	free(unit->names);
@@ -207,48 +215,73 @@ const struct unit_traits *unit_traits(struct unit *unit)
 	return unit->traits = traits;
 }
 
-struct reader *unit_take_reader(struct unit *unit)
+/* False if the unit or its abbreviations are damaged. */
+static bool gather_input(struct unit *unit, struct reader_input *input)
 {
-	struct reader *reader = unit->reader;
-	unit->reader = nullptr;
-	if (reader || !unit_traits(unit)->sound)
-		return reader;
-	struct reader_input input = {
+	if (!unit_traits(unit)->sound)
+		return false;
+	*input = (struct reader_input){
 		.unit = unit_bytes(unit),
 		.abbreviations = lazy_view(file_section(unit->file, SECTION_ABBREV)),
 		.addresses = lazy_view(
 			file_section(dwarf_file(unit->file->dwarf, FILE_MAIN), SECTION_ADDR)),
-		.version = unit->version,
-		.address_size = unit->address_size,
-		.offset_size = unit->offset_size,
+		.encoding = {unit->version, unit->address_size, unit->offset_size},
 		.in_types_section = unit->section == SECTION_TYPES,
 	};
-	input.abbreviations.data += unit->contribution[SECTION_ABBREV];
-	input.abbreviations.size -= unit->contribution[SECTION_ABBREV];
-	return input.unit.size == unit->size ? reader_open(&input) : nullptr;
+	input->abbreviations.data += unit->contribution[SECTION_ABBREV];
+	input->abbreviations.size -= unit->contribution[SECTION_ABBREV];
+	return input->unit.size == unit->size;
 }
 
-void unit_return_reader(struct unit *unit, struct reader *reader)
+/* Only so many units keep their readers open. */
+static void note_use(struct unit *unit)
 {
 	struct dwarf *dwarf = unit->file->dwarf;
-	reader_close(unit->reader);
-	unit->reader = reader;
 	for (size_t i = 0; i < OPEN_READERS; i++)
 		if (dwarf->readers[i] == unit)
 			return;
 	struct unit **oldest = &dwarf->readers[dwarf->next_reader++ % OPEN_READERS];
-	if (*oldest) {
-		reader_close((*oldest)->reader);
-		(*oldest)->reader = nullptr;
-	}
+	if (*oldest)
+		close_readers(*oldest);
 	*oldest = unit;
 }
 
+struct reader *unit_take_reader(struct unit *unit)
+{
+	struct reader *reader = unit->reader;
+	struct reader_input input;
+	unit->reader = nullptr;
+	return !reader && gather_input(unit, &input) ? reader_open(&input) : reader;
+}
+
+void unit_return_reader(struct unit *unit, struct reader *reader)
+{
+	reader_close(unit->reader);
+	unit->reader = reader;
+	note_use(unit);
+}
+
+static struct scanner *open_scanner(struct unit *unit)
+{
+	struct reader_input input;
+	if (!gather_input(unit, &input) || unit->abbrev_offset >= input.abbreviations.size)
+		return nullptr;
+	struct bytes table = {input.abbreviations.data + unit->abbrev_offset,
+			      input.abbreviations.size - unit->abbrev_offset};
+	return scanner_open(input.unit, table, input.encoding);
+}
+
+/* The scanner is taken from the unit meanwhile, since the visitor may start another walk. */
 void unit_walk(struct unit *unit, uint32_t offset, entry_visitor *visit, void *context)
 {
-	struct reader *reader = unit_take_reader(unit);
-	reader_walk(reader, offset, visit, context);
-	unit_return_reader(unit, reader);
+	struct scanner *scanner = unit->scanner ? unit->scanner : open_scanner(unit);
+	if (!scanner)
+		return;
+	unit->scanner = nullptr;
+	scanner_walk(scanner, offset, visit, context);
+	scanner_close(unit->scanner);
+	unit->scanner = scanner;
+	note_use(unit);
 }
 
 static uint64_t number_or(struct raw_attributes attributes, unsigned name, uint64_t otherwise)

@@ -70,7 +70,7 @@ struct dwarf {
 	struct map units, dies; /* by entry_key */
 	struct map traits;      /* by the entry_key of a table of abbreviations */
 	VEC(struct unit *) unit_list;
-	struct unit *readers[OPEN_READERS]; /* the last units to have opened one */
+	struct unit *readers[OPEN_READERS]; /* the last units to have opened one, or a scanner */
 	unsigned next_reader;
 	VEC(struct named_section) other_sections;
 
@@ -113,6 +113,7 @@ struct unit {
 	uint64_t contribution[SECTION_COUNT]; /* where its parts start in a package */
 	const struct unit_traits *traits;
 	struct reader *reader;
+	struct scanner *scanner;
 
 	/* From its root, by unit_prepare. */
 	bool prepared, has_lines, is_skeleton;
@@ -226,6 +227,8 @@ const char *raw_string(struct unit *unit, const struct raw_attribute *raw);
 bool raw_address(struct unit *unit, const struct raw_attribute *raw, uint64_t *address);
 /* The entry_key of what a reference names, without reading it; 0 if that cannot be told. */
 uint64_t raw_target_key(struct unit *unit, const struct raw_attribute *raw);
+/* The abstract origin or specification that these name; `owner` is any entry of their unit. */
+struct die *raw_origin(struct die *owner, struct raw_attributes attributes);
 bool unit_indexed_address(struct unit *unit, uint64_t index, uint64_t *address);
 
 #define ANONYMOUS_NAMESPACE "(anonymous namespace)"
