@@ -58,7 +58,10 @@ static struct error *dump(struct cli *cli, const char *path, const char *store)
 	TRY(export_breakpad_frames(cli->session->unwinder, module->start, &contents));
 	if (store)
 		return save(store, binary, &contents);
-	out_verbatim(cli->out, contents.data, contents.length);
+	/* In pieces, or the output's buffer would grow to hold a second copy. */
+	constexpr size_t piece = 64 << 10;
+	for (size_t at = 0; at < contents.length; at += piece)
+		out_verbatim(cli->out, contents.data + at, MIN(piece, contents.length - at));
 	return nullptr;
 }
 

@@ -228,12 +228,3 @@ void json_add_address(struct text *json, uint64_t address)
 	*--start = '"';
 	text_append(json, start, buffer + sizeof(buffer) - start);
 }
-
-void text_add_decimal(struct text *text, uint64_t number)
-{
-	char buffer[20], *start = buffer + sizeof(buffer);
-	do
-		*--start = (char)('0' + number % 10);
-	while (number /= 10);
-	text_append(text, start, buffer + sizeof(buffer) - start);
-}

@@ -61,5 +61,3 @@ json_t *json_address(uint64_t address);
 /* The same, appended as JSON text. */
 void json_add_text(struct text *json, const char *text);
 void json_add_address(struct text *json, uint64_t address);
-/* Appends a number in decimal, several times faster than text_printf. */
-void text_add_decimal(struct text *text, uint64_t number);

@@ -7,7 +7,7 @@
 
 static const char digits[] = "0123456789abcdef";
 
-static char *room_for(struct text *text, size_t length)
+static inline char *room_for(struct text *text, size_t length)
 {
 	text->data = vec_grown(text->data, &text->capacity, text->length + length + 1, 1);
 	return text->data + text->length;
@@ -35,15 +35,26 @@ void text_add_char(struct text *text, char character)
 	text->length++;
 }
 
-void text_add_number(struct text *text, uint64_t number, unsigned radix)
+/* Inlined into each caller, which spares it a division for every digit. */
+static inline void add_digits(struct text *text, uint64_t number, unsigned radix)
 {
 	size_t length = 1;
-	for (uint64_t rest = number; (rest = radix == 16 ? rest / 16 : rest / 10);)
+	for (uint64_t rest = number / radix; rest; rest /= radix)
 		length++;
 	char *start = room_for(text, length), *end = start + length;
-	for (*end = '\0'; end > start; number = radix == 16 ? number / 16 : number / 10)
-		*--end = digits[radix == 16 ? number % 16 : number % 10];
+	for (*end = '\0'; end > start; number /= radix)
+		*--end = digits[number % radix];
 	text->length += length;
+}
+
+void text_add_decimal(struct text *text, uint64_t number)
+{
+	add_digits(text, number, 10);
+}
+
+void text_add_hex_number(struct text *text, uint64_t number)
+{
+	add_digits(text, number, 16);
 }
 
 void text_vprintf(struct text *text, const char *format, va_list arguments)

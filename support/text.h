@@ -15,8 +15,9 @@ void text_add(struct text *text, const char *string);
 void text_add_char(struct text *text, char character);
 void text_printf(struct text *text, const char *format, ...) PRINTF_LIKE(2, 3);
 void text_vprintf(struct text *text, const char *format, va_list arguments) PRINTF_LIKE(2, 0);
-/* For text that is mostly numbers, where printf would be slow. `radix` is 10 or 16. */
-void text_add_number(struct text *text, uint64_t number, unsigned radix);
+/* These are several times faster than text_printf. */
+void text_add_decimal(struct text *text, uint64_t number);
+void text_add_hex_number(struct text *text, uint64_t number);
 /* Two lower-case digits a byte. */
 void text_add_hex(struct text *text, const void *data, size_t size);
 /*

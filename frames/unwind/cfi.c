@@ -246,7 +246,7 @@ static const char *set_return_address(const struct interpreter *in, struct row *
 
 static const char *current_row(const struct interpreter *in, uint64_t bias, struct row *row)
 {
-	*row = in->now.row;
+	row_copy(row, &in->now.row);
 	row->interrupts = in->fde->signal_frame;
 	row->bias = bias;
 	row->function = (struct span){in->fde->range.start + bias, in->fde->range.end + bias};

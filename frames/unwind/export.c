@@ -1,11 +1,13 @@
 /*
- * Call frame information is taken as it is where it describes a function's exit. Elsewhere code
- * analysis comes first, and the tables fill in what it cannot prove.
+ * Call frame information is taken as it is where it describes a function's exit, or the
+ * function has no frame. Elsewhere code analysis comes first, and the tables fill in what it cannot
+ * prove.
  */
 #include "frames/unwind/export.h"
 
 #include "frames/unwind/apply.h"
 #include "frames/unwind/fde.h"
+#include "frames/unwind/frameless.h"
 #include "frames/unwind/operation.h"
 #include "frames/unwind/survey.h"
 
@@ -29,6 +31,7 @@ struct export {
 	void *context;
 	VEC(struct described) described; /* by call frame entries; sorted */
 	VEC(struct stretch) stretches;   /* of the entry that was read last */
+	struct map harmless;             /* for code_is_frameless */
 	struct survey *survey;
 	uint64_t function; /* the start of the one under way */
 };
@@ -79,13 +82,16 @@ static void add_stretch(void *context, struct span code, const struct row *row)
 {
 	struct export *export = context;
 	const struct arch *arch = export->binary->arch;
-	struct stretch stretch = {code, *row};
-	stretch.row.cfa = simplified(arch, row->cfa);
+	VEC_RESERVE(&export->stretches, 1);
+	struct stretch *stretch = &export->stretches.items[export->stretches.count];
+	stretch->code = code;
+	row_copy(&stretch->row, row);
+	stretch->row.cfa = simplified(arch, row->cfa);
 	for (int i = 0; i < row->count; i++)
-		stretch.row.rules[i] = simplified(arch, row->rules[i]);
-	const struct rule *back = row_rule(&stretch.row, arch->pc);
-	if (row->outermost || (stretch.row.cfa.kind && back && back->kind))
-		VEC_PUSH(&export->stretches, stretch);
+		stretch->row.rules[i] = simplified(arch, row->rules[i]);
+	const struct rule *back = row_rule(&stretch->row, arch->pc);
+	if (row->outermost || (stretch->row.cfa.kind && back && back->kind))
+		export->stretches.count++;
 }
 
 static void read_entry(struct export *export, uint64_t address)
@@ -117,6 +123,16 @@ static bool describes_exit(const struct export *export)
 	return false;
 }
 
+/* An entry that says nothing is right for a function that does nothing to its frame. */
+static bool is_rightly_empty(struct export *export)
+{
+	const struct stretch *only = export->stretches.items;
+	struct row at_entry;
+	row_at_entry(export->binary->arch, &at_entry);
+	return export->stretches.count == 1 && rows_equal(&only->row, &at_entry) &&
+	       code_is_frameless(&export->unwinder->code, only->row.function, &export->harmless);
+}
+
 static void list_entries(struct export *export, enum frame_section section)
 {
 	for (size_t i = 0; i < fde_count(export->binary, section); i++) {
@@ -124,13 +140,15 @@ static void list_entries(struct export *export, enum frame_section section)
 		if (export->stretches.count)
 			VEC_PUSH(&export->described,
 				 (struct described){export->stretches.items[0].row.function,
-						    describes_exit(export)});
+						    describes_exit(export) ||
+							    is_rightly_empty(export)});
 	}
 }
 
 static void emit(struct export *export, struct span code, const struct row *row)
 {
-	struct row named = *row;
+	struct row named;
+	row_copy(&named, row);
 	named.function.start = export->function;
 	export->visit(export->context, code, &named);
 }
@@ -229,8 +247,10 @@ struct error *export_rows(struct unwinder *unwinder, row_visitor *visit, void *c
 				.binary = module_binary(unwinder->space->program),
 				.visit = visit,
 				.context = context};
+	unwinder_refresh(unwinder);
 	list_entries(&export, EH_FRAME);
 	list_entries(&export, DEBUG_FRAME);
+	map_free(&export.harmless);
 	VEC_SORT(&export.described, compare_keys);
 	export.stretches.count = 0;
 	bool finished = export_regions(&export);

@@ -16,13 +16,20 @@ struct writer {
 
 static void add_register(struct writer *writer, int reg)
 {
-	if (reg == BASE_CFA)
-		text_add(&writer->rules, ".cfa");
-	else if (reg == writer->arch->pc)
-		text_add(&writer->rules, ".ra");
-	else
-		text_printf(&writer->rules, "%s%s", writer->arch->id == ARCH_X86_64 ? "$" : "",
-			    writer->arch->registers[reg].name);
+	if (reg == BASE_CFA || reg == writer->arch->pc) {
+		text_add(&writer->rules, reg == BASE_CFA ? ".cfa" : ".ra");
+		return;
+	}
+	if (writer->arch->id == ARCH_X86_64)
+		text_add_char(&writer->rules, '$');
+	text_add(&writer->rules, writer->arch->registers[reg].name);
+}
+
+static void add_addition(struct text *text, int64_t number)
+{
+	text_add(text, number < 0 ? " -" : " ");
+	text_add_decimal(text, number < 0 ? -(uint64_t)number : (uint64_t)number);
+	text_add(text, " +");
 }
 
 static void add_rule(struct writer *writer, int reg, const struct rule *rule)
@@ -38,11 +45,11 @@ static void add_rule(struct writer *writer, int reg, const struct rule *rule)
 	}
 	add_register(writer, rule->base);
 	if (rule->offset || reg == BASE_CFA)
-		text_printf(text, " %" PRId64 " +", rule->offset);
+		add_addition(text, rule->offset);
 	if (rule->kind == RULE_AT)
 		text_add(text, " ^");
 	if (rule->kind == RULE_AT && rule->addend)
-		text_printf(text, " %" PRId32 " +", rule->addend);
+		add_addition(text, rule->addend);
 }
 
 /* The format cannot take a rule back, so what holds without one has to be spelt out. */
@@ -57,14 +64,26 @@ static struct rule rule_for(const struct arch *arch, const struct row *row, int 
 					       : (struct rule){.kind = RULE_UNKNOWN, .reg = reg};
 }
 
+static uint64_t registers_with_rules(const struct arch *arch, const struct row *row)
+{
+	uint64_t registers = 0;
+	for (int i = 0; row && i < row->count; i++)
+		if (row->rules[i].reg >= 0 && row->rules[i].reg < arch->pc)
+			registers |= REG_BIT(row->rules[i].reg);
+	return registers;
+}
+
 /* `before` is null at the start of a record. */
 static void add_changes(struct writer *writer, const struct row *before, const struct row *row)
 {
 	const struct arch *arch = writer->arch;
 	if (!before || !rules_equal(&before->cfa, &row->cfa))
 		add_rule(writer, BASE_CFA, &row->cfa);
+	uint64_t ruled = registers_with_rules(arch, before) | registers_with_rules(arch, row);
 	for (int i = 0; i <= arch->pc; i++) {
 		int reg = i ? i - 1 : arch->pc;
+		if (i && !(ruled & REG_BIT(reg)))
+			continue;
 		struct rule old = rule_for(arch, before, reg), rule = rule_for(arch, row, reg);
 		if (!rules_equal(&old, &rule) || (!before && reg == arch->pc))
 			add_rule(writer, reg, &rule);
@@ -90,14 +109,15 @@ static void write_row(void *context, struct span code, const struct row *row)
 		add_changes(writer, nullptr, row);
 	} else if (!rows_equal(&writer->last, row)) {
 		size_t before = writer->rules.length;
-		text_printf(&writer->rules, "\nSTACK CFI %" PRIx64, code.start - writer->base);
+		text_add(&writer->rules, "\nSTACK CFI ");
+		text_add_hex_number(&writer->rules, code.start - writer->base);
 		size_t empty = writer->rules.length;
 		add_changes(writer, &writer->last, row);
 		if (writer->rules.length == empty)
 			text_truncate(&writer->rules, before);
 	}
 	writer->code.end = code.end;
-	writer->last = *row;
+	row_copy(&writer->last, row);
 }
 
 struct error *export_breakpad_frames(struct unwinder *unwinder, uint64_t base, struct text *text)

@@ -54,6 +54,12 @@ void row_unset(struct row *row, int reg);
 /* Appends a rule as in "at cfa-8" or "sp+16". */
 void rule_format(const struct arch *arch, const struct rule *rule, struct text *text);
 
+/* Quicker than assignment, as it leaves out the room for further rules. */
+static inline void row_copy(struct row *to, const struct row *from)
+{
+	memcpy(to, from, offsetof(struct row, rules) + from->count * sizeof(*from->rules));
+}
+
 static inline struct rule rule_value(int reg, int base, int64_t offset)
 {
 	return (struct rule){.kind = RULE_VALUE, .reg = reg, .base = base, .offset = offset};

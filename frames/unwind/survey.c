@@ -74,9 +74,10 @@ static bool has_mark(const struct survey *survey, uint64_t address, unsigned mar
 
 static void set_mark(struct survey *survey, uint64_t start, uint64_t end, enum mark mark)
 {
-	for (uint64_t at = MAX(start, survey->region.start); at < MIN(end, survey->region.end);
-	     at++)
-		survey->marks[at - survey->region.start] |= mark;
+	struct span region = survey->region;
+	uint8_t *marks = survey->marks; /* a store of a byte might otherwise change either */
+	for (uint64_t at = MAX(start, region.start); at < MIN(end, region.end); at++)
+		marks[at - region.start] |= mark;
 }
 
 struct survey *survey_create(struct unwinder *unwinder, struct span region)

@@ -37,8 +37,9 @@ struct writer {
 	VEC(struct part) parts;
 	struct numbering files, origins;
 	struct inlined_copies inlined; /* in the function under way */
-	struct text described;         /* records from DWARF, in its order */
-	struct text functions, publics;
+	line_rows rows;
+	struct text described; /* the records of the parts, in no order */
+	struct text publics;
 	struct arena arena;
 };
 
@@ -118,26 +119,28 @@ static unsigned number_of_origin(struct writer *writer, struct die *origin)
 	return *number;
 }
 
-static void add_number(struct text *text, uint64_t number, unsigned radix, char after)
+static void add_decimal(struct text *text, uint64_t number, char after)
 {
-	text_add_number(text, number, radix);
+	text_add_decimal(text, number);
 	text_add_char(text, after);
 }
 
 static void add_range(const struct writer *writer, struct text *text, uint64_t start, uint64_t end)
 {
-	add_number(text, start - writer->base, 16, ' ');
-	add_number(text, end - start, 16, ' ');
+	text_add_hex_number(text, start - writer->base);
+	text_add_char(text, ' ');
+	text_add_hex_number(text, end - start);
+	text_add_char(text, ' ');
 }
 
 static void start_inline(struct writer *writer, const struct inlined_copy *copy)
 {
 	struct text *text = &writer->described;
 	text_add(text, "INLINE ");
-	add_number(text, copy->depth, 10, ' ');
-	add_number(text, copy->call_line, 10, ' ');
-	add_number(text, number_of_file(writer, copy->call_file), 10, ' ');
-	add_number(text, number_of_origin(writer, copy->origin), 10, ' ');
+	add_decimal(text, copy->depth, ' ');
+	add_decimal(text, copy->call_line, ' ');
+	add_decimal(text, number_of_file(writer, copy->call_file), ' ');
+	add_decimal(text, number_of_origin(writer, copy->origin), ' ');
 }
 
 /* False if none of the inlined copy lies within `code`. */
@@ -170,26 +173,28 @@ static void write_inlines(struct writer *writer, struct address_range code)
 }
 
 /* Of several rows at one address, the instruction there belongs to the last. */
-static void write_lines(struct writer *writer, struct text *text, struct address_range code)
+static void write_lines(struct writer *writer, struct address_range code)
 {
-	AUTO_VEC line_rows rows = {};
-	lines_in_range(writer->binary, code.start, code.end, &rows);
+	line_rows *rows = &writer->rows;
+	rows->count = 0;
+	lines_in_range(writer->binary, code.start, code.end, rows);
 	size_t kept = 0;
-	VEC_EACH(row, &rows) {
-		struct line_row *last = kept ? &rows.items[kept - 1] : nullptr;
-		if (row + 1 < rows.items + rows.count && row[1].address == row->address)
+	VEC_EACH(row, rows) {
+		struct line_row *last = kept ? &rows->items[kept - 1] : nullptr;
+		if (row + 1 < rows->items + rows->count && row[1].address == row->address)
 			continue;
 		if (last && last->end == row->address && last->line == row->line &&
 		    last->file == row->file)
 			last->end = row->end;
 		else if (row->line && row->file)
-			rows.items[kept++] = *row;
+			rows->items[kept++] = *row;
 	}
-	rows.count = kept;
-	VEC_EACH(row, &rows) {
+	rows->count = kept;
+	struct text *text = &writer->described;
+	VEC_EACH(row, rows) {
 		add_range(writer, text, row->address, MIN(row->end, code.end));
-		add_number(text, row->line, 10, ' ');
-		add_number(text, number_of_file(writer, row->file), 10, '\n');
+		add_decimal(text, row->line, ' ');
+		add_decimal(text, number_of_file(writer, row->file), '\n');
 	}
 }
 
@@ -201,16 +206,16 @@ static const char *symbol_name(struct writer *writer, uint64_t address)
 		       : nullptr;
 }
 
-static void write_function(struct writer *writer, struct text *text, struct address_range code,
-			   const char *name)
+static void write_function(struct writer *writer, struct address_range code, const char *name)
 {
+	struct text *text = &writer->described;
 	text_add(text, "FUNC ");
 	add_range(writer, text, code.start, code.end);
 	text_add(text, "0 ");
 	end_with_name(text, name);
 }
 
-static void write_symbol(struct writer *writer, const struct part *part)
+static void write_symbol(struct writer *writer, struct part *part)
 {
 	const char *name = symbol_name(writer, part->code.start);
 	if (part->symbol->global || !part->symbol->size) {
@@ -220,8 +225,10 @@ static void write_symbol(struct writer *writer, const struct part *part)
 	}
 	if (part->code.start == part->code.end)
 		return;
-	write_function(writer, &writer->functions, part->code, name);
-	write_lines(writer, &writer->functions, part->code);
+	part->text = writer->described.length;
+	write_function(writer, part->code, name);
+	write_lines(writer, part->code);
+	part->length = writer->described.length - part->text;
 }
 
 /* Its records are written at once, while its unit is still open. */
@@ -233,10 +240,10 @@ static void add_function(void *context, struct die *function)
 	function_list_inlined(ranges.count ? function : nullptr, &writer->inlined);
 	for (size_t i = 0; i < ranges.count; i++) {
 		struct part part = {.code = ranges.items[i], .text = writer->described.length};
-		write_function(writer, &writer->described, part.code,
+		write_function(writer, part.code,
 			       name ? name : symbol_name(writer, part.code.start));
 		write_inlines(writer, part.code);
-		write_lines(writer, &writer->described, part.code);
+		write_lines(writer, part.code);
 		part.length = writer->described.length - part.text;
 		VEC_PUSH(&writer->parts, part);
 	}
@@ -270,18 +277,17 @@ static int compare_parts(const void *left_item, const void *right_item)
 }
 
 /* Breakpad refuses functions that overlap. */
-static void write_parts(struct writer *writer)
+static void choose_parts(struct writer *writer)
 {
 	VEC_SORT(&writer->parts, compare_parts);
 	uint64_t next = writer->base;
 	VEC_EACH(part, &writer->parts) {
-		if (part->code.start < next || part->code.end < part->code.start)
+		if (part->code.start < next || part->code.end < part->code.start) {
+			part->length = 0;
 			continue;
+		}
 		if (part->symbol)
 			write_symbol(writer, part);
-		else
-			text_append(&writer->functions, writer->described.data + part->text,
-				    part->length);
 		next = MAX(part->code.end, part->code.start + 1);
 	}
 }
@@ -311,16 +317,19 @@ struct error *breakpad_write_names(struct binary *binary, uint64_t base, struct 
 	bool finished = !report_interrupted(binary->reporter);
 	if (finished) {
 		add_symbols(&writer);
-		write_parts(&writer);
+		choose_parts(&writer);
 	}
 	move_text(text, &writer.files.records);
 	move_text(text, &writer.origins.records);
-	move_text(text, &writer.functions);
+	VEC_EACH(part, &writer.parts)
+		if (part->length)
+			text_append(text, writer.described.data + part->text, part->length);
 	move_text(text, &writer.publics);
 	forget(&writer.files);
 	forget(&writer.origins);
 	text_free(&writer.described);
 	inlined_copies_free(&writer.inlined);
+	VEC_FREE(&writer.rows);
 	VEC_FREE(&writer.parts);
 	arena_free(&writer.arena);
 	return finished ? nullptr : error_create(ERROR_INTERRUPTED, "Quit");
