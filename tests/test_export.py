@@ -44,6 +44,22 @@ def test_rules_from_code_agree_with_the_compilers(arch, flags, tmp_path):
     assert covered > 0.85 and not wrong
 
 
+def test_an_empty_call_frame_entry_is_trusted_only_without_a_frame(tmp_path):
+    bodies = {"leaf": "xor %eax, %eax; ret", "pusher": "push %rax; pop %rax; ret",
+              "runs_on": "xor %eax, %eax", "main": "xor %eax, %eax; ret"}
+    source = tmp_path / "empty_entries.s"
+    source.write_text("".join(
+        f".p2align 4; .globl {name}; .type {name}, @function\n"
+        f"{name}: .cfi_startproc; {body}; .cfi_endproc\n" for name, body in bodies.items()))
+    program = programs.build(source, flags="-z noexecstack")
+    at = {line.split()[2]: int(line.split()[0], 16)
+          for line in elf.output("nm", "--defined-only", program).splitlines()}
+    rules = rules_by_address(program)
+    assert rules[at["leaf"] + 2][0] == "$rsp 8 +"
+    assert [rules[at["pusher"] + i][0] for i in range(3)] == ["$rsp 8 +", "$rsp 16 +", "$rsp 8 +"]
+    assert rules[at["runs_on"] + 2][0] == "$rsp 8 +"  # the padding, which is executed
+
+
 @pytest.mark.slow
 def test_rules_from_the_code_of_a_large_library(arch, tmp_path):
     name = "libasan.so" if arch == "arm" else "libc.so.6"  # ARM's libc has no CFI to compare with

@@ -38,6 +38,8 @@ void unit_each_function(struct die *root, function_visitor *visit, void *context
 	VEC_EACH(offset, &search.offsets)
 		visit(context, die_at(root->unit, *offset));
 	VEC_FREE(&search.offsets);
+	/* The next unit can use their memory. */
+	line_table_forget_rows(unit_linked(root->unit)->lines);
 }
 
 struct copy_search {

@@ -132,14 +132,22 @@ struct line_table *line_table_of(struct unit *unit)
 	return unit->lines;
 }
 
+void line_table_forget_rows(struct line_table *table)
+{
+	if (!table)
+		return;
+	VEC_FREE(&table->rows);
+	VEC_FREE(&table->sequences);
+	table->decoded = false;
+}
+
 void line_table_destroy(struct line_table *table)
 {
 	if (!table)
 		return;
 	VEC_FREE(&table->directories);
 	VEC_FREE(&table->files);
-	VEC_FREE(&table->rows);
-	VEC_FREE(&table->sequences);
+	line_table_forget_rows(table);
 	free(table);
 }
 

@@ -23,6 +23,8 @@ struct line_table;
 /* Reads only the header. Null, which the other functions accept, if the unit has no lines. */
 struct line_table *line_table_of(struct unit *unit);
 void line_table_destroy(struct line_table *table);
+/* Frees the rows, which are decoded again if they are wanted. */
+void line_table_forget_rows(struct line_table *table);
 
 /* File numbers are below this, though not all of them need be in use. */
 size_t line_table_file_count(const struct line_table *table);
