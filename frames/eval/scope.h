@@ -43,4 +43,3 @@ struct scope {
 	const char *doubt;
 	struct dependencies *dependencies;
 };
-
