@@ -19,6 +19,13 @@ def pytest_configure(config):
     os.environ.setdefault("UBSAN_OPTIONS", "exitcode=99:print_stacktrace=1")
 
 
+def pytest_collection_modifyitems(items):
+    """Some slow tests first build a board or cross-compile cairn."""
+    for item in items:
+        if item.get_closest_marker("slow"):
+            item.add_marker(pytest.mark.timeout(1800))
+
+
 def pytest_unconfigure(config):
     if not hasattr(config, "workerinput"):
         workspace.remove()

@@ -73,7 +73,6 @@ def test_cdt_remote_arm(modules):
         assert cdt_session(modules, configuration, BREAKPOINT) == IN_ADD
 
 
-@pytest.mark.timeout(1800)
 def test_cdt_passes_nine_tenths_of_its_own_suite():
     subprocess.run([workspace.TOP / "scripts/cdt-suite", "--cairn", CAIRN, "--mode", "local"],
                    check=True)

@@ -96,7 +96,6 @@ def test_the_demonstration_shows_what_the_readme_does():
 
 
 @pytest.mark.slow
-@pytest.mark.timeout(1800)
 def test_tarball_and_package_work_with_the_sources_gone(tmp_path):
     make("dist")
     (tarball,) = workspace.BUILD.glob("cairn-*.tar.gz")
