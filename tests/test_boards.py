@@ -8,7 +8,7 @@ import pytest
 
 from rig import board, cairn, programs, stubs, workspace
 
-pytestmark = [pytest.mark.slow, pytest.mark.timeout(1800)]
+pytestmark = pytest.mark.slow
 THREADS = workspace.TOP / "scripts/benchmarks/programs/threads.c"
 
 

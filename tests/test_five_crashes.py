@@ -103,7 +103,6 @@ def test_gcore(level, tmp_path):
 
 
 @pytest.mark.slow
-@pytest.mark.timeout(1800)
 @pytest.mark.parametrize("arch", ["arm", "aarch64"])
 def test_board(arch, tmp_path):
     """One boot dumps every core, and then serves every crash in turn."""

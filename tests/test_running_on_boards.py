@@ -6,8 +6,7 @@ import pytest
 
 from rig import board, cairn, lockstep, programs
 
-pytestmark = [pytest.mark.slow, pytest.mark.timeout(1800),
-              pytest.mark.parametrize("arch", ["arm", "aarch64"])]
+pytestmark = [pytest.mark.slow, pytest.mark.parametrize("arch", ["arm", "aarch64"])]
 STEPS = "run_steps.c"
 TOUR = ["break main", "run", *["step"] * 24, "finish", "until", "tbreak atomics", "continue",
         "next", "next", "nexti", "stepi"]

@@ -96,7 +96,7 @@ struct error *listing_next(struct listing *listing)
 		enter_function(listing, false);
 	listing->address = at->address;
 	text_truncate(&listing->text, 0);
-	size_t least = at->isa == ISA_X86_64 ? 1 : at->isa == ISA_THUMB ? 2 : 4;
+	size_t least = isa_alignment(at->isa);
 	size_t most = at->isa == ISA_X86_64 ? sizeof(listing->bytes) : 4;
 	struct bytes code = {listing->bytes, space_read(listing->session->space, at->address,
 							listing->bytes, most)};
