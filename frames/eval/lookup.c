@@ -308,11 +308,12 @@ static struct die *find_imported(const struct viewpoint *viewpoint, struct die *
 				 const char *name, unsigned kinds)
 {
 	DIE_EACH(child, block) {
-		struct die *die = nullptr, *imported = die_reference(child, DW_AT_import);
-		if (die_tag(child) == DW_TAG_imported_module)
-			die = find_within(viewpoint, imported, name, kinds, 0);
-		else if (die_tag(child) != DW_TAG_imported_declaration)
+		bool whole = die_tag(child) == DW_TAG_imported_module;
+		if (!whole && die_tag(child) != DW_TAG_imported_declaration)
 			continue;
+		struct die *die = nullptr, *imported = die_reference(child, DW_AT_import);
+		if (whole)
+			die = find_within(viewpoint, imported, name, kinds, 0);
 		else if (is_named(child, name) && kind_of_tag(die_tag(imported)) & kinds)
 			die = imported; /* an alias of a namespace */
 		else if (is_named(imported, name))

@@ -25,7 +25,9 @@ static void open_session(void)
 		return;
 	close_session();
 	session = session_create(nullptr, nullptr);
-	store_search_paths(session->store)->sysroot = alloc_string(fuzz_fixture("."));
+	struct search_paths *paths = store_search_paths(session->store);
+	paths->sysroot = alloc_string(fuzz_fixture("."));
+	paths->debug_file_directory = alloc_string(paths->sysroot);
 	if (!succeeded(session_load_program(session, fuzz_fixture("program"))) ||
 	    !succeeded(session_open_core(session, fuzz_fixture("core"))))
 		abort();

@@ -1,4 +1,7 @@
+import re
 import shutil
+import subprocess
+from pathlib import Path
 
 from rig import programs
 
@@ -27,10 +30,21 @@ main::argc@entry
 """
 
 
+def copy_libraries(program, sysroot):
+    """Without their debug information, all of which each new unknown name would search."""
+    listing = subprocess.check_output(["ldd", program], text=True)
+    for name in re.findall(r"(/\S+) \(0x", listing):
+        library = Path(name).resolve()
+        copy = sysroot / library.relative_to("/")
+        copy.parent.mkdir(parents=True, exist_ok=True)
+        subprocess.run(["objcopy", "--strip-debug", library, copy], check=True)
+
+
 def seeds(fixtures):
     program = programs.build("objects.cc", "x86_64", "-std=c++17 -no-pie -g -O0")
     shutil.copy(program, fixtures / "program")
     shutil.copy(programs.crash(program), fixtures / "core")
+    copy_libraries(program, fixtures)
     for number, text in enumerate(EXPRESSIONS.strip().splitlines()):
         yield bytes([number * 16 % 128]) + text.encode()
     yield b"\xffsquare.si"
