@@ -3,7 +3,7 @@ import re
 
 import pytest
 
-from rig import cairn, lockstep, programs, stubs
+from rig import cairn, lockstep, programs, relay, stubs
 
 STEPS, THROW = "run_steps.c", "run_throw.cc"
 
@@ -139,6 +139,34 @@ def test_steps_go_on_when_every_round_trip_brings_another_signal():
             "stepi", "finish", "next", "info breakpoints", "delete", "continue"], program).stdout
     assert lines(output)[-1] == start + 1 and "already hit 2 times" in output
     assert "exited normally" in output
+
+
+@pytest.mark.parametrize("arch", ["arm", "aarch64"])
+def test_a_step_that_the_stub_reports_but_does_not_make_is_made_again(arch):
+    # qemu does this to about one step in 300 under a 1 ms timer. Here it does so to every one.
+    owed = []
+
+    def withhold(data):
+        if not data.startswith(b"$vCont;s"):
+            return [data]
+        owed.append(data)
+        return [relay.frame(b"qC")]
+
+    def pretend(data):
+        if not owed or not data.startswith(b"$QC"):
+            return [data]
+        owed.pop()
+        return [relay.frame(b"T05thread:%s;" % data[3:-3])]
+
+    program = programs.build(STEPS, arch, "-g -O0")
+    commands = ["break *factorial", f"break {line('return n * rest') + 1}", "run", "stepi 3",
+                "continue", "delete 1", "continue", *["stepi"] * 4, "continue", "delete",
+                "finish", *["step"] * 12]
+    with stubs.serve(arch, program) as stub, relay.Relay(stub.address, withhold, pretend) as link:
+        output = lockstep.transcript(cairn.CAIRN, commands, program, address=link.address,
+                                     sysroot=programs.sysroot(arch))
+    assert sum(request.startswith(b"vCont;s") for request in link.requests) > 10
+    lockstep.assert_same(output, lockstep.session(f"qemu-{arch}", commands, program))
 
 
 def test_a_signal_stops_a_step_and_its_handler_runs_within_the_next(way):

@@ -16,7 +16,7 @@ enum {
 struct standing {
 	int thread;
 	uint64_t pc;
-	bool repeats; /* one hardware step does not leave the instruction */
+	bool needs_traps; /* a hardware step did not leave the instruction */
 };
 
 /* A thread that will come again to a trap that it has reported, mostly from a signal handler. */
@@ -48,7 +48,7 @@ struct step {
 	trap_list traps;    /* where it may end */
 	struct span lifted; /* breakpoints in here are out */
 	bool by_hardware;
-	bool repeats; /* if the PC has not changed, it has a repeat prefix and is not done */
+	struct instruction instruction; /* its size is 0 if it cannot be decoded */
 	bool lifts_watches;
 	bool to_syscall; /* it ends on entering the kernel */
 	bool alone;
@@ -184,6 +184,9 @@ bool thread_in_kernel(struct controller *control, struct thread *thread);
 bool thread_in_syscall(struct controller *control, struct thread *thread);
 [[nodiscard]] struct error *thread_trace(struct controller *control, struct thread *thread,
 					 struct trace **trace);
+/* Leaves out the status register, which has bits that stepping changes. */
+bool same_registers(const struct controller *control, const struct regs *left,
+		    const struct regs *right);
 bool lift_at(struct controller *control, struct code_point point, struct instruction *instruction);
 /* Whether x86's resume flag will take it past a debug register at its PC. */
 bool thread_passes_hardware(struct controller *control, struct thread *thread);
@@ -251,6 +254,8 @@ bool ends_detour(struct controller *control, struct thread *thread);
 
 /* Fills `control->step` for the thread's next instruction. */
 [[nodiscard]] struct error *step_prepare(struct controller *control, struct thread *thread);
+/* Whether a hardware step that ended where it began has yet to do its work. */
+bool step_fell_short(struct controller *control, struct thread *thread);
 void step_clear(struct step *step);
 
 /* stops.c */

@@ -98,6 +98,14 @@ struct error *thread_trace(struct controller *control, struct thread *thread, st
 	return control->host.trace(control->host.context, thread, trace);
 }
 
+bool same_registers(const struct controller *control, const struct regs *left,
+		    const struct regs *right)
+{
+	/* The status register comes last. */
+	return memcmp(left->value, right->value,
+		      control->target->arch->status * sizeof(uint64_t)) == 0;
+}
+
 bool lift_at(struct controller *control, struct code_point point, struct instruction *instruction)
 {
 	uint8_t code[INSTRUCTION_BYTES_MAX];

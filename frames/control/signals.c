@@ -174,14 +174,12 @@ void begin_detour(struct controller *control, struct thread *thread, const struc
 
 bool ends_detour(struct controller *control, struct thread *thread)
 {
-	const struct arch *arch = control->target->arch;
 	const struct regs *regs = nullptr;
 	if (!control->detours.count || !succeeded(target_regs(control->target, thread, &regs)))
 		return false;
 	VEC_EACH(detour, &control->detours) {
-		/* The status register comes last, and has bits that stepping changes. */
 		if (detour->thread != thread->number ||
-		    memcmp(detour->regs.value, regs->value, arch->status * sizeof(uint64_t)) != 0)
+		    !same_registers(control, &detour->regs, regs))
 			continue;
 		/* A breakpoint instruction clears the flag, so this hit was still unreported. */
 		bool is_news = detour->by_flag && thread_passes_hardware(control, thread);

@@ -141,8 +141,9 @@ struct error *step_prepare(struct controller *control, struct thread *thread)
 		prepare_syscall(control, thread, &instruction);
 		return nullptr;
 	}
-	step->repeats = instruction.control == CONTROL_NEXT;
-	step->by_hardware = can_step && !step->admits_handlers && !(standing && standing->repeats);
+	step->instruction = instruction;
+	step->by_hardware =
+		can_step && !step->admits_handlers && !(standing && standing->needs_traps);
 	if (step->by_hardware)
 		return nullptr;
 	struct error *error = prepare_software(control, thread, &instruction);
@@ -152,4 +153,19 @@ struct error *step_prepare(struct controller *control, struct thread *thread)
 	step->by_hardware = true;
 	step->admits_handlers = false;
 	return nullptr;
+}
+
+/*
+ * A repeated string instruction makes one round at each step, which is enough only for `stepi`.
+ * And qemu reports a step as done, with nothing executed, if a signal or an interrupt is due.
+ */
+bool step_fell_short(struct controller *control, struct thread *thread)
+{
+	const struct step *step = &control->step;
+	const struct instruction *instruction = &step->instruction;
+	bool spins = instruction->control == CONTROL_JUMP && instruction->target == step->from;
+	if (!instruction->size || instruction->control == CONTROL_TRAP || spins)
+		return false;
+	return same_registers(control, &step->before, &thread->regs) ||
+	       (instruction->control == CONTROL_NEXT && control->plan.phase != PHASE_INSTRUCTION);
 }

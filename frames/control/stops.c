@@ -121,10 +121,13 @@ static struct error *handle_trap(struct controller *control, const struct stop *
 	else if (stepping)
 		stepped |= traps_include(&step->traps, point.address);
 
-	struct standing *standing = standing_of(control, thread);
-	if (stepped && stepping && step->repeats && !moved && standing &&
-	    control->plan.phase != PHASE_INSTRUCTION) {
-		standing->repeats = true;
+	if (stepped && stepping && step->by_hardware && !moved &&
+	    step_fell_short(control, thread)) {
+		/* A trap that is still in has yet to be reported. */
+		if (at_trap)
+			return arrive(control, thread, false);
+		mark_standing(control, thread, point.address);
+		standing_of(control, thread)->needs_traps = true;
 		return conclude(control, (struct halt){.thread = thread});
 	}
 	if (stepped || at_trap)
