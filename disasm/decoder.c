@@ -118,7 +118,7 @@ static bool format_aarch64_extension(uint32_t word, struct text *text)
 }
 
 static const cs_insn *decode_for_text(struct decoder *decoder, struct code_point at,
-				      struct bytes code)
+				      struct bytes code, bool intel)
 {
 	if (at.isa == ISA_THUMB && (at.it & 15)) {
 		const uint8_t it[] = {(at.it & 0xf0) | 8, 0xbf}, nop[] = {0, 0xbf};
@@ -132,7 +132,7 @@ static const cs_insn *decode_for_text(struct decoder *decoder, struct code_point
 		return decoded;
 	}
 	const cs_insn *decoded = decoder_decode(decoder, at, code);
-	if (decoded && at.isa == ISA_X86_64) {
+	if (decoded && at.isa == ISA_X86_64 && !intel) {
 		csh handle = decoder->engines[ISA_X86_64].handle;
 		cs_option(handle, CS_OPT_SYNTAX, CS_OPT_SYNTAX_ATT);
 		decoded = decoder_decode(decoder, at, code);
@@ -141,7 +141,7 @@ static const cs_insn *decode_for_text(struct decoder *decoder, struct code_point
 	return decoded;
 }
 
-void decoder_format(struct decoder *decoder, struct code_point at, struct bytes code,
+void decoder_format(struct decoder *decoder, struct code_point at, struct bytes code, bool intel,
 		    struct text *text)
 {
 	struct instruction instruction;
@@ -156,7 +156,7 @@ void decoder_format(struct decoder *decoder, struct code_point at, struct bytes 
 	if (at.isa == ISA_A64 && format_aarch64_extension(load_le(code.data, 4), text))
 		return;
 	const cs_insn *decoded =
-		instruction.undecoded ? nullptr : decode_for_text(decoder, at, code);
+		instruction.undecoded ? nullptr : decode_for_text(decoder, at, code, intel);
 	if (decoded) {
 		text_printf(text, "%s%s%s", decoded->mnemonic, *decoded->op_str ? "\t" : "",
 			    decoded->op_str);

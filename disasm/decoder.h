@@ -40,6 +40,7 @@ uint8_t thumb_it_state(uint64_t status);
 /* False if `code` does not start with a whole instruction. */
 bool decoder_lift(struct decoder *decoder, struct code_point at, struct bytes code,
 		  struct instruction *instruction);
-/* Appends the mnemonic, a tab and the operands; x86 is in AT&T syntax. Lift it for its size. */
-void decoder_format(struct decoder *decoder, struct code_point at, struct bytes code,
+/* Appends the mnemonic, a tab and the operands; x86 is in AT&T syntax unless `intel`. Lift it for
+ * its size. */
+void decoder_format(struct decoder *decoder, struct code_point at, struct bytes code, bool intel,
 		    struct text *text);

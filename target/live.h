@@ -133,6 +133,10 @@ struct live_ops {
 	 * deliver a signal to it. False if there is no room for that.
 	 */
 	bool (*add_signal)(struct target *target, struct thread *thread, int signal);
+	/* Whether `add_signal` also serves the thread that the resume names. */
+	bool adds_any_signals;
+	/* Optional: the oldest such signal that the thread reported is not to be delivered. */
+	void (*drop_signal)(struct target *target, struct thread *thread, int signal);
 	/* Optional: whether it stands within a system call that will yet set its registers. */
 	bool (*is_in_kernel)(struct target *target, struct thread *thread);
 	/* Optional: brings the threads' names up to date, before a stop is shown. */

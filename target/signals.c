@@ -2,6 +2,7 @@
 
 #include "support/alloc.h"
 
+#include <signal.h>
 #include <string.h>
 
 enum {
@@ -118,4 +119,10 @@ int signal_from_rsp(int number)
 		if (signals[found].rsp == number)
 			return found;
 	return SIGNAL_COUNT;
+}
+
+bool signal_is_fault(int number, int code)
+{
+	return code > 0 &&
+	       (number == SIGSEGV || number == SIGBUS || number == SIGILL || number == SIGFPE);
 }

@@ -13,7 +13,7 @@ import pytest
 
 from rig import cairn, lockstep, programs, stubs
 
-THREADS, PROCESS = "run_threads.c", "run_process.c"
+THREADS, PROCESS, SIGNALS = "run_threads.c", "run_process.c", "run_signals.c"
 NATIVE = ["ptrace", "gdbserver"]
 
 
@@ -329,6 +329,24 @@ def test_a_process_survives_our_death_at_the_prompt(commands):
         read_until(debugger, "all done")
         debugger.kill()
         debugger.wait(120)
+
+
+@pytest.mark.parametrize("ending", ["continue", "detach"])
+@pytest.mark.parametrize("scene, marker, commands, expected", [
+    ("fault", "faults", ["stepi 2"], "1 "),
+    ("queue", "all are queued", ["print mask_queued(1)"] * 3, "1 2 3 4 "),
+    ("queue", "all are queued", ["continue", "signal 0"], "2 3 4 "),
+])
+def test_a_signal_that_was_held_keeps_its_details(scene, marker, commands, expected, ending):
+    program, line = programs.build(SIGNALS), programs.line_of(SIGNALS, marker)
+    script = [f"break {SIGNALS}:{line}", "echo attached\\n", "continue", *commands,
+              "handle SIG34 nostop noprint", ending]
+    with started(program, scene) as child:
+        assert child.stdout.readline() == "ready\n"
+        with started(cairn.CAIRN, "-nx", "-batch", "-p", child.pid,
+                     *[word for command in script for word in ("-ex", command)]) as debugger:
+            read_until(debugger, "attached")
+            assert child.communicate("\n", timeout=120)[0] == expected
 
 
 def test_a_stopped_process_is_left_stopped():

@@ -251,7 +251,7 @@ static struct error *start_process(struct session *session, const char *program)
 		return adopt_remote_process(session);
 	}
 	if (!program)
-		return error_failed("No executable file specified.\nUse the \"file\" command.");
+		return error_failed("No executable file specified.  Use the \"file\" command.");
 	TRY(session_set_target(session, nullptr));
 	struct target *target = nullptr;
 	TRY(ptrace_launch(&launch, session->reporter, &target));

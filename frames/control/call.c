@@ -88,7 +88,7 @@ static struct error *set_up(struct controller *control, const struct call *call,
 static struct error *abandoned(const char *what)
 {
 	return error_failed(
-		"%s while in a function called from cairn.\nThe registers are as they were "
+		"%s while in a function called from cairn.  The registers are as they were "
 		"before the call; memory may not be.",
 		what);
 }
@@ -129,10 +129,12 @@ static struct error *examine(struct controller *control, const struct stop *stop
 		return nullptr;
 	const struct signal_policy *policy = &control->host.settings->signals[stop->signal];
 	*signal = policy->pass ? stop->signal : 0;
+	if (policy->stop ? is_own_doing(stop->signal) : !policy->pass)
+		drop_signal(control, stop->thread, stop->signal);
+	else if (policy->stop)
+		owe_signal(control, stop->thread, stop->signal, true);
 	if (!policy->stop)
 		return nullptr;
-	if (!is_own_doing(stop->signal))
-		owe_signal(control, stop->thread, stop->signal, true);
 	return abandoned(arena_printf(&control->arena, "The program received signal %s, %s",
 				      signal_name(stop->signal), signal_description(stop->signal)));
 }

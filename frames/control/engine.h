@@ -227,6 +227,8 @@ struct standing *standing_of(struct controller *control, const struct thread *th
 void owe_signal(struct controller *control, struct thread *thread, int signal, bool seen);
 /* Whether it comes from the instruction at which it is reported. */
 bool signal_is_synchronous(int signal);
+/* Tells the target that a signal which it reported will not be delivered; `thread` may be null. */
+void drop_signal(struct controller *control, struct thread *thread, int signal);
 /* Forgets those that are no longer to be delivered. */
 void prune_signals(struct controller *control);
 /* The one that must be delivered before the thread's next step; or null. */
@@ -234,7 +236,7 @@ struct owed_signal *urgent_signal(struct controller *control, int thread);
 /* Gives its number, and forgets it. */
 int take_signal(struct controller *control, struct owed_signal *owed);
 /* Makes `signal`, or none for 0, what the thread gets in place of the one that it stopped for. */
-void replace_signal(struct controller *control, const struct thread *thread, int signal);
+void replace_signal(struct controller *control, struct thread *thread, int signal);
 /* Leaves with the target what the program is to get when it is let go. */
 void hand_back_signals(struct controller *control);
 /* Tells the target which signals need no stop now. */

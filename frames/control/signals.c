@@ -4,7 +4,7 @@
 #include <signal.h>
 
 enum {
-	FIRST_REALTIME_SIGNAL = 32,
+
 	/* Handlers that never return leave theirs behind. */
 	DETOURS_MAX = 1024,
 	/*
@@ -81,6 +81,12 @@ int take_signal(struct controller *control, struct owed_signal *owed)
 	return signal;
 }
 
+void drop_signal(struct controller *control, struct thread *thread, int signal)
+{
+	if (thread && control->target->live->drop_signal)
+		control->target->live->drop_signal(control->target, thread, signal);
+}
+
 void prune_signals(struct controller *control)
 {
 	for (size_t i = control->owed.count; i-- > 0;) {
@@ -91,9 +97,10 @@ void prune_signals(struct controller *control)
 		if (!target_thread_by_number(target, owed->thread) && target->threads.count &&
 		    !signal_is_synchronous(owed->signal))
 			owed->thread = target->threads.items[0]->number;
-		if (!target_thread_by_number(target, owed->thread) ||
+		struct thread *thread = target_thread_by_number(target, owed->thread);
+		if (!thread ||
 		    (owed->by_policy && !control->host.settings->signals[owed->signal].pass))
-			take_signal(control, owed);
+			drop_signal(control, thread, take_signal(control, owed));
 	}
 }
 
@@ -105,10 +112,14 @@ struct owed_signal *urgent_signal(struct controller *control, int thread)
 	return nullptr;
 }
 
-void replace_signal(struct controller *control, const struct thread *thread, int signal)
+void replace_signal(struct controller *control, struct thread *thread, int signal)
 {
-	for (struct owed_signal *owed; (owed = urgent_signal(control, thread->number));)
-		take_signal(control, owed);
+	/* One that the user gives again keeps its details. */
+	for (struct owed_signal *owed; (owed = urgent_signal(control, thread->number));) {
+		int replaced = take_signal(control, owed);
+		if (replaced != signal)
+			drop_signal(control, thread, replaced);
+	}
 	if (signal > 0 && signal < SIGNAL_COUNT)
 		VEC_PUSH(&control->owed,
 			 (struct owed_signal){thread->number, signal, .seen = true});

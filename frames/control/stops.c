@@ -166,15 +166,18 @@ static void announce_fork(struct controller *control, const struct stop *stop, b
 {
 	const char *how = stop->kind == STOP_VFORK ? "vfork" : "fork";
 	int64_t parent = control->target->pid;
-	AUTO_TEXT struct text text = {};
-	if (follow_child)
-		text_printf(&text,
-			    "[Attaching after process %" PRId64 " %s to child process %" PRId64
-			    "]\n",
-			    parent, how, stop->number);
-	text_printf(&text, "[Detaching after %s from %s process %" PRId64 "]", how,
-		    follow_child ? "parent" : "child", follow_child ? parent : stop->number);
-	notify(control, (struct run_event){EVENT_NOTICE, .text = text.data, .of_fork = true});
+	struct run_event event = {EVENT_NOTICE, .of_fork = true};
+	if (follow_child) {
+		event.text = arena_printf(&control->arena,
+					  "[Attaching after process %" PRId64
+					  " %s to child process %" PRId64 "]",
+					  parent, how, stop->number);
+		notify(control, event);
+	}
+	event.text = arena_printf(
+		&control->arena, "[Detaching after %s from %s process %" PRId64 "]", how,
+		follow_child ? "parent" : "child", follow_child ? parent : stop->number);
+	notify(control, event);
 }
 
 struct error *settle_fork(struct controller *control, const struct stop *stop, bool follow_child)

@@ -2,6 +2,7 @@
 #include "target/ptrace/process.h"
 
 #include "target/maps.h"
+#include "target/signals.h"
 
 #include <fcntl.h>
 #include <inttypes.h>
@@ -85,16 +86,14 @@ static struct error *read_layout(struct target *target, struct layout *layout)
 	return nullptr;
 }
 
-static bool read_signal([[maybe_unused]] struct target *target, struct thread *thread,
-			struct signal_info *info)
+static bool read_signal(struct target *target, struct thread *thread, struct signal_info *info)
 {
-	const siginfo_t *signal = &task_of(thread)->signal;
-	int number = thread->signal;
-	if (!number || signal->si_signo != number)
+	const siginfo_t *signal = task_held_signal(process_of(target), thread, thread->signal);
+	if (!signal)
 		return false;
 	info->code = signal->si_code;
-	info->has_address = signal->si_code > 0 && (number == SIGSEGV || number == SIGBUS ||
-						    number == SIGILL || number == SIGFPE);
+	info->has_address =
+		signal_is_fault(signal->si_signo, signal->si_code) && signal->si_code != SI_KERNEL;
 	info->address = info->has_address ? (uintptr_t)signal->si_addr : 0;
 	if (target->arch->word_size == sizeof(void *))
 		info->raw = (struct bytes){(const uint8_t *)signal, sizeof(*signal)};
@@ -184,6 +183,7 @@ static void destroy(struct target *target)
 	}
 	VEC_FREE(&process->patches.list);
 	VEC_FREE(&process->children);
+	VEC_FREE(&process->signals);
 	free(process->root);
 }
 
@@ -198,12 +198,9 @@ static const struct target_ops target_ops = {
 	.write_register = task_write_register,
 };
 
-static bool add_signal([[maybe_unused]] struct target *target, struct thread *thread, int signal)
+static bool add_signal(struct target *target, struct thread *thread, int signal)
 {
-	struct task *task = task_of(thread);
-	if (task->owed)
-		return false;
-	task->owed = signal;
+	task_owe_signal(target, thread, signal);
 	return true;
 }
 
@@ -220,7 +217,9 @@ static const struct live_ops live_ops = {
 	.catch_syscalls = catch_syscalls,
 	.follow_fork = process_follow_fork,
 	.make_safe = process_make_safe,
-	.queue_signal = task_queue_signal,
+	.queue_signal = task_owe_signal,
+	.drop_signal = task_drop_signal,
+	.adds_any_signals = true,
 	.add_signal = add_signal,
 	.is_in_kernel = is_in_kernel,
 	.name_threads = name_threads,

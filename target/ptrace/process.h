@@ -25,13 +25,23 @@ struct task {
 	bool takes_signal;    /* it is at a stop from which the kernel can deliver one */
 	bool at_event;        /* it stands where it forks, inside that system call */
 	bool in_syscall;      /* its last stop was inside a system call */
-	int owed;             /* a signal to deliver when it next runs */
-	uint64_t injected;    /* signals that we sent it, which are not to be reported */
 	struct stop pending;  /* seen but not yet reported */
-	siginfo_t signal;     /* the last one that was not ours */
+
 	unsigned debug_version;
 	bool has_regset, regset_changed;
 	uint8_t regset[GENERAL_REGSET_MAX];
+};
+
+enum signal_state {
+	SIGNAL_HELD, /* the thread stopped for it, and it may yet be dropped */
+	SIGNAL_OWED, /* it is to be delivered when the thread next runs */
+	SIGNAL_SENT, /* it is in the kernel's queue again, and is not to be reported twice */
+};
+
+struct kept_signal {
+	int thread; /* its number */
+	enum signal_state state;
+	siginfo_t info;
 };
 
 /* A stopped task outside the target, and the signal that it gets when it is let go. */
@@ -49,6 +59,7 @@ struct process {
 	struct patches patches;
 	struct debug_registers debug;
 
+	VEC(struct kept_signal) signals; /* in the order of their arrival */
 	uint64_t passed_signals;
 	bool catch_syscalls;
 	enum resume_action others; /* what new threads do */
@@ -115,9 +126,6 @@ void process_await_event(struct process *process);
 struct error *process_resume(struct target *target, const struct resume *request);
 struct error *process_poll_stop(struct target *target, struct stop *stop);
 struct error *process_interrupt(struct target *target);
-void task_queue_signal(struct target *target, struct thread *thread, int signal);
-/* Readies a signal to be delivered as the thread runs; gives what to pass to ptrace for it. */
-int task_prepare_signal(struct process *process, struct thread *thread, int signal);
 /* The PTRACE_EVENT at which it stands; 0 for any other stop, and -1 if it is not stopped. */
 int task_event(const struct thread *thread);
 /* Waits until no thread is running. With `ask`, tells them to stop first. */
@@ -125,9 +133,24 @@ void process_stop_all(struct process *process, bool ask);
 /* Resumes a task only as far as its next instruction; after exec, that is its first. */
 void stop_in_user_mode(pid_t tid);
 
+/* signals.c */
+
+bool signal_thread(const struct process *process, pid_t tid, int signal);
+/* Notes the signal that a thread has stopped for; false if it is one that we sent again. */
+bool task_keep_signal(struct process *process, struct thread *thread, const siginfo_t *info);
+/* The details of the last such signal that it stopped for; or null. */
+const siginfo_t *task_held_signal(struct process *process, const struct thread *thread, int signal);
+/* Does nothing for 0. */
+void task_owe_signal(struct target *target, struct thread *thread, int signal);
+void task_drop_signal(struct target *target, struct thread *thread, int signal);
+void task_forget_signals(struct process *process, const struct thread *thread);
+/* Due just before it runs, with us or `leaving`; gives the signal to pass to ptrace. */
+int task_deliver_signals(struct process *process, struct thread *thread, bool leaving);
+
 /* stops.c */
 
-/* Says why a thread stopped with this wait status, which is a signal or a system call. */
+/* Says why a thread stopped with this wait status, which is a signal or a system call; STOP_NONE if
+ * that is no news. */
 struct stop classify_stop(struct process *process, struct thread *thread, int status);
 /* Whether one of our traps has fired in a thread that has yet to report it. */
 bool trap_is_queued(struct process *process, struct thread *thread);

@@ -37,14 +37,12 @@ static struct held_task prepare_release(struct process *process, struct thread *
 {
 	struct task *task = task_of(thread);
 	task_flush(process, thread);
-	struct held_task held = {.tid = (pid_t)thread->tid};
-	const int signals[] = {task->pending.kind == STOP_SIGNAL ? task->pending.signal : 0,
-			       task->owed, thread->signal};
-	for (size_t i = 0; i < COUNT_OF(signals); i++) {
-		int signal = task_prepare_signal(process, thread, signals[i]);
-		held.signal = signal ? signal : held.signal;
-	}
-	return held;
+	task_owe_signal(&process->target, thread, thread->signal);
+	if (task->pending.kind == STOP_SIGNAL)
+		task_owe_signal(&process->target, thread, task->pending.signal);
+	int signal = task_deliver_signals(process, thread, true);
+	task_forget_signals(process, thread);
+	return (struct held_task){(pid_t)thread->tid, signal};
 }
 
 void process_make_safe(struct target *target)

@@ -65,15 +65,14 @@ struct stop classify_stop(struct process *process, struct thread *thread, int st
 	if (signal == SYSCALL_TRAP)
 		return syscall_stop(process, thread);
 	struct task *task = task_of(thread);
-	siginfo_t info = {};
+	siginfo_t info = {.si_signo = signal};
 	trace(PTRACE_GETSIGINFO, thread->tid, 0, (uintptr_t)&info);
 	task->in_syscall = false;
 	/* A step into a signal handler is reported with SIGTRAP as its code. */
 	task->takes_signal = signal != SIGTRAP || info.si_code != SIGTRAP;
 	struct stop stop = signal == SIGTRAP ? trap_stop(process, thread, &info) : (struct stop){};
-	if (stop.kind != STOP_NONE)
+	if (stop.kind != STOP_NONE || !task_keep_signal(process, thread, &info))
 		return stop;
-	task->signal = info;
 	return (struct stop){.kind = STOP_SIGNAL, .signal = signal};
 }
 

@@ -4,7 +4,7 @@
 #include <errno.h>
 #include <poll.h>
 #include <sys/signalfd.h>
-#include <sys/syscall.h>
+
 #include <unistd.h>
 
 enum {
@@ -49,37 +49,10 @@ static pid_t wait_for(pid_t tid, int *status, int options)
 	return (pid_t)TEMP_FAILURE_RETRY(waitpid(tid, status, options));
 }
 
-static bool signal_thread(const struct process *process, pid_t tid, int signal)
-{
-	return syscall(SYS_tgkill, (pid_t)process->target.pid, tid, signal) == 0;
-}
-
 static void set_running(struct process *process, struct task *task, bool running)
 {
 	process->running_count += (size_t)running - task->running;
 	task->running = running;
-}
-
-void task_queue_signal(struct target *target, struct thread *thread, int signal)
-{
-	signal_thread(process_of(target), (pid_t)thread->tid, signal);
-	task_of(thread)->injected |= signal_mask(signal);
-}
-
-int task_prepare_signal(struct process *process, struct thread *thread, int signal)
-{
-	struct task *task = task_of(thread);
-	if (signal && !task->takes_signal) {
-		task_queue_signal(&process->target, thread, signal);
-		return 0;
-	}
-	/* A function may have been called since it arrived. */
-	if (signal && signal == task->signal.si_signo) {
-		trace(PTRACE_SETSIGINFO, thread->tid, 0, (uintptr_t)&task->signal);
-		task->signal.si_signo = 0;
-	}
-	task->takes_signal &= !signal;
-	return signal;
 }
 
 int task_event(const struct thread *thread)
@@ -91,11 +64,11 @@ int task_event(const struct thread *thread)
 }
 
 /* A failure means that the thread is dying, which a wait will report. */
-static void start(struct process *process, struct thread *thread, int signal)
+static void start(struct process *process, struct thread *thread)
 {
 	struct task *task = task_of(thread);
 	task_flush(process, thread);
-	signal = task_prepare_signal(process, thread, signal);
+	int signal = task_deliver_signals(process, thread, false);
 	int request = task->action == RESUME_STEP ? PTRACE_SINGLESTEP
 		      : process->catch_syscalls   ? PTRACE_SYSCALL
 						  : PTRACE_CONT;
@@ -109,22 +82,21 @@ static void start(struct process *process, struct thread *thread, int signal)
 static void carry_on(struct process *process, struct thread *thread)
 {
 	if (!process->stopping && task_of(thread)->action != RESUME_STAY)
-		start(process, thread, 0);
+		start(process, thread);
 }
 
 /* A handler must not run unseen in a thread that is stepping. */
 static bool passes(const struct process *process, const struct task *task, const struct stop *stop)
 {
 	uint64_t passed = task->action == RESUME_CONTINUE ? process->passed_signals : 0;
-	return stop->kind == STOP_SIGNAL && ((passed | task->injected) & signal_mask(stop->signal));
+	return stop->kind == STOP_SIGNAL && (passed & signal_mask(stop->signal));
 }
 
 static void pass_signal(struct process *process, struct thread *thread, int signal)
 {
-	struct task *task = task_of(thread);
-	task->injected &= ~signal_mask(signal);
-	task->pending.kind = STOP_NONE;
-	start(process, thread, signal);
+	task_owe_signal(&process->target, thread, signal);
+	task_of(thread)->pending.kind = STOP_NONE;
+	start(process, thread);
 }
 
 static void keep(struct process *process, struct thread *thread, struct stop stop)
@@ -137,6 +109,7 @@ static void keep(struct process *process, struct thread *thread, struct stop sto
 static void forget(struct process *process, struct thread *thread)
 {
 	set_running(process, task_of(thread), false);
+	task_forget_signals(process, thread);
 	target_remove_thread(&process->target, thread);
 	process->thread_exited = true;
 }
@@ -213,7 +186,7 @@ static void handle_birth(struct process *process, struct thread *parent, int eve
 	/* The event comes inside the system call, where registers do not yet hold. */
 	if (process->stopping)
 		trace(PTRACE_INTERRUPT, parent->tid, 0, 0);
-	start(process, parent, 0);
+	start(process, parent);
 }
 
 static void handle_event(struct process *process, struct thread *thread, int event)
@@ -224,7 +197,7 @@ static void handle_event(struct process *process, struct thread *thread, int eve
 		handle_birth(process, thread, event);
 	} else if (process->stopping && trap_is_queued(process, thread)) {
 		/* Left queued, it would kill the program once we detach. It stops again at once. */
-		start(process, thread, 0);
+		start(process, thread);
 	} else {
 		carry_on(process, thread);
 	}
@@ -261,7 +234,9 @@ static void handle_status(struct process *process, pid_t tid, int status)
 		return;
 	}
 	struct stop stop = classify_stop(process, thread, status);
-	if (!process->stopping && passes(process, task, &stop))
+	if (stop.kind == STOP_NONE)
+		carry_on(process, thread);
+	else if (!process->stopping && passes(process, task, &stop))
 		pass_signal(process, thread, stop.signal);
 	else
 		keep(process, thread, stop);
@@ -312,15 +287,10 @@ static void start_all(struct process *process)
 		struct task *task = task_of(*thread);
 		if (task->action == RESUME_STAY || task->running)
 			continue;
-		int signal = task->owed;
-		task->owed = 0;
-		if (task->pending.kind != STOP_SIGNAL) {
-			start(process, *thread, signal);
-			continue;
-		}
-		if (signal)
-			task_queue_signal(target, *thread, signal);
-		pass_signal(process, *thread, task->pending.signal);
+		if (task->pending.kind == STOP_SIGNAL)
+			pass_signal(process, *thread, task->pending.signal);
+		else
+			start(process, *thread);
 	}
 }
 
@@ -339,10 +309,8 @@ struct error *process_resume(struct target *target, const struct resume *request
 		if (stop_is_stale(process, *thread))
 			task->pending.kind = STOP_NONE;
 	}
-	if (request->signal && request->thread && task_of(request->thread)->owed)
-		task_queue_signal(target, request->thread, request->signal);
-	else if (request->signal && request->thread)
-		task_of(request->thread)->owed = request->signal;
+	if (request->thread)
+		task_owe_signal(target, request->thread, request->signal);
 	start_all(process);
 	return nullptr;
 }

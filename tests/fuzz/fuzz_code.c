@@ -109,7 +109,7 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 	struct span bounds;
 	decoder_format(unwinder_decoder(unwinder),
 		       (struct code_point){top->pc, top->isa, thumb_it_state(load_le(data + 1, 4))},
-		       view(target, top->pc), &text);
+		       view(target, top->pc), size % 2, &text);
 	unwinder_position(unwinder, top->pc, top->isa);
 	unwinder_function(unwinder, top->pc, top->isa, &bounds);
 	for (size_t index = 1; index < 4 && stack_frame(stack, index); index++)
