@@ -8,6 +8,8 @@
 enum {
 	REGSET_MAX = 1024, /* takes in all that the descriptor has of XSAVE's */
 	XSAVE_MAX = 1 << 15,
+	SCALABLE_MAX = 1 << 17,
+	SCALABLE_UNIT = 16, /* the size of these regsets' header, and the step of their sizes */
 };
 
 /* Gives the size transferred, or 0. */
@@ -108,19 +110,43 @@ struct error *task_write_register(struct target *target, struct thread *thread, 
 	return nullptr;
 }
 
-void task_save_extended([[maybe_unused]] struct target *target, struct thread *thread,
-			struct text *state)
+/* Appends a regset after its note and size. */
+static void save_regset(struct text *state, uint32_t note, const uint8_t *regset, size_t size)
 {
-	AUTO_FREE uint8_t *area = alloc_zeroed(XSAVE_MAX, 1);
-	text_append(state, area,
-		    transfer(PTRACE_GETREGSET, thread->tid, NT_X86_XSTATE, area, XSAVE_MAX));
+	uint32_t header[] = {htole32(note), htole32((uint32_t)size)};
+	text_append(state, header, sizeof(header));
+	text_append(state, regset, size);
+}
+
+void task_save_extended(struct target *target, struct thread *thread, struct text *state)
+{
+	/* SVE, SVE in streaming mode, and SME's matrix, which older headers have no names for. */
+	static const uint32_t scalable[] = {NT_ARM_SVE, 0x40b, 0x40c};
+	AUTO_FREE uint8_t *regset = alloc_zeroed(SCALABLE_MAX, 1);
+	size_t size = transfer(PTRACE_GETREGSET, thread->tid, NT_X86_XSTATE, regset, XSAVE_MAX);
+	if (size)
+		save_regset(state, NT_X86_XSTATE, regset, size);
+	for (size_t i = 0; target->arch->id == ARCH_AARCH64 && i < COUNT_OF(scalable); i++) {
+		/* Each starts with its size, and is only a header while the thread is not using it.
+		 */
+		size = transfer(PTRACE_GETREGSET, thread->tid, scalable[i], regset, SCALABLE_MAX);
+		size = MIN(size, (load_le(regset, 4) + SCALABLE_UNIT - 1) & -SCALABLE_UNIT);
+		if (size > SCALABLE_UNIT)
+			save_regset(state, scalable[i], regset, size);
+	}
 }
 
 struct error *task_restore_extended([[maybe_unused]] struct target *target, struct thread *thread,
 				    const struct text *state)
 {
-	if (!transfer(PTRACE_SETREGSET, thread->tid, NT_X86_XSTATE, state->data, state->length))
-		return error_errno("Couldn't restore the vector registers");
+	struct cursor saved =
+		cursor_over((struct bytes){(const uint8_t *)state->data, state->length});
+	while (cursor_left(&saved)) {
+		uint32_t note = cursor_u32(&saved), size = cursor_u32(&saved);
+		if (!transfer(PTRACE_SETREGSET, thread->tid, note,
+			      (void *)cursor_take(&saved, size), size))
+			return error_errno("Couldn't restore the vector registers");
+	}
 	return nullptr;
 }
 

@@ -26,16 +26,16 @@ def bundle(arch):
     return build / "bundle"
 
 
-def command_line(arch, command, share, ports=()):
+def command_line(arch, command, share, ports=(), cpu=None):
     return [SCRIPT, NAMES[arch], "run", "--timeout", str(TIMEOUT),
-            *(["--share", share] if share else []),
+            *(["--share", share] if share else []), *(["--cpu", cpu] if cpu else []),
             *[f"--port={port}" for port in ports], "--", command]
 
 
-def run(arch, command, share=None, status=0):
+def run(arch, command, share=None, status=0, cpu=None):
     """Boot, run a shell command with the folder `share` at /share, and return its output."""
-    done = subprocess.run(command_line(arch, command, share), capture_output=True, text=True,
-                          errors="replace")
+    done = subprocess.run(command_line(arch, command, share, cpu=cpu), capture_output=True,
+                          text=True, errors="replace")
     assert done.returncode == status, f"status {done.returncode}\n{done.stdout}{done.stderr}"
     return done.stdout
 
