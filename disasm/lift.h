@@ -27,6 +27,11 @@ static inline bool is_thumb_it(struct bytes code)
 	return code.size >= 2 && code.data[1] == 0xbf && (code.data[0] & 15);
 }
 
+static inline bool starts_with(const cs_insn *decoded, const char *prefix)
+{
+	return !strncmp(decoded->mnemonic, prefix, strlen(prefix));
+}
+
 /* The address base + offset, as the start of an effect. */
 static inline struct effect address_of(int base, int64_t offset)
 {

@@ -185,7 +185,6 @@ static void lift_undecoded(uint32_t word, struct instruction *out)
 	if (!group && !(word >> 31)) {
 		out->control = CONTROL_TRAP;
 		out->is_padding = !word;
-
 	} else if ((word & 0x3fa07c00) == 0x08a07c00 || (word & 0xbfa07c00) == 0x08207c00) {
 		/* CAS and CASP write the compared registers. */
 		out->clobbers = (UINT64_C(1) << rs | (uint64_t)!(word >> 23 & 1) << (rs + 1)) &
@@ -195,23 +194,21 @@ static void lift_undecoded(uint32_t word, struct instruction *out)
 	}
 }
 
-static bool starts_with(const struct lifter *lifter, const char *prefix)
-{
-	return !strncmp(lifter->decoded->mnemonic, prefix, strlen(prefix));
-}
-
 static void clobber_destinations(const struct lifter *lifter)
 {
 	struct instruction *out = lifter->out;
-	out->loads_exclusive = starts_with(lifter, "ldx") || starts_with(lifter, "ldax");
-	out->stores_exclusive = starts_with(lifter, "stx") || starts_with(lifter, "stlx");
-	bool only_reads = (starts_with(lifter, "st") && !out->stores_exclusive) ||
-			  starts_with(lifter, "cm") || starts_with(lifter, "ccm") ||
-			  starts_with(lifter, "tst") || starts_with(lifter, "pac") ||
-			  starts_with(lifter, "aut");
+	out->loads_exclusive =
+		starts_with(lifter->decoded, "ldx") || starts_with(lifter->decoded, "ldax");
+	out->stores_exclusive =
+		starts_with(lifter->decoded, "stx") || starts_with(lifter->decoded, "stlx");
+	bool only_reads =
+		(starts_with(lifter->decoded, "st") && !out->stores_exclusive) ||
+		starts_with(lifter->decoded, "cm") || starts_with(lifter->decoded, "ccm") ||
+		starts_with(lifter->decoded, "tst") || starts_with(lifter->decoded, "pac") ||
+		starts_with(lifter->decoded, "aut");
 	if (!only_reads)
 		clobber(out, operand_register(lifter, 0));
-	if (starts_with(lifter, "ld") || starts_with(lifter, "swp"))
+	if (starts_with(lifter->decoded, "ld") || starts_with(lifter->decoded, "swp"))
 		clobber(out, operand_register(lifter, 1));
 
 	for (int at = 0; at < lifter->count; at++) {
@@ -228,10 +225,11 @@ static void clobber_floats(const struct lifter *lifter)
 {
 	static const int families[] = {ARM64_REG_B0, ARM64_REG_H0, ARM64_REG_S0,
 				       ARM64_REG_D0, ARM64_REG_Q0, ARM64_REG_V0};
-	if (starts_with(lifter, "st") || starts_with(lifter, "fcmp") ||
-	    starts_with(lifter, "fccmp"))
+	if (starts_with(lifter->decoded, "st") || starts_with(lifter->decoded, "fcmp") ||
+	    starts_with(lifter->decoded, "fccmp"))
 		return;
-	for (int at = 0; at < (starts_with(lifter, "ld") ? lifter->count : MIN(lifter->count, 1));
+	for (int at = 0;
+	     at < (starts_with(lifter->decoded, "ld") ? lifter->count : MIN(lifter->count, 1));
 	     at++)
 		for (size_t i = 0;
 		     lifter->operands[at].type == ARM64_OP_REG && i < COUNT_OF(families); i++)
@@ -298,13 +296,13 @@ bool lift_aarch64(struct decoder *decoder, struct code_point at, struct bytes co
 	const cs_arm64 *detail = &decoded->detail->arm64;
 	struct lifter lifter = {decoded, detail->operands, detail->op_count, out};
 	out->sets_flags =
-		detail->update_flags || starts_with(&lifter, "ccm") || starts_with(&lifter, "fc");
+		detail->update_flags || starts_with(decoded, "ccm") || starts_with(decoded, "fc");
 	out->is_padding = word == 0xd503201f;
 	if (!lift_decoded(&lifter, decoded->id))
 		clobber_destinations(&lifter);
 	clobber_floats(&lifter);
 	bool is_literal_load = (word & 0x3b000000) == 0x18000000;
 	out->is_relocatable =
-		out->control == CONTROL_NEXT && !starts_with(&lifter, "adr") && !is_literal_load;
+		out->control == CONTROL_NEXT && !starts_with(decoded, "adr") && !is_literal_load;
 	return true;
 }

@@ -268,11 +268,6 @@ static void lift_branch(const struct lifter *lifter, unsigned id)
 	}
 }
 
-static bool starts_with(const struct lifter *lifter, const char *prefix)
-{
-	return !strncmp(lifter->decoded->mnemonic, prefix, strlen(prefix));
-}
-
 /* capstone's own lists of written registers have errors. */
 static void clobber_destinations(const struct lifter *lifter, unsigned id)
 {
@@ -299,10 +294,11 @@ static void clobber_destinations(const struct lifter *lifter, unsigned id)
 		break;
 	}
 	/* clang-format on */
-	lifter->out->loads_exclusive = starts_with(lifter, "ldrex") || starts_with(lifter, "ldaex");
+	lifter->out->loads_exclusive =
+		starts_with(lifter->decoded, "ldrex") || starts_with(lifter->decoded, "ldaex");
 	lifter->out->stores_exclusive =
-		starts_with(lifter, "strex") || starts_with(lifter, "stlex");
-	if (starts_with(lifter, "st") && !lifter->out->stores_exclusive)
+		starts_with(lifter->decoded, "strex") || starts_with(lifter->decoded, "stlex");
+	if (starts_with(lifter->decoded, "st") && !lifter->out->stores_exclusive)
 		count = 0;
 	for (int at = first; at < first + count; at++)
 		clobber(lifter->out, operand_register(lifter, at));
@@ -324,12 +320,13 @@ static void clobber_destinations(const struct lifter *lifter, unsigned id)
 
 static void clobber_floats(const struct lifter *lifter)
 {
-	if (!starts_with(lifter, "v") || starts_with(lifter, "vst") ||
-	    starts_with(lifter, "vpush") || starts_with(lifter, "vcmp"))
+	if (!starts_with(lifter->decoded, "v") || starts_with(lifter->decoded, "vst") ||
+	    starts_with(lifter->decoded, "vpush") || starts_with(lifter->decoded, "vcmp"))
 		return;
-	bool writes_all = starts_with(lifter, "vld") || starts_with(lifter, "vpop") ||
-			  starts_with(lifter, "vswp") || starts_with(lifter, "vtrn") ||
-			  starts_with(lifter, "vzip") || starts_with(lifter, "vuzp");
+	bool writes_all =
+		starts_with(lifter->decoded, "vld") || starts_with(lifter->decoded, "vpop") ||
+		starts_with(lifter->decoded, "vswp") || starts_with(lifter->decoded, "vtrn") ||
+		starts_with(lifter->decoded, "vzip") || starts_with(lifter->decoded, "vuzp");
 	for (int at = 0; at < (writes_all ? lifter->count : MIN(lifter->count, 1)); at++) {
 		int reg = lifter->operands[at].type == ARM_OP_REG ? lifter->operands[at].reg : 0;
 		if (is_double(reg)) {
@@ -457,7 +454,7 @@ bool lift_arm(struct decoder *decoder, struct code_point at, struct bytes code,
 	if (!lift_decoded(&lifter, id))
 		clobber_destinations(&lifter, id);
 	clobber_floats(&lifter);
-	out->is_padding |= starts_with(&lifter, "nop") || !load_le(code.data, out->size);
+	out->is_padding |= starts_with(decoded, "nop") || !load_le(code.data, out->size);
 	find_indirect_jump(out);
 	out->is_relocatable =
 		out->control == CONTROL_NEXT && id != ARM_INS_ADR && !strstr(decoded->op_str, "pc");

@@ -303,7 +303,7 @@ bool lift_x86_64(struct decoder *decoder, struct code_point at, struct bytes cod
 				decoded->detail->x86.op_count, out};
 	out->sets_flags = memchr(decoded->detail->groups, X86_GRP_JUMP,
 				 decoded->detail->groups_count) == nullptr &&
-			  strncmp(decoded->mnemonic, "mov", 3) != 0 && decoded->id != X86_INS_LEA &&
+			  !starts_with(decoded, "mov") && decoded->id != X86_INS_LEA &&
 			  decoded->id != X86_INS_NOP && decoded->id != X86_INS_PUSH &&
 			  decoded->id != X86_INS_POP;
 	if (lift_decoded(&lifter, decoded->id))

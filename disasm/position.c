@@ -58,7 +58,7 @@ bool is_in_epilogue(struct code *code, struct code_point at)
 	return begun && leaves;
 }
 
-static bool sets_frame_pointer(const struct arch *arch, const struct instruction *instruction)
+bool sets_frame_pointer(const struct arch *arch, const struct instruction *instruction)
 {
 	const struct effect *effect = instruction->effects;
 	if (instruction->effect_count != 1 || effect->kind != EFFECT_ADD ||

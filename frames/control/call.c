@@ -65,7 +65,7 @@ static struct error *set_up(struct controller *control, const struct call *call,
 	struct target *target = control->target;
 	const struct arch *arch = target->arch;
 	uint64_t sp = call->sp;
-	TRY(thread_jump(control, call->thread, point_of_pointer(control, call->function)));
+	TRY(thread_jump(control, call->thread, pointed_code(control, call->function)));
 	if (arch->link == NO_REGISTER) {
 		uint8_t word[sizeof(uint64_t)];
 		store_le(word, sizeof(word), back);
@@ -143,7 +143,7 @@ static struct error *perform(struct controller *control, const struct call *call
 {
 	struct target *target = control->target;
 	TRY(set_up(control, call, back));
-	struct code_point end = point_of_pointer(control, back);
+	struct code_point end = pointed_code(control, back);
 	AUTO_VEC trap_list traps = {};
 	VEC_PUSH(&traps, trap_at(control, end));
 	traps_append(&traps, landmark_traps(control, LANDMARK_TERMINATE));

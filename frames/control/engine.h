@@ -194,7 +194,7 @@ bool thread_passes_hardware(struct controller *control, struct thread *thread);
 bool is_own_trap(struct controller *control, struct code_point point);
 /* False for what is known to be data among the code, such as a literal pool. */
 bool may_be_code(struct controller *control, uint64_t address);
-struct code_point point_of_pointer(struct controller *control, uint64_t pointer);
+struct code_point pointed_code(struct controller *control, uint64_t pointer);
 struct trap trap_at(struct controller *control, struct code_point point);
 
 /* traps.c */

@@ -94,7 +94,7 @@ struct error *escape_arrive(struct controller *control, struct thread *thread, b
 	}
 	/* Only the last one that is named is entered. */
 	uint64_t pad = announced_pad(control, thread, point.address, sp);
-	struct code_point at = point_of_pointer(control, pad);
+	struct code_point at = pointed_code(control, pad);
 	if (pad && space_is_code(control->space, at.address) && may_be_code(control, at.address)) {
 		plan->landing_pads.count = 0;
 		VEC_PUSH(&plan->landing_pads, trap_at(control, at));

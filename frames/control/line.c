@@ -136,8 +136,7 @@ static bool is_thunk(struct controller *control, const struct symbol *symbol, ui
 {
 	if (strncmp(symbol->name, "_ZTh", 4) != 0 && strncmp(symbol->name, "_ZTv", 4) != 0)
 		return false;
-	struct code_point point =
-		point_of_pointer(control, (symbol->address + bias) | symbol->thumb);
+	struct code_point point = pointed_code(control, (symbol->address + bias) | symbol->thumb);
 	struct instruction instruction;
 	for (int i = 0; i < THUNK_INSTRUCTIONS_MAX && lift_at(control, point, &instruction); i++) {
 		if (instruction.control != CONTROL_NEXT)

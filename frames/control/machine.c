@@ -132,7 +132,7 @@ bool may_be_code(struct controller *control, uint64_t address)
 	return !binary || symtab_mapping_at(binary, address - module->bias) != 'd';
 }
 
-struct code_point point_of_pointer(struct controller *control, uint64_t pointer)
+struct code_point pointed_code(struct controller *control, uint64_t pointer)
 {
 	const struct arch *arch = control->space->arch;
 	bool thumb_only = control->target && control->target->cortex_m;

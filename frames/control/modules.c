@@ -147,7 +147,7 @@ static void add_function(struct controller *control, struct module *module, cons
 	if (!binary || !symtab_named(binary, name, &symbol) || symbol.kind != SYMBOL_FUNCTION)
 		return;
 	uint64_t pointer = (symbol.address + module->bias) | symbol.thumb;
-	VEC_PUSH(traps, trap_at(control, point_of_pointer(control, pointer)));
+	VEC_PUSH(traps, trap_at(control, pointed_code(control, pointer)));
 }
 
 /* Only these can define a landmark, so no other library's file need be opened. */
@@ -168,7 +168,7 @@ static void add_loader_hook(struct controller *control, trap_list *traps)
 	uint64_t r_debug = space_r_debug(control->space), r_brk = 0;
 	size_t word = control->space->arch->word_size;
 	if (r_debug && space_read_uint(control->space, r_debug + 2 * word, word, &r_brk) && r_brk)
-		VEC_PUSH(traps, trap_at(control, point_of_pointer(control, r_brk)));
+		VEC_PUSH(traps, trap_at(control, pointed_code(control, r_brk)));
 }
 
 const trap_list *landmark_traps(struct controller *control, enum landmark landmark)

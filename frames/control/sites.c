@@ -1,4 +1,5 @@
 /* From a location to the addresses at which a breakpoint stops. */
+#include "disasm/position.h"
 #include "frames/control/engine.h"
 #include "symbols/symtab.h"
 
@@ -24,16 +25,6 @@ void sites_free(site_list *sites)
 	VEC_EACH(site, sites)
 		site_free(site);
 	VEC_FREE(sites);
-}
-
-static bool sets_frame_pointer(const struct arch *arch, const struct instruction *instruction)
-{
-	int pointer = arch->id != ARCH_ARM            ? arch->frame_pointer
-		      : instruction->isa == ISA_THUMB ? ARM_R7
-						      : ARM_R11;
-	const struct effect *effect = instruction->effects;
-	return instruction->effect_count == 1 && effect->kind == EFFECT_ADD &&
-	       effect->reg == pointer && effect->base == arch->sp;
 }
 
 static bool only_builds_frame(const struct arch *arch, const struct instruction *instruction)

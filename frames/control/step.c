@@ -1,4 +1,5 @@
 /* Executing one instruction, by the hardware's step or by traps on what can follow it. */
+#include "disasm/code.h"
 #include "frames/control/engine.h"
 
 #include <inttypes.h>
@@ -77,12 +78,6 @@ static bool read_uint(void *context, uint64_t address, size_t size, uint64_t *va
 	return space_read_uint(context, address, size, value);
 }
 
-/* The kernel's helpers for old ARM cores lie in a page that cannot be written. */
-static bool is_kernel_helper(const struct target *target, uint64_t address)
-{
-	return target->arch->id == ARCH_ARM && !target->bare_metal && address >> 12 == 0xffff0;
-}
-
 static struct error *prepare_software(struct controller *control, struct thread *thread,
 				      const struct instruction *instruction)
 {
@@ -97,10 +92,12 @@ static struct error *prepare_software(struct controller *control, struct thread 
 				    instruction->address);
 	for (size_t i = 0; i < count; i++) {
 		uint64_t ignored;
-		if (is_kernel_helper(control->target, next[i].address))
+		/* The kernel's helpers for old ARM cores lie in a page that cannot be written. */
+		if (!control->target->bare_metal &&
+		    is_arm_kernel_helper(control->target->arch, next[i].address))
 			next[i] = instruction_calls(instruction)
 					  ? point_after(instruction)
-					  : point_of_pointer(control, regs->value[ARM_LR]);
+					  : pointed_code(control, regs->value[ARM_LR]);
 		/* A jump to nowhere needs no trap: the fault stops it. */
 		if (!space_read_uint(control->space, next[i].address, 1, &ignored))
 			continue;
