@@ -79,15 +79,15 @@ def test_a_denied_attach_names_the_owner_or_yama(arch, share):
     shutil.copytree(board.bundle(arch), share / "bundle")
     (share / "script").write_text("""
         cp -r /share/bundle /tmp; chmod -R a+rX /tmp/bundle; cd /
-        mkdir -p /etc; echo user:x:1000:1000::/:/bin/sh >/etc/passwd
-        attach="/tmp/bundle/cairn -nx -batch -p"
+        attach="/tmp/bundle/cairn -nx -batch -p" user="nsenter -S 1000 -G 1000"
+        scope=/proc/sys/kernel/yama/ptrace_scope
         sleep 600 & roots=$!
-        users=$(su user -c 'sleep 600 >&- & echo $!')
-        su user -c "$attach $roots"
-        echo 1 >/proc/sys/kernel/yama/ptrace_scope; su user -c "$attach $users"
-        echo 0 >/proc/sys/kernel/yama/ptrace_scope; su user -c "$attach $users" && echo allowed
-        echo 3 >/proc/sys/kernel/yama/ptrace_scope; $attach $roots
+        users=$($user sh -c 'sleep 600 >&- & echo $!')
+        $user $attach $roots
+        echo 1 >$scope; $user $attach $users
+        echo 0 >$scope; $user $attach $users && echo allowed
+        echo 3 >$scope; $attach $roots
         kill $roots $users""")
     assert_says(board.run(arch, "sh /share/script", share), [
-        "it belongs to user 0, and you are user 1000", "kernel.yama.ptrace_scope is 1", "allowed",
-        "Yama forbids all tracing"])
+        "it belongs to user 0, and you are user 1000", "kernel.yama.ptrace_scope is 1",
+        "allowed", "Yama forbids all tracing"])
