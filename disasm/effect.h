@@ -77,9 +77,10 @@ struct instruction {
 	enum condition condition; /* it guards effects and control alike */
 	uint8_t next_it;          /* Thumb's IT state for the instruction that follows */
 	bool sets_flags;
-	bool is_return;        /* the architecture's own return instruction */
-	bool is_padding;       /* a no-op, of the kinds that fill gaps */
-	bool interworks;       /* the low bit of an indirect target selects the instruction set */
+	bool is_return;     /* the architecture's own return instruction */
+	bool is_breakpoint; /* x86's INT3 or ARM's BKPT, after which a debugger may let it go on */
+	bool is_padding;    /* a no-op, of the kinds that fill gaps */
+	bool interworks;    /* the low bit of an indirect target selects the instruction set */
 	bool has_inline_table; /* a Thumb-1 call to a helper that jumps by the table after it */
 	bool is_relocatable;   /* the same bytes do the same at any address */
 	bool undecoded;        /* only its size and clobbers are known */

@@ -392,6 +392,9 @@ static bool lift_decoded(const struct lifter *lifter, unsigned id)
 		lifter->out->control = CONTROL_SYSCALL;
 		clobber(lifter->out, ARM_R0);
 		return true;
+	case ARM_INS_BKPT:
+		lifter->out->is_breakpoint = true;
+		return true;
 	case ARM_INS_UDF: case ARM_INS_TRAP:
 		lifter->out->control = CONTROL_TRAP;
 		return true;

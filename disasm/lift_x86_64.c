@@ -273,6 +273,7 @@ static bool lift_decoded(const struct lifter *lifter, unsigned id)
 		out->clobbers = REG_BIT(X86_RAX) | REG_BIT(X86_RCX) | REG_BIT(X86_R11);
 		return true;
 	case X86_INS_INT3: case X86_INS_NOP:
+		out->is_breakpoint = id == X86_INS_INT3;
 		out->is_padding = true;
 		return true;
 	case X86_INS_UD2: case X86_INS_HLT: case X86_INS_RETF: case X86_INS_RETFQ:

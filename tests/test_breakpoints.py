@@ -174,10 +174,19 @@ def test_catching_system_calls(way):
     assert "$1 = -1\n" in output and "$2 = -9\n" in output and "with code 02" in output
 
 
-@pytest.mark.parametrize("way", NATIVE)
 def test_the_programs_own_trap(way):
     output = lockstep.session(way, ["run", "continue"], build(way, PROCESS), "trap")
     assert "received signal SIGTRAP" in output and "with code 02" in output
+
+
+@pytest.mark.parametrize("way", ["ptrace", "qemu-arm", "qemu-aarch64"])
+@pytest.mark.parametrize("move", ["next", "stepi"])
+def test_a_step_reports_the_programs_own_trap_and_then_passes_it(way, move):
+    at = programs.line_of(PROCESS, "/* traps")
+    output = lockstep.session(way, [f"break {at}", "run", move, *[move] * (way != "ptrace")],
+                              build(way, PROCESS), "trap")
+    assert output.count("received signal SIGTRAP") == 1
+    assert re.findall(r"^(\d+)\t", output, re.M)[-1] == str(at + 1)
 
 
 def test_calls_leave_the_program_as_it_was(way):

@@ -223,10 +223,33 @@ void report_halt(struct controller *control, struct halt halt)
 		control_unbind(control, false);
 }
 
+/* Except on x86, the program's own breakpoint instruction would only trap again. */
+static bool stopped_by_own_trap(struct controller *control, struct thread *thread)
+{
+	struct code_point point;
+	VEC_EACH(owed, &control->owed)
+		if (owed->thread == thread->number && owed->signal == SIGTRAP && owed->seen &&
+		    owed->by_policy && !control->host.settings->signals[SIGTRAP].pass)
+			return succeeded(thread_point(control, thread, &point, nullptr)) &&
+			       point.isa != ISA_X86_64 && is_own_trap(control, point);
+	return false;
+}
+
+/* To a plan that is stepping, this counts as a step. */
+static struct error *skip_instruction(struct controller *control, struct thread *thread)
+{
+	struct plan *plan = &control->plan;
+	TRY(plan_step(control, thread));
+	plan->wants_step = plan->phase == PHASE_LINE || plan->phase == PHASE_INSTRUCTION;
+	return thread_jump(control, thread, point_after(&plan->stepping));
+}
+
 static struct error *start(struct controller *control, const struct motion *motion,
-			   const struct linespec_default *defaults)
+			   const struct linespec_default *defaults, bool skips)
 {
 	struct error *error = plan_begin(control, motion, defaults);
+	if (!error && skips && !control->plan.done)
+		error = skip_instruction(control, motion->thread);
 	if (!error && control->plan.done)
 		control->held = (struct stop){.kind = STOP_INTERRUPT, .thread = motion->thread};
 	else if (!error)
@@ -247,38 +270,22 @@ struct error *complete_plan(struct controller *control, struct thread *thread)
 	if (!more || control->held.kind != STOP_NONE)
 		return nullptr;
 	control->running = true;
-	return start(control, &rest, nullptr);
-}
-
-/* Except on x86, the program's own breakpoint instruction would only trap again. */
-static struct error *skip_own_trap(struct controller *control, struct thread *thread)
-{
-	VEC_EACH(owed, &control->owed) {
-		struct code_point point;
-		struct instruction instruction;
-		if (owed->thread != thread->number || owed->signal != SIGTRAP || !owed->seen ||
-		    !owed->by_policy || control->host.settings->signals[SIGTRAP].pass)
-			continue;
-		TRY(thread_point(control, thread, &point, nullptr));
-		if (point.isa != ISA_X86_64 && lift_at(control, point, &instruction) &&
-		    instruction.control == CONTROL_TRAP)
-			return thread_jump(control, thread, point_after(&instruction));
-	}
-	return nullptr;
+	return start(control, &rest, nullptr, false);
 }
 
 struct error *control_resume(struct controller *control, const struct motion *motion,
 			     const struct linespec_default *defaults)
 {
 	arena_free(&control->arena);
-	TRY(skip_own_trap(control, motion->thread));
+	bool jumps = motion->kind == MOVE_CONTINUE && motion->location;
+	bool skips = !jumps && stopped_by_own_trap(control, motion->thread);
 	if (motion->set_signal)
 		replace_signal(control, motion->thread, motion->signal);
 	/* The user may have assigned to what is watched. */
 	VEC_EACH(breakpoint, &control->breakpoints)
 		if ((*breakpoint)->watch && (*breakpoint)->enabled)
 			watch_refresh(control, *breakpoint);
-	TRY(start(control, motion, defaults));
+	TRY(start(control, motion, defaults, skips));
 	control->running = control->just_resumed = true;
 	notify(control, (struct run_event){.kind = EVENT_RUNNING});
 	return nullptr;

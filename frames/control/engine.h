@@ -190,6 +190,12 @@ bool same_registers(const struct controller *control, const struct regs *left,
 bool lift_at(struct controller *control, struct code_point point, struct instruction *instruction);
 /* Whether x86's resume flag will take it past a debug register at its PC. */
 bool thread_passes_hardware(struct controller *control, struct thread *thread);
+/* ARM's and AArch64's breakpoints are mostly instructions that never go on. */
+static inline bool raises_trap(const struct instruction *instruction)
+{
+	return instruction->is_breakpoint ||
+	       (instruction->isa != ISA_X86_64 && instruction->control == CONTROL_TRAP);
+}
 /* Whether the program has a breakpoint instruction of its own there. */
 bool is_own_trap(struct controller *control, struct code_point point);
 /* False for what is known to be data among the code, such as a literal pool. */

@@ -116,12 +116,8 @@ bool lift_at(struct controller *control, struct code_point point, struct instruc
 
 bool is_own_trap(struct controller *control, struct code_point point)
 {
-	const uint64_t int3 = 0xcc;
-	uint64_t byte = 0;
 	struct instruction instruction;
-	if (point.isa == ISA_X86_64)
-		return space_read_uint(control->space, point.address, 1, &byte) && byte == int3;
-	return lift_at(control, point, &instruction) && instruction.control == CONTROL_TRAP;
+	return lift_at(control, point, &instruction) && raises_trap(&instruction);
 }
 
 bool may_be_code(struct controller *control, uint64_t address)

@@ -161,7 +161,7 @@ bool step_fell_short(struct controller *control, struct thread *thread)
 	const struct step *step = &control->step;
 	const struct instruction *instruction = &step->instruction;
 	bool spins = instruction->control == CONTROL_JUMP && instruction->target == step->from;
-	if (!instruction->size || instruction->control == CONTROL_TRAP || spins)
+	if (!instruction->size || spins)
 		return false;
 	return same_registers(control, &step->before, &thread->regs) ||
 	       (instruction->control == CONTROL_NEXT && control->plan.phase != PHASE_INSTRUCTION);

@@ -121,8 +121,10 @@ static struct error *handle_trap(struct controller *control, const struct stop *
 	else if (stepping)
 		stepped |= traps_include(&step->traps, point.address);
 
-	if (stepped && stepping && step->by_hardware && !moved &&
-	    step_fell_short(control, thread)) {
+	bool is_stuck = stepped && stepping && step->by_hardware && !moved;
+	if (is_stuck && !at_trap && raises_trap(&step->instruction))
+		return handle_foreign_trap(control, thread, point);
+	if (is_stuck && step_fell_short(control, thread)) {
 		/* A trap that is still in has yet to be reported. */
 		if (at_trap)
 			return arrive(control, thread, false);
@@ -307,8 +309,10 @@ struct error *handle_stop(struct controller *control, const struct stop *stop)
 	notice_handler(control);
 	switch (stop->kind) {
 	case STOP_SIGNAL:
-		return stop->signal == SIGTRAP ? handle_trap(control, stop)
-					       : handle_signal(control, stop->thread, stop->signal);
+		/* Only a stub leaves it to us to tell our traps from the program's. */
+		return stop->signal == SIGTRAP && control->target->kind == TARGET_REMOTE
+			       ? handle_trap(control, stop)
+			       : handle_signal(control, stop->thread, stop->signal);
 	case STOP_BREAKPOINT:
 	case STOP_STEP:
 		return handle_trap(control, stop);

@@ -7,6 +7,14 @@
 #include <termios.h>
 #include <unistd.h>
 
+#if defined(__x86_64__)
+#define BREAKPOINT "int3"
+#elif defined(__aarch64__)
+#define BREAKPOINT "brk #0"
+#else
+#define BREAKPOINT "bkpt #0"
+#endif
+
 volatile int total;
 const char *wanted;
 
@@ -86,10 +94,8 @@ int main(int argc, char **argv)
 		return describe(argc, argv);
 	if (strcmp(argv[1], "converse") == 0)
 		return converse();
-#ifdef __x86_64__
 	if (strcmp(argv[1], "trap") == 0)
-		__asm__ volatile("int3");
-#endif
+		__asm__ volatile(BREAKPOINT); /* traps */
 	wanted = argv[1];
 	total = (int)strlen(wanted);
 	return in_both(close(-1) + 2);
