@@ -154,9 +154,14 @@ static int append_dump(const char *data, size_t length, void *text)
 	return 0;
 }
 
+void json_add_dump(struct text *json, const json_t *value, size_t flags)
+{
+	json_dump_callback(value, append_dump, json, flags);
+}
+
 static void add_value(struct text *json, json_t *value)
 {
-	json_dump_callback(value, append_dump, json, JSON_ENCODE_ANY | JSON_ENSURE_ASCII);
+	json_add_dump(json, value, JSON_ENCODE_ANY | JSON_ENSURE_ASCII);
 	json_decref(value);
 }
 

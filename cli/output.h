@@ -61,3 +61,5 @@ json_t *json_address(uint64_t address);
 /* The same, appended as JSON text. */
 void json_add_text(struct text *json, const char *text);
 void json_add_address(struct text *json, uint64_t address);
+/* Appends what json_dumps would give. */
+void json_add_dump(struct text *json, const json_t *value, size_t flags);

@@ -85,6 +85,18 @@ bool take_range(const char **arguments, int *first, int *last)
 	return true;
 }
 
+char take_escape(const char **text)
+{
+	static const char letters[] = "abtnvfre", codes[] = "\a\b\t\n\v\f\r\033";
+	unsigned code = 0, digits = 0;
+	for (; digits < 3 && **text >= '0' && **text <= '7'; digits++)
+		code = code * 8 + *(*text)++ - '0';
+	if (digits)
+		return (char)code;
+	const char *letter = strchr(letters, *(*text)++);
+	return letter ? codes[letter - letters] : (*text)[-1];
+}
+
 const char *find_outer_comma(const char *text)
 {
 	char quote = 0;

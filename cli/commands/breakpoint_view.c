@@ -1,7 +1,6 @@
 /* Breakpoints as text, in GDB's shapes, and as JSON. */
 #include "cli/commands/running.h"
 #include "cli/frame_view.h"
-#include "cli/session/values.h"
 #include "target/syscalls.h"
 
 #include <inttypes.h>
@@ -22,7 +21,12 @@ const char *breakpoint_title(const struct breakpoint *breakpoint)
 	}
 }
 
-static const char *catch_name(enum breakpoint_kind kind)
+const char *breakpoint_disposition(const struct breakpoint *breakpoint)
+{
+	return breakpoint->temporary ? "del" : breakpoint->once ? "dis" : "keep";
+}
+
+const char *catch_name(enum breakpoint_kind kind)
 {
 	static const char *const names[] = {
 		[CATCH_SYSCALL] = "syscall", [CATCH_FORK] = "fork",   [CATCH_VFORK] = "vfork",
@@ -125,11 +129,8 @@ static void print_site(struct cli *cli, const struct site *site)
 		out_printf(out, ":%u\n", site->line);
 		return;
 	}
-	AUTO_ARENA struct arena arena = {};
-	AUTO_TEXT struct text symbol = {};
-	struct scope scope = session_scope(cli->session, nullptr, 0, &arena);
-	format_symbol_at(&scope, site->address, &symbol);
-	out_printf(out, "%s\n", text_string(&symbol));
+	print_symbol_at(cli, site->address);
+	out_text(out, "\n");
 }
 
 static void print_what(struct cli *cli, const struct breakpoint *breakpoint)
@@ -176,9 +177,8 @@ static void print_details(struct cli *cli, const struct breakpoint *breakpoint)
 
 static void print_row(struct cli *cli, const struct breakpoint *breakpoint, int type_width)
 {
-	const char *disposition = breakpoint->temporary ? "del" : breakpoint->once ? "dis" : "keep";
 	out_printf(cli->out, "%-7d %-*s %-4s %-3s ", breakpoint->number, type_width,
-		   breakpoint_kind_name(breakpoint->kind), disposition,
+		   breakpoint_kind_name(breakpoint->kind), breakpoint_disposition(breakpoint),
 		   breakpoint->enabled ? "y" : "n");
 	print_what(cli, breakpoint);
 	print_details(cli, breakpoint);

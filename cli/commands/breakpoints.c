@@ -106,30 +106,20 @@ static struct error *add_watch(struct cli *cli, const char *arguments, enum brea
 	return add(cli, arguments, (struct breakpoint_request){kind, .by_address = by_address});
 }
 
-static const struct {
-	const char *name;
-	enum breakpoint_kind kind;
-} events[] = {
-	{"syscall", CATCH_SYSCALL}, {"fork", CATCH_FORK},   {"vfork", CATCH_VFORK},
-	{"exec", CATCH_EXEC},       {"throw", CATCH_THROW}, {"rethrow", CATCH_RETHROW},
-	{"catch", CATCH_CATCH},
-};
-
 static struct error *add_catch(struct cli *cli, const char *arguments, bool temporary)
 {
-	for (size_t i = 0; i < COUNT_OF(events); i++)
-		if (take_keyword(&arguments, events[i].name))
+	for (enum breakpoint_kind kind = CATCH_SYSCALL; kind <= CATCH_CATCH; kind++)
+		if (take_keyword(&arguments, catch_name(kind)))
 			return add(cli, arguments,
-				   (struct breakpoint_request){events[i].kind,
-							       .temporary = temporary});
+				   (struct breakpoint_request){kind, .temporary = temporary});
 	return error_create(ERROR_USAGE, "Catch requires an event name: syscall, fork, vfork, "
 					 "exec, throw, rethrow or catch.");
 }
 
 static void complete_events([[maybe_unused]] struct cli *cli, struct completions *completions)
 {
-	for (size_t i = 0; i < COUNT_OF(events); i++)
-		completions_offer(completions, events[i].name);
+	for (enum breakpoint_kind kind = CATCH_SYSCALL; kind <= CATCH_CATCH; kind++)
+		completions_offer(completions, catch_name(kind));
 }
 
 #define VARIANT(name, function, ...)                                      \

@@ -97,6 +97,9 @@ DECLARE_REGISTRY(topic);
 
 /* Takes "on" or "off" as a SETTING_BOOL does. */
 [[nodiscard]] struct error *parse_switch(const char *value, bool *variable);
+/* Takes one of `choices`, which end with null, as a SETTING_CHOICE does. */
+[[nodiscard]] struct error *parse_choice(const char *const *choices, const char *value,
+					 int *variable);
 
 /* Helpers for arguments. Those that take `const char **` step over what they use, and spaces. */
 
@@ -109,6 +112,9 @@ char *take_word(const char **arguments);
 bool take_integer(const char **arguments, int64_t *value);
 /* Whether the next word is "N" or "N-M", as in lists of threads and breakpoints. */
 bool take_range(const char **arguments, int *first, int *last);
+/* Steps over what follows a backslash, which must be something, and gives the byte it stands for.
+ */
+char take_escape(const char **text);
 /* The first comma outside brackets and quotes; or null. */
 const char *find_outer_comma(const char *text);
 /* All the arguments as one path, without quotes and with ~ expanded, for the caller to free. */

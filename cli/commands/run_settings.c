@@ -33,14 +33,6 @@ static void *process_events_of(struct cli *cli)
 	return &running_of(cli)->print_processes;
 }
 
-static struct error *choose(const char *const *choices, const char *value, int *choice)
-{
-	for (*choice = 0; choices[*choice]; ++*choice)
-		if (strcmp(choices[*choice], value) == 0)
-			return nullptr;
-	return error_create(ERROR_USAGE, "Undefined item: \"%s\".", value);
-}
-
 static const char *const switches[] = {"on", "off", nullptr};
 static const char *const fork_sides[] = {"parent", "child", nullptr};
 static const char *const lock_modes[] = {"off", "on", "step", nullptr};
@@ -48,9 +40,9 @@ static const char *const pending_modes[] = {"auto", "on", "off", nullptr};
 
 static struct error *set_randomization(struct cli *cli, const char *value)
 {
-	int choice = 0;
-	TRY(choose(switches, *value ? value : "on", &choice));
-	run_settings(cli->session)->randomize = choice;
+	bool disable = true;
+	TRY(parse_switch(value, &disable));
+	run_settings(cli->session)->randomize = !disable;
 	return nullptr;
 }
 
@@ -62,7 +54,7 @@ static void show_randomization(struct cli *cli, struct text *value)
 static struct error *set_fork_side(struct cli *cli, const char *value)
 {
 	int choice = 0;
-	TRY(choose(fork_sides, value, &choice));
+	TRY(parse_choice(fork_sides, value, &choice));
 	run_settings(cli->session)->follow_child = choice;
 	return nullptr;
 }
@@ -75,7 +67,7 @@ static void show_fork_side(struct cli *cli, struct text *value)
 static struct error *set_locking(struct cli *cli, const char *value)
 {
 	int choice = 0;
-	TRY(choose(lock_modes, value, &choice));
+	TRY(parse_choice(lock_modes, value, &choice));
 	run_settings(cli->session)->lock_scheduler = choice == 1;
 	run_settings(cli->session)->lock_when_stepping = choice == 2;
 	return nullptr;

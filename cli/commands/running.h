@@ -35,6 +35,10 @@ bool number_is_listed(int number, const char *list);
 void print_run_event(struct cli *cli, const struct run_event *event);
 /* Such as "Temporary breakpoint" or "Hardware watchpoint". */
 const char *breakpoint_title(const struct breakpoint *breakpoint);
+/* "keep", "del" or "dis". */
+const char *breakpoint_disposition(const struct breakpoint *breakpoint);
+/* The word that `catch` takes for a kind from CATCH_SYSCALL on. */
+const char *catch_name(enum breakpoint_kind kind);
 /* What is said of a new breakpoint. */
 void print_new_breakpoint(struct cli *cli, const struct breakpoint *breakpoint);
 /* The table, for those that `wanted` accepts; false if there are none. */

@@ -18,21 +18,6 @@ static struct error *source_command(struct cli *cli, const char *arguments)
 	return script_run_file(cli, path);
 }
 
-/* Steps over what follows a backslash, and gives the character that it stands for. */
-static char take_escape(const char **text)
-{
-	static const char letters[] = "abtnvfr";
-	char letter = *(*text)++;
-	if (strchr(letters, letter))
-		return (char)('\a' + (strchr(letters, letter) - letters));
-	if (letter < '0' || letter > '7')
-		return letter == 'e' ? '\033' : letter;
-	int code = letter - '0';
-	for (int i = 1; i < 3 && **text >= '0' && **text <= '7'; i++)
-		code = code * 8 + *(*text)++ - '0';
-	return (char)code;
-}
-
 static struct error *echo(struct cli *cli, const char *arguments)
 {
 	while (*arguments) {

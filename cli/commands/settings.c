@@ -49,18 +49,18 @@ static struct error *set_number(const struct setting *setting, void *variable, c
 	return nullptr;
 }
 
-static struct error *set_choice(const struct setting *setting, int *variable, const char *value)
+struct error *parse_choice(const char *const *choices, const char *value, int *variable)
 {
-	int index = match_choice(setting->choices, value);
+	int index = match_choice(choices, value);
 	if (index >= 0) {
 		*variable = index;
 		return nullptr;
 	}
-	AUTO_TEXT struct text choices = {};
-	for (const char *const *choice = setting->choices; *choice; choice++)
-		text_printf(&choices, "%s%s", choices.length ? ", " : "", *choice);
+	AUTO_TEXT struct text valid = {};
+	for (const char *const *choice = choices; *choice; choice++)
+		text_printf(&valid, "%s%s", valid.length ? ", " : "", *choice);
 	return error_create(ERROR_USAGE, "Undefined item: \"%s\".  Valid arguments are %s.", value,
-			    choices.data);
+			    valid.data);
 }
 
 static struct error *set_value(struct cli *cli, const struct setting *setting, const char *value)
@@ -75,7 +75,7 @@ static struct error *set_value(struct cli *cli, const struct setting *setting, c
 	case SETTING_INT:
 		return set_number(setting, variable, value);
 	case SETTING_CHOICE:
-		return set_choice(setting, variable, value);
+		return parse_choice(setting->choices, value, variable);
 	default:
 		free(*(char **)variable);
 		*(char **)variable = !*value                         ? nullptr

@@ -77,12 +77,6 @@ static struct error *write_memory(struct dap_request *request)
 	return nullptr;
 }
 
-/* The least that an instruction takes. */
-static unsigned code_unit(const struct arch *arch)
-{
-	return arch->id == ARCH_X86_64 ? 1 : arch->id == ARCH_ARM ? 2 : 4;
-}
-
 /* Stands where no instruction is known, since the editor counts on getting them all. */
 static json_t *placeholder(uint64_t address)
 {
@@ -97,8 +91,8 @@ static json_t *next_instruction(struct dap *dap, struct listing *listing)
 {
 	struct space *space = dap->session->space;
 	if (!succeeded(listing_next(listing))) {
-		listing->at.address += code_unit(space->arch);
-		return placeholder(listing->at.address - code_unit(space->arch));
+		listing->at.address += isa_alignment(listing->at.isa);
+		return placeholder(listing->address);
 	}
 	json_t *object = json_object();
 	const struct place *place = space_places(space, listing->address).items;
@@ -128,9 +122,9 @@ static struct error *disassemble(struct dap_request *request)
 	error_destroy(listing_back(request->session, &address, &unknown));
 	AUTO_LISTING struct listing listing = listing_at(request->session, address);
 	for (; unknown > 0 && count; unknown--, count--)
-		json_array_append_new(list,
-				      placeholder((listing.at.address - unknown * code_unit(arch)) &
-						  arch_word_mask(arch)));
+		json_array_append_new(list, placeholder((listing.at.address -
+							 unknown * isa_alignment(listing.at.isa)) &
+							arch_word_mask(arch)));
 	for (; first > 0; first--)
 		json_decref(next_instruction(request->dap, &listing));
 	while (count--)

@@ -90,15 +90,9 @@ struct error *message_take(struct message_reader *reader, struct channel *channe
 	return error;
 }
 
-static int append_dump(const char *data, size_t size, void *text)
-{
-	text_append(text, data, size);
-	return 0;
-}
-
 void add_json(struct text *json, const json_t *value)
 {
-	json_dump_callback(value, append_dump, json, JSON_COMPACT);
+	json_add_dump(json, value, JSON_COMPACT);
 }
 
 void add_string_member(struct text *json, const char *name, const char *value)

@@ -38,17 +38,11 @@ struct error *dap_scope(struct dap_request *request, const struct handle *handle
 	return nullptr;
 }
 
-static const char *base_name(const char *path)
-{
-	const char *slash = strrchr(path, '/');
-	return slash ? slash + 1 : path;
-}
-
 static json_t *describe_source(struct dap *dap, const char *file, const char *path)
 {
 	json_t *source = json_object();
 	struct editor_source here = editor_source(dap->cli, path);
-	put_string(source, "name", base_name(file));
+	put_string(source, "name", basename(file));
 	put_string(source, "path", here.path);
 	if (!here.found) /* so that the editor opens a caller instead */
 		put_string(source, "presentationHint", "deemphasize");
@@ -91,7 +85,7 @@ static void name_frame(struct text *name, const struct frame_view *view)
 		text_add(name, "[UNRELIABLE] ");
 	text_add(name, editor_frame_name(view));
 	if (!view->function && view->module && view->kind != FRAME_SIGNAL)
-		text_printf(name, " %s+0x%" PRIx64, base_name(view->module), view->offset);
+		text_printf(name, " %s+0x%" PRIx64, basename(view->module), view->offset);
 	if (view->kind == FRAME_INLINE || view->kind == FRAME_TAIL_CALL)
 		text_printf(name, " [%s]", frame_kind_name(view->kind));
 	if (view->doubt)
@@ -237,7 +231,7 @@ json_t *dap_module(const char *path, struct span range)
 	json_t *object = json_object();
 	AUTO_FREE char *extent = alloc_printf("0x%" PRIx64 "-0x%" PRIx64, range.start, range.end);
 	put_string(object, "id", path);
-	put_string(object, "name", base_name(path));
+	put_string(object, "name", basename(path));
 	put_string(object, "path", path);
 	put_string(object, "addressRange", extent);
 	return object;

@@ -2,11 +2,6 @@
 #include "cli/commands/command.h"
 #include "cli/mi/mi.h"
 
-const char *mi_disposition(const struct breakpoint *breakpoint)
-{
-	return breakpoint->temporary ? "del" : breakpoint->once ? "dis" : "keep";
-}
-
 void mi_add_watchpoint(struct text *record, const struct breakpoint *breakpoint)
 {
 	static const char *const names[] = {"wpt", "hw-rwpt", "hw-awpt"};
@@ -57,11 +52,9 @@ static void add_script(struct text *record, const struct breakpoint *breakpoint,
 
 static void add_place(struct mi *mi, struct text *record, const struct breakpoint *breakpoint)
 {
-	static const char *const caught[] = {"syscall", "fork",    "vfork", "exec",
-					     "throw",   "rethrow", "catch"};
 	if (breakpoint_is_catch(breakpoint)) {
 		mi_string(record, "what", breakpoint->spec);
-		mi_string(record, "catch-type", caught[breakpoint->kind - CATCH_SYSCALL]);
+		mi_string(record, "catch-type", catch_name(breakpoint->kind));
 	} else if (breakpoint_is_watch(breakpoint)) {
 		mi_string(record, "what", breakpoint->spec);
 	} else if (breakpoint_is_pending(breakpoint)) {
@@ -80,7 +73,7 @@ void mi_add_breakpoint(struct mi *mi, struct text *record, const struct breakpoi
 	mi_open(record, "bkpt", '{');
 	mi_integer(record, "number", breakpoint->number);
 	mi_string(record, "type", breakpoint_kind_name(breakpoint->kind));
-	mi_string(record, "disp", mi_disposition(breakpoint));
+	mi_string(record, "disp", breakpoint_disposition(breakpoint));
 	mi_string(record, "enabled", breakpoint->enabled ? "y" : "n");
 	add_place(mi, record, breakpoint);
 	mi_string(record, "cond", breakpoint->condition);

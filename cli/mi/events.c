@@ -52,7 +52,7 @@ static void add_hit(struct text *record, const struct halt *halt)
 		return;
 	}
 	mi_string(record, "reason", hit_reason(halt, breakpoint->kind));
-	mi_string(record, "disp", mi_disposition(breakpoint));
+	mi_string(record, "disp", breakpoint_disposition(breakpoint));
 	mi_integer(record, "bkptno", breakpoint->number);
 	if (breakpoint->sites.count > 1)
 		mi_integer(record, "locno", hit->site + 1);

@@ -255,8 +255,25 @@ static const struct command commands[] = {
 	{0},
 };
 
-static const struct topic second_ui = {"support", "Support facilities", commands, nullptr};
-REGISTER(topic, second_ui);
+static void *async_variable(struct cli *cli)
+{
+	return mi_async_setting(cli);
+}
+
+static const struct setting settings[] = {
+	{.name = "mi-async",
+	 .type = SETTING_BOOL,
+	 .variable = async_variable,
+	 .help = "Whether GDB/MI commands are read while the program runs."},
+	{.name = "target-async",
+	 .type = SETTING_BOOL,
+	 .variable = async_variable,
+	 .help = "The same as mi-async."},
+	{0},
+};
+
+static const struct topic mi_topic = {"support", "Support facilities", commands, settings};
+REGISTER(topic, mi_topic);
 
 static const struct interpreter mi_latest = {"mi", run_mi}, mi2 = {"mi2", run_mi},
 				mi3 = {"mi3", run_mi}, mi4 = {"mi4", run_mi};

@@ -139,7 +139,6 @@ void mi_add_threads(struct mi *mi, struct text *record, int64_t number);
 void mi_add_breakpoint(struct mi *mi, struct text *record, const struct breakpoint *breakpoint);
 /* wpt={...}, or the like for its kind. */
 void mi_add_watchpoint(struct text *record, const struct breakpoint *breakpoint);
-const char *mi_disposition(const struct breakpoint *breakpoint);
 
 /* disassemble.c */
 [[nodiscard]] struct error *mi_disassemble(struct mi_request *request);

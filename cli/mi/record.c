@@ -63,20 +63,6 @@ void mi_close(struct text *record, char bracket)
 	text_add_char(record, bracket);
 }
 
-/* Steps over what follows a backslash, and gives the byte that it stands for. */
-static char take_escape(const char **at)
-{
-	static const char letters[] = "abtnvfre", codes[] = "\a\b\t\n\v\f\r\033";
-	unsigned code = 0, digits = 0;
-	for (; digits < 3 && **at >= '0' && **at <= '7'; digits++)
-		code = code * 8 + *(*at)++ - '0';
-	if (digits)
-		return (char)code;
-	const char *letter = strchr(letters, **at);
-	(*at)++;
-	return letter ? codes[letter - letters] : (*at)[-1];
-}
-
 struct error *mi_take_word(struct arena *arena, const char **line, const char **word)
 {
 	const char *at = skip_spaces(*line);

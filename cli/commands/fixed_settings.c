@@ -1,14 +1,9 @@
-/* Settings and commands that GDB/MI clients send as they start, and that GDB's init files hold. */
+/* GDB's settings that cairn has in one way only, which init files and editors still set. */
 #include "cli/commands/command.h"
 #include "cli/commands/files.h"
-#include "cli/mi/mi.h"
+#include "cli/session/run.h"
 
 #include <strings.h>
-
-static void *async_variable(struct cli *cli)
-{
-	return mi_async_setting(cli);
-}
 
 static bool is_one_of(const char *value, const char *const *words)
 {
@@ -71,14 +66,6 @@ static void show_prefix(struct cli *cli, struct text *value)
 	 .show = show_##identifier}
 
 static const struct setting settings[] = {
-	{.name = "mi-async",
-	 .type = SETTING_BOOL,
-	 .variable = async_variable,
-	 .help = "Whether GDB/MI commands are read while the program runs."},
-	{.name = "target-async",
-	 .type = SETTING_BOOL,
-	 .variable = async_variable,
-	 .help = "The same as mi-async."},
 	SETTING("non-stop", all_stop, "Always off: all threads stop together."),
 	SETTING("stop-on-solib-events", any,
 		"Has no effect: breakpoints follow libraries by themselves."),
@@ -142,5 +129,5 @@ static const struct command commands[] = {
 	{0},
 };
 
-static const struct topic client_settings = {"support", "Support facilities", commands, settings};
-REGISTER(topic, client_settings);
+static const struct topic fixed_settings = {"support", "Support facilities", commands, settings};
+REGISTER(topic, fixed_settings);
