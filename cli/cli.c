@@ -11,7 +11,7 @@ static void write_standard_output(struct output *out, const char *data, size_t l
 {
 	struct cli *cli = out->context;
 	stderr_progress(cli, nullptr, 0, 0);
-	if (file_write_all(STDOUT_FILENO, data, length))
+	if (file_write_all(cli->private->output_fd, data, length))
 		return;
 	out->stopped = cli->quit = true;
 	if (errno == EPIPE)
@@ -43,6 +43,7 @@ struct cli *cli_create(void)
 		.sink = write_standard_output,
 		.context = cli,
 	};
+	private->output_fd = STDOUT_FILENO;
 	private->watched_fd = -1;
 	private->pagination = private->saves_history = true;
 	private->height = private->width = LIMIT_AUTO;

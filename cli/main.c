@@ -4,6 +4,9 @@
 #include "cli/session/values.h"
 #include "cli/startup.h"
 
+#include <fcntl.h>
+#include <unistd.h>
+
 static int usage_error(struct cli *cli, struct error *error)
 {
 	stderr_line(cli, "cairn: ", error->message);
@@ -34,6 +37,13 @@ static int child_result(struct session *session)
 	return 255;
 }
 
+/* A program that we start then writes to standard error, and cannot forge an object. */
+static void reserve_standard_output(struct cli *cli)
+{
+	cli->private->output_fd = fcntl(STDOUT_FILENO, F_DUPFD_CLOEXEC, STDERR_FILENO + 1);
+	dup2(STDERR_FILENO, STDOUT_FILENO);
+}
+
 static int run_debugger(struct cli *cli, int argc, char **argv)
 {
 	CLEANUP(startup_free) struct startup startup = {};
@@ -46,6 +56,8 @@ static int run_debugger(struct cli *cli, int argc, char **argv)
 	}
 	cli->batch = startup.batch;
 	cli->out->json = startup.json;
+	if (startup.json)
+		reserve_standard_output(cli);
 	if (startup.interpreter)
 		return run_interpreter(cli, &startup);
 	bool ok = startup.batch ? startup_run(cli, &startup) : console_run(cli, &startup);

@@ -84,6 +84,16 @@ void out_printf(struct output *out, const char *format, ...)
 	drain_if_full(out);
 }
 
+void out_line(struct output *out, const char *format, ...)
+{
+	va_list arguments;
+	va_start(arguments, format);
+	AUTO_FREE char *line = alloc_vprintf(format, arguments);
+	va_end(arguments);
+	add_escaped(destination(out), line, "\t");
+	out_text(out, "\n");
+}
+
 void out_styled(struct output *out, enum style style, const char *text)
 {
 	struct text *to = destination(out);

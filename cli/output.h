@@ -33,6 +33,8 @@ struct output {
 /* Neither can send a control character other than newline and tab: the rest are escaped. */
 void out_text(struct output *out, const char *text);
 void out_printf(struct output *out, const char *format, ...) PRINTF_LIKE(2, 3);
+/* Ends the line itself, and escapes any other newline: for one that holds a name or a path. */
+void out_line(struct output *out, const char *format, ...) PRINTF_LIKE(2, 3);
 /* For a name, path or value from the target or a file: newlines and tabs are escaped too. */
 void out_styled(struct output *out, enum style style, const char *text);
 /* In hex, padded with zeroes to `digits`. */

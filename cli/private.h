@@ -25,6 +25,7 @@ enum loop_exit {
 
 struct cli_private {
 	struct output standard_output;
+	int output_fd; /* where that goes */
 	bool write_failed;
 	VEC(struct topic_state) states;
 

@@ -228,9 +228,9 @@ void print_source_line(struct cli *cli, const struct place *place)
 	unsigned next;
 	struct error *error = source_print(cli, place->path, place->line, place->line, &next);
 	if (error && same_file) /* the reason has been given */
-		out_printf(cli->out, "%u\tin %s\n", place->line, place->file);
+		out_line(cli->out, "%u\tin %s", place->line, place->file);
 	else if (error)
-		out_printf(cli->out, "%s\n", error->message);
+		out_line(cli->out, "%s", error->message);
 	error_destroy(error);
 }
 

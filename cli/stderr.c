@@ -26,7 +26,7 @@ void stderr_line(struct cli *cli, const char *prefix, const char *message)
 	if (!cli->out->json)
 		out_flush(cli->out);
 	AUTO_OUTPUT struct output line = {};
-	out_printf(&line, "%s%s\n", prefix, message);
+	out_line(&line, "%s%s", prefix, message);
 	fputs(line.buffer.data, stderr);
 }
 

@@ -73,7 +73,7 @@ static struct error *run_applied(struct cli *cli, const char *command,
 	if (cli->out->json) {
 		cli_report(cli, error);
 	} else {
-		out_printf(cli->out, "%s\n", error->message);
+		out_line(cli->out, "%s", error->message);
 		error_destroy(error);
 	}
 	return nullptr;

@@ -62,8 +62,9 @@ static void print_new_location(struct cli *cli, const struct breakpoint *breakpo
 	out_text(out, " at ");
 	out_address(out, site->address, 0);
 	if (breakpoint->sites.count > 1) {
-		out_printf(out, ": %s. (%zu locations)", breakpoint->canonical,
-			   breakpoint->sites.count);
+		out_text(out, ": ");
+		out_styled(out, STYLE_PLAIN, breakpoint->canonical);
+		out_printf(out, ". (%zu locations)", breakpoint->sites.count);
 	} else if (site->file) {
 		out_text(out, ": file ");
 		out_styled(out, STYLE_FILE, site->file);

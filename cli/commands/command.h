@@ -19,13 +19,13 @@
 struct completions {
 	const char *line; /* the arguments up to the cursor */
 	const char *word; /* their last word, which a candidate must start with */
-	bool files;       /* set it to have file names offered */
+	bool files;       /* the candidates are file names */
 	VEC(char *) found;
 };
 
 typedef void completer(struct cli *cli, struct completions *completions);
 
-/* Copies `candidate` if it starts with the word. */
+/* Copies `candidate` if it starts with the word, and holds no control character. */
 void completions_offer(struct completions *completions, const char *candidate);
 void completions_free(struct completions *completions);
 /* Fills zeroed `completions` for the last word of a whole command line, which they borrow. */

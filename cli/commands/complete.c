@@ -2,9 +2,20 @@
 #include "cli/commands/table.h"
 #include "cli/session/values.h"
 
+#include <dirent.h>
+
+/* A newline in a symbol's or a file's name would type a second command. */
+static bool is_typable(const char *candidate)
+{
+	AUTO_TEXT struct text shown = {};
+	text_add_escaped(&shown, candidate, strlen(candidate), 0);
+	return shown.length == strlen(candidate);
+}
+
 void completions_offer(struct completions *completions, const char *candidate)
 {
-	if (strncmp(candidate, completions->word, strlen(completions->word)) == 0)
+	if (strncmp(candidate, completions->word, strlen(completions->word)) == 0 &&
+	    is_typable(candidate))
 		VEC_PUSH(&completions->found, alloc_string(candidate));
 }
 
@@ -17,7 +28,19 @@ void completions_free(struct completions *completions)
 
 void complete_files(struct cli *cli [[maybe_unused]], struct completions *completions)
 {
+	const char *word = completions->word, *name = basename(word);
+	AUTO_FREE char *head = alloc_substring(word, name - word);
+	AUTO_FREE char *path = parse_path(*head ? head : ".");
 	completions->files = true;
+	DIR *directory = opendir(path);
+	if (!directory)
+		return;
+	for (const struct dirent *entry; (entry = readdir(directory));) {
+		AUTO_FREE char *candidate = alloc_printf("%s%s", head, entry->d_name);
+		if (*entry->d_name != '.' || *name == '.')
+			completions_offer(completions, candidate);
+	}
+	closedir(directory);
 }
 
 struct symbol_search {
@@ -44,7 +67,8 @@ void complete_symbols(struct cli *cli, struct completions *completions)
 	expression_complete(&scope, completions->line, &search.start, offer_symbol, &search);
 }
 
-static void complete_setting(const struct setting *setting, struct completions *completions)
+static void complete_setting(struct cli *cli, const struct setting *setting,
+			     struct completions *completions)
 {
 	if (setting->type == SETTING_BOOL) {
 		completions_offer(completions, "on");
@@ -52,7 +76,8 @@ static void complete_setting(const struct setting *setting, struct completions *
 	}
 	if (setting->type == SETTING_LIMIT)
 		completions_offer(completions, "unlimited");
-	completions->files = setting->type == SETTING_PATH;
+	if (setting->type == SETTING_PATH)
+		complete_files(cli, completions);
 	for (const char *const *choice = setting->choices; choice && *choice; choice++)
 		completions_offer(completions, *choice);
 }
@@ -74,7 +99,7 @@ void complete_commands(struct cli *cli, struct completions *completions)
 		return;
 	completions->line += rest - head;
 	if (node->setting && !node->shows)
-		complete_setting(node->setting, completions);
+		complete_setting(cli, node->setting, completions);
 	else if (node->command && node->command->complete)
 		node->command->complete(cli, completions);
 }

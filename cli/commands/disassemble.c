@@ -137,7 +137,7 @@ static void print_source_heading(struct cli *cli, uint64_t address, struct place
 	}
 	unsigned next;
 	if (!succeeded(source_print(cli, place->path, place->line, place->line, &next)))
-		out_printf(cli->out, "%u\tin %s\n", place->line, place->file);
+		out_line(cli->out, "%u\tin %s", place->line, place->file);
 	*shown = *place;
 }
 

@@ -123,7 +123,7 @@ static void print_trust(struct cli *cli, const struct explanation *it)
 	out_printf(cli->out, " Found by: %s, ", method_name(view.method));
 	if (view.doubt) {
 		out_styled(cli->out, STYLE_WARNING, "UNRELIABLE");
-		out_printf(cli->out, ": %s\n", view.doubt);
+		out_line(cli->out, ": %s", view.doubt);
 	} else {
 		out_text(cli->out, "reliable\n");
 	}
@@ -138,8 +138,7 @@ static void print_row(struct output *out, const struct explanation *it)
 		const char *detail = nullptr;
 		if (!row)
 			stack_end(it->stack, &detail);
-		out_printf(out, " No caller: %s\n",
-			   detail ? detail : "this is the outermost frame");
+		out_line(out, " No caller: %s", detail ? detail : "this is the outermost frame");
 		return;
 	}
 	AUTO_TEXT struct text rules = {}, saved = {};
@@ -166,8 +165,8 @@ static void print_passed_over(struct output *out, const struct explanation *it)
 	for (enum method method = 0; method < METHOD_COUNT; method++) {
 		if (!it->step.passed_over[method])
 			continue;
-		out_printf(out, "%s  %s: %s\n", heading, method_name(method),
-			   it->step.passed_over[method]);
+		out_text(out, heading);
+		out_line(out, "  %s: %s", method_name(method), it->step.passed_over[method]);
 		heading = "";
 	}
 }

@@ -147,11 +147,11 @@ static struct error *list_location(struct cli *cli, const char *text)
 		if (!it->file.path)
 			return error_failed("No line number information available for %s.", text);
 		if (*text == '*')
-			out_printf(cli->out, "0x%" PRIx64 " is in %s (%s:%u).\n", it->address,
-				   it->function ? it->function : "??", it->file.name, it->line);
+			out_line(cli->out, "0x%" PRIx64 " is in %s (%s:%u).", it->address,
+				 it->function ? it->function : "??", it->file.name, it->line);
 		else if (locations.count > 1)
-			out_printf(cli->out, "file: \"%s\", line number: %u, symbol: \"%s\"\n",
-				   it->file.name, it->line, it->function ? it->function : "???");
+			out_line(cli->out, "file: \"%s\", line number: %u, symbol: \"%s\"",
+				 it->file.name, it->line, it->function ? it->function : "???");
 		TRY(list_around(cli, it->file.path, it->line));
 	}
 	return nullptr;
@@ -284,9 +284,9 @@ static struct error *info_source(struct cli *cli, const char *arguments [[maybe_
 		return nullptr;
 	}
 	AUTO_FREE char *found = source_find(cli, path);
-	out_printf(cli->out, "Current source file is %s\n", path);
+	out_line(cli->out, "Current source file is %s", path);
 	if (found)
-		out_printf(cli->out, "Located in %s\n", found);
+		out_line(cli->out, "Located in %s", found);
 	else
 		out_text(cli->out,
 			 "It was not found; try \"directory\" or \"set substitute-path\".\n");

@@ -99,8 +99,8 @@ static void print_sections(struct output *out, struct module *module, int digits
 		out_address(out, module->bias + section->address, digits);
 		out_text(out, " - ");
 		out_address(out, module->bias + section->address + section->size, digits);
-		out_printf(out, " is %s%s%s\n", section->name, module->is_program ? "" : " in ",
-			   module->is_program ? "" : module->path);
+		out_line(out, " is %s%s%s", section->name, module->is_program ? "" : " in ",
+			 module->is_program ? "" : module->path);
 	}
 }
 
@@ -113,10 +113,11 @@ static struct error *info_files(struct cli *cli, const char *arguments [[maybe_u
 		return nullptr;
 	}
 	struct binary *program = space->program ? module_binary(space->program) : nullptr;
-	if (program)
-		out_printf(cli->out, "Symbols from \"%s\".\n\tEntry point: 0x%" PRIx64 "\n",
-			   shown_path(space->program, program),
-			   program->entry + space->program->bias);
+	if (program) {
+		out_line(cli->out, "Symbols from \"%s\".", shown_path(space->program, program));
+		out_line(cli->out, "\tEntry point: 0x%" PRIx64,
+			 program->entry + space->program->bias);
+	}
 	VEC_EACH(module, &space->modules)
 		print_sections(cli->out, *module, space->arch->word_size * 2);
 	return nullptr;
@@ -153,10 +154,12 @@ static struct error *info_symbol(struct cli *cli, const char *arguments)
 	out_styled(cli->out, STYLE_FUNCTION, name);
 	if (offset)
 		out_printf(cli->out, " + %" PRIu64, offset);
-	if (section)
-		out_printf(cli->out, " in section %s", section->name);
+	if (section) {
+		out_text(cli->out, " in section ");
+		out_styled(cli->out, STYLE_PLAIN, section->name);
+	}
 	bool alone = space->modules.count == 1;
-	out_printf(cli->out, "%s%s\n", alone ? "" : " of ", alone ? "" : module->path);
+	out_line(cli->out, "%s%s", alone ? "" : " of ", alone ? "" : module->path);
 	return nullptr;
 }
 

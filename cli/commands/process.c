@@ -70,9 +70,9 @@ static struct error *info_process(struct cli *cli, const char *arguments [[maybe
 	struct module *program = cli->session->space->program;
 	out_printf(cli->out, "process %" PRId64 "\n", target->pid);
 	if (target->command_line)
-		out_printf(cli->out, "cmdline = '%s'\n", target->command_line);
+		out_line(cli->out, "cmdline = '%s'", target->command_line);
 	if (program)
-		out_printf(cli->out, "exe = '%s'\n", program->path);
+		out_line(cli->out, "exe = '%s'", program->path);
 	return nullptr;
 }
 

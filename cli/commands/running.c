@@ -177,8 +177,8 @@ static struct error *launch(struct cli *cli, const char *arguments, enum launch_
 	}
 	const char *program = space_program_path(session->space);
 	if (is_chatty(cli) && program)
-		out_printf(cli->out, "Starting program: %s %s\n", program,
-			   settings->arguments ? settings->arguments : "");
+		out_line(cli->out, "Starting program: %s %s", program,
+			 settings->arguments ? settings->arguments : "");
 	struct running *running = running_of(cli);
 	running->shown_thread = 1;
 	running->announces = true;
@@ -396,8 +396,8 @@ static struct error *info_inferiors(struct cli *cli, [[maybe_unused]] const char
 	AUTO_FREE char *process = run_has_process(session)
 					  ? alloc_printf("process %" PRId64, session->target->pid)
 					  : alloc_string("<null>");
-	out_printf(cli->out, "  Num  Description       Executable\n* 1    %-17s %s\n", process,
-		   program ? program : "");
+	out_text(cli->out, "  Num  Description       Executable\n");
+	out_line(cli->out, "* 1    %-17s %s", process, program ? program : "");
 	return nullptr;
 }
 

@@ -40,7 +40,7 @@ static struct error *skip(struct cli *cli, const char *arguments)
 	if (!pattern)
 		return error_create(ERROR_USAGE, "Argument required (a function or a file).");
 	TRY(skips_add(skips_of(cli), kind, pattern));
-	out_printf(cli->out, "%s %s will be skipped when stepping.\n", kinds[kind].title, pattern);
+	out_line(cli->out, "%s %s will be skipped when stepping.", kinds[kind].title, pattern);
 	return nullptr;
 }
 
@@ -87,8 +87,8 @@ static struct error *info_skip(struct cli *cli, [[maybe_unused]] const char *arg
 	out_text(cli->out, skips->list.count ? "Num   Enb Kind      Pattern\n"
 					     : "Not skipping any files or functions.\n");
 	VEC_EACH(each, &skips->list)
-		out_printf(cli->out, "%-5d %-3s %-9s %s\n", each->number, each->enabled ? "y" : "n",
-			   kinds[each->kind].words[0], each->pattern);
+		out_line(cli->out, "%-5d %-3s %-9s %s", each->number, each->enabled ? "y" : "n",
+			 kinds[each->kind].words[0], each->pattern);
 	return nullptr;
 }
 

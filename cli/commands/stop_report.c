@@ -63,6 +63,13 @@ static void print_watch_values(struct cli *cli, const struct hit *hit)
 		out_printf(cli->out, "Value = %s\n", hit->new_value);
 }
 
+static void print_exec(struct output *out, const char *path)
+{
+	out_text(out, " (exec'd ");
+	out_styled(out, STYLE_FILE, path);
+	out_text(out, "), ");
+}
+
 static void print_catch(struct cli *cli, const struct halt *halt, enum breakpoint_kind kind)
 {
 	static const char *const exceptions[] = {
@@ -74,7 +81,7 @@ static void print_catch(struct cli *cli, const struct halt *halt, enum breakpoin
 	else if (kind == CATCH_SYSCALL)
 		out_printf(out, " (%s syscall %" PRId64 "), ", way, halt->number);
 	else if (kind == CATCH_EXEC)
-		out_printf(out, " (exec'd %s), ", halt->message);
+		print_exec(out, halt->message);
 	else if (kind == CATCH_FORK || kind == CATCH_VFORK)
 		out_printf(out, " (%sforked process %" PRId64 "), ", kind == CATCH_VFORK ? "v" : "",
 			   halt->number);
@@ -113,9 +120,11 @@ static void print_hits(struct cli *cli, const struct halt *halt)
 {
 	const struct hit *first = nullptr;
 	for (const struct hit *hit = halt->hits; hit < halt->hits + halt->hit_count; hit++) {
-		if (hit->problem)
-			out_printf(cli->out, "Error in testing condition for breakpoint %d:\n%s\n",
-				   hit->breakpoint->number, hit->problem);
+		if (hit->problem) {
+			out_line(cli->out, "Error in testing condition for breakpoint %d:",
+				 hit->breakpoint->number);
+			out_line(cli->out, "%s", hit->problem);
+		}
 		if (breakpoint_is_watch(hit->breakpoint))
 			print_hit(cli, halt, hit);
 		else if (!first)
@@ -264,7 +273,7 @@ void print_run_event(struct cli *cli, const struct run_event *event)
 		break;
 	case EVENT_NOTICE:
 		if (!event->of_fork || running_of(cli)->print_processes)
-			out_printf(cli->out, "%s\n", event->text);
+			out_line(cli->out, "%s", event->text);
 		break;
 	default:
 		return;

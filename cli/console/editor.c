@@ -39,7 +39,8 @@ static char **complete_word(const char *word, int start [[maybe_unused]], int en
 	editor.completions = (struct completions){};
 	editor.next_completion = 0;
 	complete_line(editor.cli, line, &editor.completions);
-	rl_attempted_completion_over = !editor.completions.files;
+	rl_attempted_completion_over = true;
+	rl_filename_completion_desired = editor.completions.files;
 	char **matches = rl_completion_matches(word, next_completion);
 	if (matches && *matches[0] && matches[0][strlen(matches[0]) - 1] == ':')
 		rl_completion_suppress_append = true; /* a line or function is to follow */

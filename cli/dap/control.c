@@ -121,7 +121,7 @@ static struct error *start_if_ready(struct dap *dap)
 		dap_announce_attached(dap);
 	if (error && !run_has_process(dap->session)) {
 		/* Editors make little of a failed configurationDone. */
-		out_printf(&dap->console, "%s\n", error->message);
+		out_line(&dap->console, "%s", error->message);
 		dap_announce_end(dap);
 	}
 	return error;

@@ -82,7 +82,7 @@ static void explain_halt(struct dap *dap, const struct halt *halt)
 		out_printf(&dap->console, "Program terminated with signal %s, %s.\n",
 			   signal_name(halt->signal), signal_description(halt->signal));
 	else if (halt->reason == HALT_LOST || halt->reason == HALT_FAILED)
-		out_printf(&dap->console, "%s\n", halt->message);
+		out_line(&dap->console, "%s", halt->message);
 	else if (halt->result)
 		out_printf(&dap->console, "Value returned is $%d = %s\n", halt->result_number,
 			   halt->result);

@@ -59,7 +59,7 @@ static void show_console(struct output *out, const char *data, size_t length)
 
 static void show_warning(void *context, const char *message)
 {
-	out_printf(&((struct dap *)context)->console, "warning: %s\n", message);
+	out_line(&((struct dap *)context)->console, "warning: %s", message);
 }
 
 /* An editor has no Ctrl-C, so a request to pause or to leave stands for it. */

@@ -113,7 +113,7 @@ static void announce_stop(struct mi *mi, const struct halt *halt)
 	map_free(&mi->warned);
 	channel_drain(&mi->channel);
 	if (halt->reason == HALT_FAILED || halt->reason == HALT_LOST)
-		mi_log(mi, "%s\n", halt->message);
+		mi_log(mi, "%s", halt->message);
 	if (!halt_is_final(halt)) {
 		send_stop(mi, &record);
 		return;

@@ -50,8 +50,10 @@ void mi_log(struct mi *mi, const char *format, ...)
 	va_start(arguments, format);
 	AUTO_FREE char *text = alloc_vprintf(format, arguments);
 	va_end(arguments);
+	AUTO_OUTPUT struct output line = {};
+	out_line(&line, "%s", text);
 	out_flush(&mi->console);
-	send_stream(mi, '&', text, strlen(text));
+	send_stream(mi, '&', line.buffer.data, line.buffer.length);
 }
 
 void mi_prompt(struct mi *mi)
@@ -73,7 +75,7 @@ static void forward_output(void *context, int fd [[maybe_unused]], const char *d
 
 static void show_warning(void *cli, const char *message)
 {
-	mi_log(mi_of(cli), "warning: %s\n", message);
+	mi_log(mi_of(cli), "warning: %s", message);
 }
 
 /* The next line, to be freed, or null. `refusal` says why it must not be carried out. */

@@ -83,7 +83,7 @@ void mi_start(struct mi *mi, struct cli *cli, const char *name);
 bool *mi_async_setting(struct cli *cli);
 /* Sends a record, after any console text, and frees it. */
 void mi_send(struct mi *mi, struct text *record);
-/* Sends text to the log stream. */
+/* Sends one line to the log stream, as out_line has it. */
 void mi_log(struct mi *mi, const char *format, ...) PRINTF_LIKE(2, 3);
 void mi_prompt(struct mi *mi);
 

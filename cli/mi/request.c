@@ -197,7 +197,7 @@ static struct error *run_line(struct mi_request *request, const char *line)
 {
 	struct mi *mi = request->mi;
 	if (*line != '-') {
-		mi_log(mi, "%s\n", line);
+		mi_log(mi, "%s", line);
 		return mi_run_console(request, line);
 	}
 	size_t length = strcspn(line, " \t");
@@ -233,7 +233,7 @@ void mi_execute(struct mi *mi, const char *line, const char *refusal)
 
 	if (error && !refusal &&
 	    (request.command ? request.command->flags & MI_CONSOLE : *line != '-'))
-		mi_log(mi, "%s\n", error->message);
+		mi_log(mi, "%s", error->message);
 	if (mi->cli->quit)
 		request.result_class = "exit";
 	if (error || !request.answered) {

@@ -147,10 +147,10 @@ static bool is_news(struct mi *mi, int thread, enum trace_warning warning)
 static void warn_of_frame(struct mi *mi, int thread, const struct source_frame *frame)
 {
 	if (frame->machine->after_gap && is_news(mi, thread, WARN_GAP))
-		mi_log(mi, "warning: Frames may be missing before #%zu of thread %d.\n",
-		       frame->level, thread);
+		mi_log(mi, "warning: Frames may be missing before #%zu of thread %d.", frame->level,
+		       thread);
 	if (frame->machine->doubt && is_news(mi, thread, WARN_DOUBT))
-		mi_log(mi, "warning: Frame #%zu of thread %d is UNRELIABLE: %s\n", frame->level,
+		mi_log(mi, "warning: Frame #%zu of thread %d is UNRELIABLE: %s", frame->level,
 		       thread, frame->machine->doubt);
 }
 
@@ -173,7 +173,7 @@ static struct error *list_frames(struct mi_request *request)
 	mi_string(&request->results, "end", stack_end_name(trace_end(range.trace, &detail)));
 	mi_string(&request->results, "end-detail", detail);
 	if (detail && is_news(request->mi, thread, WARN_END))
-		mi_log(request->mi, "Backtrace of thread %d stopped: %s.\n", thread, detail);
+		mi_log(request->mi, "Backtrace of thread %d stopped: %s.", thread, detail);
 	return nullptr;
 }
 
