@@ -7,6 +7,10 @@
 #include <errno.h>
 #include <unistd.h>
 
+enum {
+	HISTORY_LINES = 1000,
+};
+
 static void write_standard_output(struct output *out, const char *data, size_t length)
 {
 	struct cli *cli = out->context;
@@ -47,6 +51,8 @@ struct cli *cli_create(void)
 	private->watched_fd = -1;
 	private->pagination = private->saves_history = true;
 	private->height = private->width = LIMIT_AUTO;
+	private->history_size = HISTORY_LINES;
+	private->history_path = user_file("XDG_STATE_HOME", ".local/state", "history");
 	private->prompt = alloc_string("(cairn) ");
 	cli->out = &private->standard_output;
 	cli->reporter = (struct reporter){stderr_warn, stderr_progress, is_interrupted, cli};
@@ -71,6 +77,7 @@ void cli_destroy(struct cli *cli)
 	out_free(&private->standard_output);
 	text_free(&private->repeat);
 	free(private->prompt);
+	free(private->history_path);
 	free(private);
 	free(cli);
 }
@@ -97,10 +104,14 @@ bool cli_report(struct cli *cli, struct error *error)
 	return false;
 }
 
+bool cli_is_typed(const struct cli *cli)
+{
+	return cli->prompt && !cli->private->script && !cli->out->json && isatty(STDIN_FILENO);
+}
+
 struct error *cli_confirm(struct cli *cli, const char *question)
 {
-	if (!cli->confirm || !cli->prompt || cli->private->script || cli->out->json ||
-	    !isatty(STDIN_FILENO))
+	if (!cli->confirm || !cli_is_typed(cli))
 		return nullptr;
 	const char *last_line = strrchr(question, '\n');
 	last_line = last_line ? last_line + 1 : question;

@@ -39,6 +39,8 @@ bool cli_report(struct cli *cli, struct error *error);
 
 /* Appends the next lines of the current script or terminal, up to their matching `end`. */
 [[nodiscard]] struct error *cli_read_block(struct cli *cli, struct text *block);
+/* Whether a person is typing the current command, and so can be asked for more. */
+bool cli_is_typed(const struct cli *cli);
 /* Asks "QUESTION (y or n)" on a terminal, and fails with "Not confirmed."; elsewhere, agrees. */
 [[nodiscard]] struct error *cli_confirm(struct cli *cli, const char *question);
 /* Makes Enter run this line in place of the current command; "" for nothing. */

@@ -1,4 +1,5 @@
 /* Running command lines, scripts and command files. */
+#include "cli/commands/running.h"
 #include "cli/commands/table.h"
 #include "cli/private.h"
 #include "cli/session/remote.h"
@@ -25,23 +26,44 @@ static char *trimmed_copy(const char *text)
 	return alloc_substring(text, length);
 }
 
+/* GDB's "&" asks for the prompt back at once, which only an editor gets. `copy` is to be freed. */
+static struct error *drop_ampersand(struct cli *cli, const char **arguments, char **copy)
+{
+	const char *mark = strrchr(*arguments, '&');
+	if (!mark || mark[1] || (mark > *arguments && mark[-1] == '\\'))
+		return nullptr;
+	if (!running_of(cli)->background)
+		return error_create(ERROR_USAGE,
+				    "The console cannot run the program in the background.  "
+				    "Leave out the \"&\"; Ctrl-C stops it.");
+	AUTO_FREE char *before = alloc_substring(*arguments, mark - *arguments);
+	*arguments = *copy = trimmed_copy(before);
+	return nullptr;
+}
+
 /* `line` is the whole command, and `arguments` what follows the words of `node`. */
 static struct error *run_node(struct cli *cli, const struct node *node, const char *line,
 			      const char *arguments)
 {
-	AUTO_FREE char *joined =
-		node->preset ? alloc_printf("%s %s", node->preset, arguments) : nullptr;
-	if (joined)
-		return cli_execute(cli, joined);
 	if (node->setting)
 		return setting_run(cli, node, arguments);
-	if (node->script)
+	if (node->preset) {
+		AUTO_FREE char *joined = alloc_printf("%s %s", node->preset, arguments);
+		cli_repeat_as(cli, node->repeats ? line : "");
+		return cli_execute(cli, joined);
+	}
+	if (node->script) {
+		cli_repeat_as(cli, line);
 		return user_command_run(cli, node->script, arguments);
+	}
 	const struct command *command = node->command;
 	if (!command || !command->run) {
 		node_list(cli, node);
 		return nullptr;
 	}
+	AUTO_FREE char *plain = nullptr;
+	if (command->flags & COMMAND_RESUMES)
+		TRY(drop_ampersand(cli, &arguments, &plain));
 	if ((command->flags & COMMAND_NO_ARGUMENTS) && *arguments)
 		return error_create(ERROR_USAGE, "The \"%s\" command does not take any arguments.",
 				    command->name);

@@ -10,6 +10,7 @@ enum option_code {
 	OPERAND = 1, /* getopt's own code for one */
 	OPTION_ARGS = 256,
 	OPTION_BATCH,
+	OPTION_BAUD,
 	OPTION_CD,
 	OPTION_CHILD_RESULT,
 	OPTION_CORE,
@@ -37,6 +38,7 @@ enum option_code {
 static const struct option options[] = {
 	FLAG("args", OPTION_ARGS),
 	FLAG("batch", OPTION_BATCH),
+	VALUE("b", OPTION_BAUD), VALUE("baud", OPTION_BAUD),
 	VALUE("cd", OPTION_CD),
 	VALUE("c", OPTION_CORE), VALUE("core", OPTION_CORE),
 	VALUE("d", OPTION_DIRECTORY), VALUE("directory", OPTION_DIRECTORY),
@@ -91,6 +93,7 @@ void print_usage(struct output *out)
 		 "  -d DIR              look for source files in DIR\n"
 		 "  -cd DIR             change to DIR first\n"
 		 "  -tty DEVICE         give the program this terminal\n"
+		 "  -b RATE             set a serial line's speed\n"
 		 "  -nx                 skip ~/.config/cairn/init\n"
 		 "  -q                  skip the greeting\n"
 		 "  --version, --help\n\nSubcommands:\n");
@@ -103,6 +106,8 @@ void print_usage(struct output *out)
 static const char **value_of_option(struct startup *startup, int code)
 {
 	switch (code) {
+	case OPTION_BAUD:
+		return &startup->baud;
 	case OPTION_CD:
 		return &startup->working_directory;
 	case OPTION_CORE:
@@ -173,6 +178,8 @@ static struct error *check_combination(const struct startup *startup, bool wants
 		return error_create(ERROR_USAGE, "--args needs a program");
 	if (startup->pid && !is_number(startup->pid))
 		return error_create(ERROR_USAGE, "\"%s\" is not a process ID", startup->pid);
+	if (startup->baud && !is_number(startup->baud))
+		return error_create(ERROR_USAGE, "\"%s\" is not a baud rate", startup->baud);
 	if (startup->pid && startup->core)
 		return error_create(ERROR_USAGE, "give a core or a process, not both");
 	if (startup->json && startup->interpreter)

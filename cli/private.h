@@ -45,7 +45,8 @@ struct cli_private {
 
 	bool pagination, styling, saves_history;
 	size_t height, width; /* 0 for unlimited, or LIMIT_AUTO */
-	char *prompt;
+	size_t history_size;  /* 0 for unlimited */
+	char *prompt, *history_path;
 };
 
 [[nodiscard]] struct error *script_run(struct cli *cli, struct script *script);

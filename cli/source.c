@@ -2,6 +2,7 @@
 
 #include "cli/commands/command.h"
 #include "cli/frame_view.h"
+#include "cli/private.h"
 #include "support/file.h"
 #include "symbols/dwarf/lines.h"
 
@@ -70,6 +71,12 @@ void source_move_to(struct cli *cli, const char *path, unsigned line)
 	*cursor = (struct source_cursor){.path = copy, .line = line};
 }
 
+void source_forget_position(struct cli *cli)
+{
+	free(source_cursor(cli)->path);
+	*source_cursor(cli) = (struct source_cursor){};
+}
+
 struct linespec_default source_position(struct cli *cli)
 {
 	const struct source_cursor *cursor = source_cursor(cli);
@@ -89,8 +96,9 @@ void source_add_directories(struct cli *cli, const char *list)
 	for (char *colon = copy; colon;) {
 		colon = strrchr(copy, ':');
 		const char *directory = colon ? colon + 1 : copy;
+		AUTO_FREE char *path = parse_path(directory);
 		if (*directory && *directory != '$')
-			VEC_PUSH(&sources->directories, parse_path(directory));
+			VEC_PUSH(&sources->directories, absolute_path(path));
 		if (colon)
 			*colon = '\0';
 	}
@@ -126,19 +134,57 @@ static char *find_below(const char *directory, const char *path)
 	return nullptr;
 }
 
+static bool stop_at_once(void *, const struct source_file *)
+{
+	return false;
+}
+
+static bool is_source_of(struct binary *binary, const char *path)
+{
+	return binary && !lines_each_match(binary, path, stop_at_once, nullptr);
+}
+
+static size_t common_ending(const char *left, const char *right)
+{
+	size_t a = strlen(left), b = strlen(right), length = 0;
+	while (length < MIN(a, b) && left[a - length - 1] == right[b - length - 1])
+		length++;
+	return length;
+}
+
+/* Of namesakes in several directories, the one whose path ends most like `path`. */
+static char *find_in_directories(struct sources *sources, const char *path)
+{
+	char *best = nullptr;
+	size_t best_depth = 0;
+	for (size_t i = sources->directories.count; i--;) {
+		char *found = find_below(sources->directories.items[i], path);
+		size_t depth = 0;
+		for (size_t n = found ? common_ending(found, path) : 0; n; n--)
+			depth += path[strlen(path) - n] == '/';
+		if (found && (!best || depth > best_depth)) {
+			free(best);
+			best = found;
+			best_depth = depth;
+		} else {
+			free(found);
+		}
+	}
+	return best;
+}
+
 char *source_find(struct cli *cli, const char *path)
 {
 	struct sources *sources = sources_of(cli);
 	AUTO_FREE char *moved = substituted(sources, path);
-	char *found = nullptr;
-	for (size_t i = sources->directories.count; i-- && !found;)
-		found = find_below(sources->directories.items[i], moved);
-	return found ? found : is_file(moved) ? alloc_string(moved) : nullptr;
-}
-
-static bool stop_at_once(void *, const struct source_file *)
-{
-	return false;
+	char *found = find_in_directories(sources, moved);
+	/* Another of the program's own files is no copy of this one. */
+	struct module *program = cli->session->space->program;
+	if (found &&
+	    (strcmp(found, path) == 0 || !program || !is_source_of(module_binary(program), found)))
+		return found;
+	free(found);
+	return is_file(moved) ? alloc_string(moved) : nullptr;
 }
 
 /* The file that `path` was compiled into: that of the selected frame, or the program. */
@@ -153,8 +199,7 @@ static bool built_before(struct session *session, const char *path, time_t writt
 	struct binary *binary = module ? module_binary(module) : nullptr;
 	struct stat built;
 	return binary && binary->has_file && stat(binary->path, &built) == 0 &&
-	       built.st_mtime < written &&
-	       (in_frame || !lines_each_match(binary, path, stop_at_once, nullptr));
+	       built.st_mtime < written && (in_frame || is_source_of(binary, path));
 }
 
 /* The lines of a file that was edited after the build may not be those that run. */
@@ -173,13 +218,16 @@ static void warn_if_edited(struct cli *cli, const char *path, const char *found)
 		report_warning(&cli->reporter, "Source file is more recent than executable.");
 }
 
-/* Steps over a line, and gives it without its ending. */
+/* Steps over a line, and gives it without its ending. To a compiler, a lone CR is one too. */
 static struct bytes take_line(struct cursor *cursor)
 {
-	const uint8_t *newline = memchr(cursor->at, '\n', cursor_left(cursor));
-	size_t length = newline ? (size_t)(newline - cursor->at) : cursor_left(cursor);
-	const uint8_t *text = cursor_take(cursor, length + (newline != nullptr));
-	return (struct bytes){text, length - (length && text[length - 1] == '\r')};
+	const uint8_t *text = cursor->at;
+	size_t length = 0, left = cursor_left(cursor);
+	while (length < left && text[length] != '\n' && text[length] != '\r')
+		length++;
+	bool both = length + 1 < left && text[length] == '\r' && text[length + 1] == '\n';
+	cursor_take(cursor, MIN(length + 1 + both, left));
+	return (struct bytes){text, length};
 }
 
 struct error *source_each_line(struct cli *cli, const char *path, unsigned first, unsigned last,
@@ -197,7 +245,7 @@ struct error *source_each_line(struct cli *cli, const char *path, unsigned first
 		if (*next < first)
 			continue;
 		AUTO_FREE char *text = alloc_substring((const char *)line.data, line.size);
-		visit(context, *next, text);
+		visit(context, *next, *next == 1 ? skip_byte_order_mark(text) : text);
 	}
 	file_unmap(contents);
 	return nullptr;

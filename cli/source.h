@@ -29,3 +29,5 @@ struct source_cursor {
 
 struct source_cursor *source_cursor(struct cli *cli);
 void source_move_to(struct cli *cli, const char *path, unsigned line);
+/* Makes the position that of the selected frame again. */
+void source_forget_position(struct cli *cli);

@@ -55,6 +55,10 @@ static struct error *apply_settings(struct cli *cli, const struct startup *start
 	}
 	VEC_EACH(directory, &startup->source_directories)
 		source_add_directories(cli, *directory);
+	if (startup->baud) {
+		AUTO_FREE char *line = alloc_printf("set serial baud %s", startup->baud);
+		TRY(cli_execute(cli, line));
+	}
 	return startup->sysroot ? set_sysroot(cli, startup->sysroot) : nullptr;
 }
 
@@ -72,7 +76,7 @@ static bool only_traces(struct cli *cli, const char *line)
 		return !*line;
 	}
 	if (strcmp(name, "thread apply") == 0)
-		return take_keyword(&line, "all") &&
+		return take_abbreviation(&line, "all", 1) &&
 		       succeeded(take_apply_options(&line, &(struct apply_options){})) &&
 		       only_traces(cli, line);
 	return node->setting || strcmp(name, "info threads") == 0 || strcmp(name, "echo") == 0 ||

@@ -14,7 +14,7 @@ typedef VEC(struct startup_command) startup_commands;
 /* Its strings point into argv. */
 struct startup {
 	const char *program, *core, *pid;
-	const char *sysroot, *interpreter, *working_directory, *terminal;
+	const char *sysroot, *interpreter, *working_directory, *terminal, *baud;
 	VEC(const char *) source_directories;
 	char **arguments;             /* for the program; ends with null; or null */
 	startup_commands early, late; /* before and after the files are loaded */

@@ -4,6 +4,7 @@
 #include <ctype.h>
 #include <errno.h>
 #include <limits.h>
+#include <unistd.h>
 
 const char *skip_spaces(const char *text)
 {
@@ -21,11 +22,18 @@ static bool finish_word(const char **arguments, const char *end)
 	return true;
 }
 
-bool take_keyword(const char **arguments, const char *word)
+bool take_abbreviation(const char **arguments, const char *word, size_t least)
 {
 	const char *start = skip_spaces(*arguments);
-	size_t length = strlen(word);
-	return strncmp(start, word, length) == 0 && finish_word(arguments, start + length);
+	size_t length = 0;
+	while (word[length] && start[length] == word[length])
+		length++;
+	return length >= least && finish_word(arguments, start + length);
+}
+
+bool take_keyword(const char **arguments, const char *word)
+{
+	return take_abbreviation(arguments, word, strlen(word));
 }
 
 char *take_word(const char **arguments)
@@ -97,6 +105,17 @@ char take_escape(const char **text)
 	return letter ? codes[letter - letters] : (*text)[-1];
 }
 
+void add_unescaped(struct text *text, const char *source)
+{
+	while (*source) {
+		char character = *source++;
+		if (character != '\\')
+			text_add_char(text, character);
+		else if (*source)
+			text_add_char(text, take_escape(&source));
+	}
+}
+
 const char *find_outer_comma(const char *text)
 {
 	char quote = 0;
@@ -127,4 +146,14 @@ char *parse_path(const char *arguments)
 	if (home && path[0] == '~' && (!path[1] || path[1] == '/'))
 		return alloc_printf("%s%s", home, path + 1);
 	return alloc_string(path);
+}
+
+char *absolute_path(const char *path)
+{
+	AUTO_FREE char *here = *path == '/' ? nullptr : getcwd(nullptr, 0);
+	if (!here)
+		return alloc_string(path);
+	while (path[0] == '.' && (!path[1] || path[1] == '/'))
+		path += 1 + strspn(path + 1, "/");
+	return alloc_printf("%s%s%s", here, here[1] && *path ? "/" : "", path);
 }

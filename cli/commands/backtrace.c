@@ -204,8 +204,7 @@ static struct error *take_arguments_setting(struct cli *cli, const char **argume
 static struct error *parse_request(struct cli *cli, const char *arguments, struct request *request)
 {
 	while (*arguments) {
-		if (take_keyword(&arguments, "full") || take_keyword(&arguments, "-full") ||
-		    take_keyword(&arguments, "f"))
+		if (take_abbreviation(&arguments, "full", 1) || take_keyword(&arguments, "-full"))
 			request->full = true;
 		else if (take_keyword(&arguments, "-unique"))
 			request->unique = true;

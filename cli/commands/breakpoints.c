@@ -2,6 +2,8 @@
 #include "cli/commands/running.h"
 #include "cli/commands/values.h"
 #include "cli/source.h"
+#include "frames/eval/catalog.h"
+#include "symbols/dwarf/lines.h"
 
 #include <ctype.h>
 #include <inttypes.h>
@@ -50,11 +52,53 @@ static const char *trimmed(struct arena *arena, const char *start, const char *e
 	return arena_substring(arena, start, (size_t)(end - start));
 }
 
+const char *qualified_location(struct arena *arena, const char *location)
+{
+	const char *name = location + strspn(location, "'\"");
+	const char *colon = strchr(name, ':');
+	bool bare_name =
+		(isalpha((unsigned char)*name) || *name == '_') && (!colon || colon[1] == ':');
+	return bare_name ? arena_printf(arena, "%.*s::%s", (int)(name - location), location, name)
+			 : location;
+}
+
+/* Turns "-source a.c -line 5" and the like into a location, and leaves any other as it is. */
+static struct error *parse_explicit(struct arena *arena, const char **spec)
+{
+	const char *rest = *spec, *source = nullptr, *function = nullptr, *line = nullptr;
+	bool qualified = false;
+	while (rest[0] == '-' && isalpha((unsigned char)rest[1])) {
+		if (take_abbreviation(&rest, "-qualified", 2)) {
+			qualified = true;
+			continue;
+		}
+		const char **value = take_abbreviation(&rest, "-source", 2)     ? &source
+				     : take_abbreviation(&rest, "-function", 2) ? &function
+				     : take_abbreviation(&rest, "-line", 3)     ? &line
+										: nullptr;
+		if (!value || !*rest)
+			return error_create(ERROR_USAGE, "A location takes -source FILE, -function "
+							 "NAME, -line N and -qualified.");
+		const char *next = strstr(rest, " -") ?: rest + strlen(rest);
+		*value = trimmed(arena, rest, next);
+		rest = skip_spaces(next);
+	}
+	const char *place = line ? line : function ? function : rest;
+	if (source && !*place)
+		return error_create(ERROR_USAGE, "-source needs -function or -line.");
+	if (qualified)
+		place = qualified_location(arena, place);
+	*spec = source ? arena_printf(arena, "%s:%s", source, place) : place;
+	return nullptr;
+}
+
 static struct error *parse_request(const char *arguments, struct arena *arena,
 				   struct breakpoint_request *request)
 {
 	const char *rest = end_of_subject(arguments, request->kind == BREAK_DPRINTF);
 	request->spec = trimmed(arena, arguments, rest);
+	if (request->kind <= BREAK_DPRINTF)
+		TRY(parse_explicit(arena, &request->spec));
 	if (*rest == ',') {
 		request->format = skip_spaces(rest + 1);
 		return *request->format == '"' ? nullptr
@@ -77,6 +121,12 @@ static struct error *parse_request(const char *arguments, struct arena *arena,
 	return nullptr;
 }
 
+static void announce(struct cli *cli, const struct breakpoint *breakpoint)
+{
+	convenience_set_integer(session_evaluator(cli->session), "bpnum", breakpoint->number);
+	print_new_breakpoint(cli, breakpoint);
+}
+
 static struct error *add(struct cli *cli, const char *arguments, struct breakpoint_request request)
 {
 	AUTO_ARENA struct arena arena = {};
@@ -93,9 +143,56 @@ static struct error *add(struct cli *cli, const char *arguments, struct breakpoi
 	if (breakpoint_is_pending(breakpoint) && mode == PENDING_AUTO &&
 	    !succeeded(cli_confirm(cli, "Make breakpoint pending on future shared library load?")))
 		return run_delete_breakpoint(session, breakpoint->number);
-	convenience_set_integer(session_evaluator(session), "bpnum", breakpoint->number);
-	print_new_breakpoint(cli, breakpoint);
+	announce(cli, breakpoint);
 	return nullptr;
+}
+
+static struct error *add_for_entry(struct cli *cli, const struct catalog_entry *entry)
+{
+	AUTO_FREE char *spec = entry->file ? alloc_printf("'%s':'%s'", entry->file, entry->name)
+					   : alloc_printf("'%s'", entry->name);
+	const struct breakpoint *breakpoint = nullptr;
+	struct running *running = running_of(cli);
+	TRY(run_add_breakpoint(cli->session, &(struct breakpoint_request){.spec = spec},
+			       &breakpoint));
+	running->last_matched = breakpoint->number;
+	running->first_matched = running->first_matched ?: breakpoint->number;
+	announce(cli, breakpoint);
+	if (!cli->out->json)
+		out_line(cli->out, "%s", entry->declaration ?: entry->name);
+	return nullptr;
+}
+
+static struct error *add_matching(struct cli *cli, const char *arguments)
+{
+	const char *colon = strchr(arguments, ':');
+	bool has_file = colon && colon[1] != ':' && !memchr(arguments, '[', colon - arguments);
+	AUTO_ARENA struct arena arena = {};
+	const char *file = has_file ? trimmed(&arena, arguments, colon) : nullptr;
+	if (!*arguments)
+		return error_create(ERROR_USAGE, "Argument required (a regular expression).");
+	struct scope scope = session_selected_scope(cli->session, &arena);
+	AUTO_VEC catalog found = {};
+	TRY(catalog_search(&scope, NAME_FUNCTION, has_file ? skip_spaces(colon + 1) : arguments,
+			   &found));
+	running_of(cli)->first_matched = running_of(cli)->last_matched = 0;
+	const struct catalog_entry *last = nullptr;
+	VEC_EACH(entry, &found) {
+		struct source_file source = {entry->file, entry->file};
+		/* One breakpoint takes all the overloads of a name. */
+		if ((file && !(entry->file && source_file_matches(&source, file))) ||
+		    (last && !strcmp(last->name, entry->name) &&
+		     !strcmp(last->file ?: "", entry->file ?: "")))
+			continue;
+		TRY(cli_check_interrupt(cli));
+		struct error *error = add_for_entry(cli, last = entry);
+		if (error)
+			report_warning(&cli->reporter, "%s", error->message);
+		error_destroy(error);
+	}
+	return running_of(cli)->last_matched
+		       ? nullptr
+		       : error_failed("No function matches \"%s\".", arguments);
 }
 
 static struct error *add_watch(struct cli *cli, const char *arguments, enum breakpoint_kind kind)
@@ -147,16 +244,17 @@ struct choice {
 
 typedef VEC(struct choice) choices;
 
-/* N, N.M or $VARIABLE. */
+/* N or N.M, where N may be a $VARIABLE. */
 static struct error *take_choice(struct cli *cli, const char **arguments, struct choice *choice)
 {
 	AUTO_FREE char *word = take_word(arguments);
 	if (!word)
 		return error_create(ERROR_USAGE, "Argument required (a breakpoint number).");
-	char *end = word + strlen(word);
+	char *end = word + strcspn(word, ".");
+	AUTO_FREE char *variable = alloc_substring(word, end - word);
 	int64_t number = 0;
 	if (*word == '$')
-		TRY(session_evaluate_integer(cli->session, word, &number));
+		TRY(session_evaluate_integer(cli->session, variable, &number));
 	else
 		number = strtoll(word, &end, 10);
 	long site = *end == '.' ? strtol(end + 1, &end, 10) : 0;
@@ -291,12 +389,21 @@ static struct error *set_commands(struct cli *cli, const char *arguments)
 	AUTO_FREE char *numbers = alloc_string(arguments);
 	AUTO_TEXT struct text block = {};
 	AUTO_VEC choices chosen = {};
+	if (cli_is_typed(cli))
+		out_text(cli->out, "Type commands for the breakpoint, one per line.\n"
+				   "End with a line saying just \"end\".\n");
 	TRY(cli_read_block(cli, &block));
 	TRY(parse_choices(cli, numbers, &chosen));
 	if (!chosen.count)
 		return error_failed("No breakpoints specified.");
-	for (size_t i = *numbers ? 0 : chosen.count - 1; i < chosen.count; i++)
-		TRY(run_set_commands(cli->session, chosen.items[i].number, block.data));
+	const struct running *running = running_of(cli);
+	int newest = chosen.items[chosen.count - 1].number;
+	int first = *numbers                          ? 0
+		    : newest == running->last_matched ? running->first_matched
+						      : newest;
+	VEC_EACH(choice, &chosen)
+		if (choice->number >= first)
+			TRY(run_set_commands(cli->session, choice->number, block.data));
 	return nullptr;
 }
 
@@ -321,7 +428,11 @@ static bool is_listed_watch(const struct breakpoint *breakpoint, const char *lis
 
 static struct error *info_breakpoints(struct cli *cli, const char *arguments)
 {
-	if (print_breakpoints(cli, is_listed, arguments))
+	int64_t number = 0;
+	if (*arguments == '$')
+		TRY(session_evaluate_integer(cli->session, arguments, &number));
+	AUTO_FREE char *list = *arguments == '$' ? alloc_printf("%" PRId64, number) : nullptr;
+	if (print_breakpoints(cli, is_listed, list ? list : arguments))
 		return nullptr;
 	if (*arguments)
 		out_printf(cli->out, "No breakpoint or watchpoint matching '%s'.\n", arguments);
@@ -352,7 +463,9 @@ static const struct command commands[] = {
 	 .help = "Stop at a location.\n"
 		 "It is FUNCTION, FILE:LINE, FILE:FUNCTION, LINE, +N, -N or *ADDRESS; by default, "
 		 "the\n"
-		 "selected frame's PC."},
+		 "selected frame's PC. It may be spelt with -source FILE, -function NAME and -line "
+		 "N,\n"
+		 "and -qualified takes a function's name as the whole name."},
 	{.name = "tbreak",
 	 .aliases = "tb",
 	 .run = add_tbreak,
@@ -366,6 +479,10 @@ static const struct command commands[] = {
 	 .run = add_thbreak,
 	 ON_CODE,
 	 .help = "Stop at a location once, without changing the code."},
+	{.name = "rbreak",
+	 .run = add_matching,
+	 .usage = "[FILE:]REGEXP",
+	 .help = "Stop at every function whose name matches."},
 	{.name = "dprintf",
 	 .run = add_dprintf,
 	 .usage = "LOCATION,\"FORMAT\"[,EXPRESSION...]",
@@ -436,9 +553,8 @@ static const struct command commands[] = {
 	 .usage = "[NUMBER...]",
 	 .flags = COMMAND_OPENS_BLOCK,
 	 .help = "Give commands, up to \"end\", to run when a breakpoint stops the program.\n"
-		 "By default it is the newest. A first line of \"silent\" hides the stop, and a "
-		 "command that\n"
-		 "resumes the program ends the list."},
+		 "By default it is the newest, or all those of \"rbreak\".\nA first line of "
+		 "\"silent\" hides the stop, and a command that resumes ends the list."},
 	{.name = "info breakpoints",
 	 .aliases = "info b",
 	 .run = info_breakpoints,

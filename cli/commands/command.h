@@ -41,6 +41,7 @@ enum command_flag {
 	COMMAND_REPEATS = 1,      /* Enter runs it again; see also cli_repeat_as */
 	COMMAND_OPENS_BLOCK = 2,  /* lines follow, up to `end`; see cli_read_block */
 	COMMAND_NO_ARGUMENTS = 4, /* any are refused before it runs */
+	COMMAND_RESUMES = 8,      /* a last "&" is not an argument */
 };
 
 struct command {
@@ -106,6 +107,8 @@ DECLARE_REGISTRY(topic);
 const char *skip_spaces(const char *text);
 /* Whether the next word is exactly `word`. */
 bool take_keyword(const char **arguments, const char *word);
+/* Whether it is `word`, or at least `least` of its first letters. */
+bool take_abbreviation(const char **arguments, const char *word, size_t least);
 /* The next word, with quotes and backslashes undone, for the caller to free; null at the end. */
 char *take_word(const char **arguments);
 /* Whether the next word is a decimal, hex or octal integer. */
@@ -115,7 +118,11 @@ bool take_range(const char **arguments, int *first, int *last);
 /* Steps over what follows a backslash, which must be something, and gives the byte it stands for.
  */
 char take_escape(const char **text);
+/* Appends `source` with its escapes undone. A last backslash only guards the spaces before it. */
+void add_unescaped(struct text *text, const char *source);
 /* The first comma outside brackets and quotes; or null. */
 const char *find_outer_comma(const char *text);
 /* All the arguments as one path, without quotes and with ~ expanded, for the caller to free. */
 char *parse_path(const char *arguments);
+/* A path that means the same after `cd`, for the caller to free. Links stay as they are. */
+char *absolute_path(const char *path);

@@ -3,6 +3,9 @@
 
 #include "cli/commands/command.h"
 #include "cli/frame_view.h"
+#include "cli/source.h"
+#include "symbols/debug_file.h"
+#include "target/elf_image.h"
 #include "target/signals.h"
 
 #include <inttypes.h>
@@ -26,7 +29,31 @@ static char *find_on_path(const char *name)
 struct error *load_program(struct cli *cli, const char *path)
 {
 	AUTO_FREE char *found = find_on_path(path);
-	return session_load_program(cli->session, found);
+	AUTO_FREE char *whole = absolute_path(found);
+	source_forget_position(cli);
+	return session_load_program(cli->session, whole);
+}
+
+struct error *load_symbols(struct cli *cli, const char *path)
+{
+	struct session *session = cli->session;
+	struct module *program = session->space->program;
+	if (!program)
+		return load_program(cli, path);
+	AUTO_FREE char *whole = absolute_path(path);
+	struct binary *binary;
+	TRY(store_open(session->store, whole, &binary));
+	if (binary->build_id.size && same_bytes(binary->build_id, module_build_id(program))) {
+		TRY(store_offer(session->store, whole));
+		session_reload(session);
+		return nullptr;
+	}
+	if (binary_lacks_code(binary))
+		return error_failed(
+			"%s does not have the program's build ID.  Link with --build-id, "
+			"or use objcopy --add-gnu-debuglink.",
+			path);
+	return load_program(cli, path);
 }
 
 static void print_cause(struct cli *cli, struct target *core, struct thread *thread)
@@ -49,6 +76,7 @@ struct error *load_core(struct cli *cli, const char *path)
 {
 	struct session *session = cli->session;
 	TRY(session_open_core(session, path));
+	source_forget_position(cli);
 	if (cli->out->json)
 		return nullptr;
 	print_cause(cli, session->target, session->thread);
@@ -75,6 +103,12 @@ static struct error *file_command(struct cli *cli, const char *arguments)
 	}
 	AUTO_FREE char *path = parse_path(arguments);
 	return load_program(cli, path);
+}
+
+static struct error *symbol_file_command(struct cli *cli, const char *arguments)
+{
+	AUTO_FREE char *path = parse_path(arguments);
+	return *arguments ? load_symbols(cli, path) : file_command(cli, arguments);
 }
 
 static struct error *core_file_command(struct cli *cli, const char *arguments)
@@ -167,10 +201,16 @@ static void show_debuginfod(struct cli *cli, struct text *value)
 
 static const struct command commands[] = {
 	{.name = "file",
-	 .aliases = "exec-file, symbol-file",
+	 .aliases = "exec-file",
 	 .run = file_command,
 	 .usage = "[PROGRAM]",
 	 .help = "Name the program to debug, or forget it.",
+	 .complete = complete_files},
+	{.name = "symbol-file",
+	 .run = symbol_file_command,
+	 .usage = "[FILE]",
+	 .help = "Name the program's debug file, which must have the same build ID.\n"
+		 "Any other program is taken as \"file\" takes it.",
 	 .complete = complete_files},
 	{.name = "core-file",
 	 .aliases = "core, target core",

@@ -36,6 +36,7 @@ FIXED(any, "\"on\" or \"off\" expected.", "off", "on", "0", "1", "auto", "yes", 
 FIXED(decimal, "cairn reads plain numbers as decimal; write 0x before hex.", "10", "0xa", "012")
 FIXED(entry_values, "\"default\" or \"no\" expected.", "default", "no")
 FIXED(flavor, "cairn shows x86 code in AT&T syntax.", "att", "auto")
+FIXED(demangling, "cairn reads the names of the Itanium C++ ABI.", "auto", "gnu-v3")
 FIXED(python, "\"none\", \"message\" or \"full\" expected.", "none", "message", "full")
 
 static struct error *set_ignored(struct cli *, const char *)
@@ -93,6 +94,16 @@ static const struct setting settings[] = {
 	SETTING("print entry-values", entry_values, "Has no effect: they are shown where known."),
 	SETTING("disassemble-next-line", off, "Always off; try display/i $pc."),
 	SETTING("style sources", any, "Has no effect: source lines are not coloured."),
+	SETTING("history remove-duplicates", ignored,
+		"Has no effect: a line that repeats the one before is not kept."),
+	SETTING("history expansion", any, "Has no effect: ! starts a shell command."),
+	SETTING("auto-load local-gdbinit", any, "Has no effect: .gdbinit is never read."),
+	SETTING("index-cache enabled", any, "Has no effect: cairn has a cache of its own."),
+	SETTING("print vtbl", any, "Has no effect: a virtual table is shown by its name."),
+	SETTING("demangle-style", demangling, "Always auto."),
+	SETTING("startup-with-shell", on, "Always on: a shell expands the program's arguments."),
+	SETTING("step-mode", off, "Always off: step passes over functions without lines."),
+	SETTING("can-use-hw-watchpoints", on, "Always on: watchpoints use the debug registers."),
 	SETTING("input-radix", decimal, "Always 10."),
 	{.name = "solib-absolute-prefix",
 	 .type = SETTING_CUSTOM,
@@ -118,6 +129,10 @@ static struct error *show_endian(struct cli *cli, const char *arguments [[maybe_
 }
 
 static const struct command commands[] = {
+	{.name = "add-auto-load-safe-path",
+	 .run = set_ignored,
+	 .usage = "DIRECTORY",
+	 .help = "Has no effect: no script is loaded unasked."},
 	{.name = "show endian",
 	 .run = show_endian,
 	 .help = "Show the byte order, which is always little endian.",

@@ -73,7 +73,7 @@ static struct error *select_address(struct cli *cli, const char *text)
 
 struct error *select_frame(struct cli *cli, const char *arguments)
 {
-	if (take_keyword(&arguments, "function"))
+	if (take_abbreviation(&arguments, "function", 2))
 		return select_function(cli, arguments);
 	if (take_keyword(&arguments, "address"))
 		return select_address(cli, arguments);
@@ -145,9 +145,9 @@ typedef VEC(struct span) level_ranges;
 static struct error *take_levels(const char **arguments, struct trace *trace, level_ranges *ranges)
 {
 	int64_t count;
-	if (take_keyword(arguments, "all")) {
+	if (take_abbreviation(arguments, "all", 1)) {
 		VEC_PUSH(ranges, (struct span){0, UINT64_MAX});
-	} else if (take_keyword(arguments, "level")) {
+	} else if (take_abbreviation(arguments, "level", 1)) {
 		for (int first, last; take_range(arguments, &first, &last);)
 			VEC_PUSH(ranges, (struct span){first, last + 1});
 	} else if (take_integer(arguments, &count)) {

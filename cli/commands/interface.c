@@ -54,6 +54,16 @@ static void *saves_history(struct cli *cli)
 	return &cli->private->saves_history;
 }
 
+static void *history_path(struct cli *cli)
+{
+	return &cli->private->history_path;
+}
+
+static void *history_size(struct cli *cli)
+{
+	return &cli->private->history_size;
+}
+
 static void *height(struct cli *cli)
 {
 	return &cli->private->height;
@@ -79,8 +89,12 @@ static struct error *styling_changed(struct cli *cli)
 /* The command line was trimmed, so the space that ends most prompts is put back. */
 static struct error *set_prompt(struct cli *cli, const char *value)
 {
+	struct text prompt = {};
+	add_unescaped(&prompt, value);
+	if (!prompt.length || prompt.data[prompt.length - 1] != ' ')
+		text_add_char(&prompt, ' ');
 	free(cli->private->prompt);
-	cli->private->prompt = alloc_printf("%s ", value);
+	cli->private->prompt = text_take(&prompt);
 	return nullptr;
 }
 
@@ -122,6 +136,14 @@ static const struct setting settings[] = {
 	 .type = SETTING_BOOL,
 	 .variable = saves_history,
 	 .help = "Whether typed lines are kept for later sessions."},
+	{.name = "history filename",
+	 .type = SETTING_PATH,
+	 .variable = history_path,
+	 .help = "The file that keeps typed lines; it is read after the start-up commands."},
+	{.name = "history size",
+	 .type = SETTING_LIMIT,
+	 .variable = history_size,
+	 .help = "How many typed lines are kept."},
 	{.name = "height",
 	 .type = SETTING_LIMIT,
 	 .variable = height,
@@ -141,7 +163,8 @@ static const struct setting settings[] = {
 	 .type = SETTING_CUSTOM,
 	 .set = set_prompt,
 	 .show = show_prompt,
-	 .help = "The prompt."},
+	 .help = "The prompt, with C escapes.\nPut \\001 and \\002 around what takes no room, such "
+		 "as a colour."},
 	{0},
 };
 

@@ -1,7 +1,8 @@
-/* list, info line and info source. */
+/* Listing and searching source files, and where their lines lie. */
 #include "cli/commands/command.h"
 #include "cli/commands/examine.h"
 #include "cli/frame_view.h"
+#include "cli/session/inspect.h"
 #include "cli/source.h"
 #include "frames/eval/catalog.h"
 #include "symbols/dwarf/lines.h"
@@ -162,8 +163,7 @@ static struct error *list_command(struct cli *cli, const char *arguments)
 	bool backward = strcmp(arguments, "-") == 0;
 	cli_repeat_as(cli, backward ? "list -" : "list");
 	if (strcmp(arguments, ".") == 0) {
-		free(source_cursor(cli)->path);
-		*source_cursor(cli) = (struct source_cursor){};
+		source_forget_position(cli);
 		return list_onward(cli, false);
 	}
 	if (!*arguments || backward || strcmp(arguments, "+") == 0)
@@ -263,7 +263,7 @@ static struct error *info_line(struct cli *cli, const char *arguments)
 	struct session *session = cli->session;
 	AUTO_VEC code_locations locations = {};
 	struct source_frame frame;
-	if (*arguments) {
+	if (*arguments || (!session->thread && source_cursor(cli)->path)) {
 		TRY(resolve(cli, arguments, LINESPEC_ENTRY, source_position(cli), &locations));
 	} else {
 		TRY(session_frame(session, session->thread, session->level, &frame));
@@ -290,6 +290,21 @@ static struct error *info_source(struct cli *cli, const char *arguments [[maybe_
 	else
 		out_text(cli->out,
 			 "It was not found; try \"directory\" or \"set substitute-path\".\n");
+	return nullptr;
+}
+
+static struct error *info_sources(struct cli *cli, const char *arguments)
+{
+	enum path_part part = take_abbreviation(&arguments, "-dirname", 2)    ? PATH_DIRECTORY
+			      : take_abbreviation(&arguments, "-basename", 2) ? PATH_BASE
+									      : PATH_WHOLE;
+	take_keyword(&arguments, "--");
+	AUTO_VEC source_files files = {};
+	TRY(session_source_files(cli->session, arguments, part, &files));
+	VEC_EACH(file, &files)
+		out_line(cli->out, "%s", (*file)->path);
+	if (!files.count)
+		out_text(cli->out, "No source files.\n");
 	return nullptr;
 }
 
@@ -324,6 +339,10 @@ static const struct command commands[] = {
 	 .run = info_source,
 	 .help = "Show where the current source file is.",
 	 .flags = COMMAND_NO_ARGUMENTS},
+	{.name = "info sources",
+	 .run = info_sources,
+	 .usage = "[-dirname | -basename] [REGEXP]",
+	 .help = "List the source files of the program, without those of its libraries."},
 	{0},
 };
 

@@ -147,12 +147,14 @@ static bool apply_action(const char *word, struct signal_policy *policy)
 {
 	bool on = strncmp(word, "no", 2) != 0;
 	word += on ? 0 : 2;
-	if (strcmp(word, "stop") == 0)
+	if (take_abbreviation(&word, "stop", 1))
 		*policy = (struct signal_policy){on, policy->print || on, policy->pass};
-	else if (strcmp(word, "print") == 0)
+	else if (take_abbreviation(&word, "print", 2))
 		*policy = (struct signal_policy){policy->stop && on, on, policy->pass};
-	else if (strcmp(word, "pass") == 0 || strcmp(word, "ignore") == 0)
-		policy->pass = on == (*word == 'p');
+	else if (take_abbreviation(&word, "pass", 2))
+		policy->pass = on;
+	else if (take_abbreviation(&word, "ignore", 1))
+		policy->pass = !on;
 	else
 		return false;
 	return true;
@@ -199,7 +201,18 @@ static void complete_signals([[maybe_unused]] struct cli *cli, struct completion
 		completions_offer(completions, words[i]);
 }
 
+static struct error *set_terminal(struct cli *cli, const char *arguments)
+{
+	AUTO_FREE char *line = alloc_printf("set inferior-tty %s", arguments);
+	return cli_execute(cli, line);
+}
+
 static const struct command commands[] = {
+	{.name = "tty",
+	 .run = set_terminal,
+	 .usage = "[DEVICE]",
+	 .complete = complete_files,
+	 .help = "Short for \"set inferior-tty\"."},
 	{.name = "set environment",
 	 .run = set_environment,
 	 .usage = "NAME [=] VALUE",

@@ -63,6 +63,10 @@ static void observe(void *context, const struct run_event *event)
 	if (event->kind == EVENT_STOPPED) {
 		silent |= collect_commands(running, halt);
 		set_variables(cli, halt);
+		running->hook_due =
+			halt->reason != HALT_ENTRY && !halt_is_final(halt) && !event->more_steps;
+		if (silent)
+			source_forget_position(cli);
 		running->last_hit = halt->hit_count ? halt->hits[0].breakpoint->number : 0;
 		running->last_signal = halt->signal;
 		if ((halt->reason == HALT_FAILED || halt->reason == HALT_LOST) && waits(cli) &&
@@ -92,6 +96,10 @@ struct running *running_of(struct cli *cli)
 struct error *run_breakpoint_commands(struct cli *cli)
 {
 	struct running *running = running_of(cli);
+	if (running->hook_due) {
+		running->hook_due = false;
+		TRY(cli_run_stop_hook(cli));
+	}
 	if (!running->due.length || running->in_commands)
 		return nullptr;
 	AUTO_FREE char *script = text_take(&running->due);
@@ -119,8 +127,6 @@ static struct error *wait_for_halt(struct cli *cli)
 		struct error *failure = running->failure;
 		running->failure = nullptr;
 		TRY(failure);
-		if (!run_is_running(session) && run_has_process(session))
-			TRY(cli_run_stop_hook(cli));
 		TRY(run_breakpoint_commands(cli));
 	}
 	return nullptr;
@@ -408,12 +414,13 @@ static struct error *info_inferiors(struct cli *cli, [[maybe_unused]] const char
 	 .run = (word),                       \
 	 .usage = "[COUNT]",                  \
 	 .help = (sentence),                  \
-	 .flags = COMMAND_REPEATS}
+	 .flags = COMMAND_RESUMES | COMMAND_REPEATS}
 
 static const struct command commands[] = {
 	{.name = "run",
 	 .aliases = "r",
 	 .run = run,
+	 .flags = COMMAND_RESUMES,
 	 .usage = LAUNCH_USAGE,
 	 .complete = complete_files,
 	 .help = "Start the program.\n"
@@ -422,11 +429,13 @@ static const struct command commands[] = {
 		 "\"set args\" clears them."},
 	{.name = "start",
 	 .run = start,
+	 .flags = COMMAND_RESUMES,
 	 .usage = LAUNCH_USAGE,
 	 .complete = complete_files,
 	 .help = "Start the program, and stop it at main."},
 	{.name = "starti",
 	 .run = starti,
+	 .flags = COMMAND_RESUMES,
 	 .usage = LAUNCH_USAGE,
 	 .complete = complete_files,
 	 .help = "Start the program, and stop it at its first instruction."},
@@ -451,7 +460,7 @@ static const struct command commands[] = {
 	 .aliases = "c, fg",
 	 .run = continue_program,
 	 .usage = "[COUNT]",
-	 .flags = COMMAND_REPEATS,
+	 .flags = COMMAND_RESUMES | COMMAND_REPEATS,
 	 .help = "Let the program run on.\n"
 		 "With a count, the breakpoint that it is at stops it only on that many hits from "
 		 "now."},
@@ -462,30 +471,32 @@ static const struct command commands[] = {
 	{.name = "finish",
 	 .aliases = "fin",
 	 .run = finish,
-	 .flags = COMMAND_REPEATS | COMMAND_NO_ARGUMENTS,
+	 .flags = COMMAND_RESUMES | COMMAND_REPEATS | COMMAND_NO_ARGUMENTS,
 	 .help = "Run until the selected frame returns, and show its result."},
 	{.name = "until",
 	 .aliases = "u",
 	 .run = until,
 	 .usage = "[LOCATION]",
 	 .complete = complete_locations,
-	 .flags = COMMAND_REPEATS,
+	 .flags = COMMAND_RESUMES | COMMAND_REPEATS,
 	 .help = "Run to a later line, or to a location, in this frame.\nIt also stops if the "
 		 "frame returns."},
 	{.name = "advance",
 	 .run = advance,
 	 .usage = "LOCATION",
 	 .complete = complete_locations,
-	 .flags = COMMAND_REPEATS,
+	 .flags = COMMAND_RESUMES | COMMAND_REPEATS,
 	 .help = "Run to a location, or until this frame returns."},
 	{.name = "jump",
 	 .aliases = "j",
 	 .run = jump,
+	 .flags = COMMAND_RESUMES,
 	 .usage = "LOCATION",
 	 .complete = complete_locations,
 	 .help = "Go on from another line or address."},
 	{.name = "signal",
 	 .run = send_signal,
+	 .flags = COMMAND_RESUMES,
 	 .usage = "SIGNAL",
 	 .help = "Go on with a signal for the selected thread.\nWith 0, its pending signal is "
 		 "dropped."},

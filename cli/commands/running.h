@@ -17,17 +17,21 @@ struct running {
 	int last_hit;      /* the breakpoint that it is stopped at; or 0 */
 	int last_signal;   /* the one that it is stopped for; or 0 */
 	bool announces;    /* the breakpoint that `start` makes */
+	bool hook_due;     /* hook-stop is yet to run for this stop */
 	bool in_commands;
-	struct error *failure;   /* why it could not go on; the waiting command fails with it */
-	int pending_breakpoints; /* an index into auto, on and off */
+	struct error *failure; /* why it could not go on; the waiting command fails with it */
+	int first_matched, last_matched; /* the breakpoints of the last `rbreak`; or 0 */
+	int pending_breakpoints;         /* an index into auto, on and off */
 };
 
 /* From its first use on, run-control events are printed to `cli->out`, as GDB's console has them.
  */
 struct running *running_of(struct cli *cli);
-/* Runs the commands of the breakpoints that were just hit, which may resume the program. */
+/* Runs hook-stop and the commands of the breakpoints just hit, which may resume the program. */
 [[nodiscard]] struct error *run_breakpoint_commands(struct cli *cli);
 
+/* Makes a location that is a function's name match the whole name alone. */
+const char *qualified_location(struct arena *arena, const char *location);
 /* Whether a list such as "1 3-5" has it; an empty one has all. */
 bool number_is_listed(int number, const char *list);
 

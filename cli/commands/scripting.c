@@ -20,14 +20,9 @@ static struct error *source_command(struct cli *cli, const char *arguments)
 
 static struct error *echo(struct cli *cli, const char *arguments)
 {
-	while (*arguments) {
-		char character = *arguments++;
-		if (character == '\\' && !*arguments)
-			break;
-		if (character == '\\')
-			character = take_escape(&arguments);
-		out_verbatim(cli->out, &character, 1);
-	}
+	AUTO_TEXT struct text text = {};
+	add_unescaped(&text, arguments);
+	out_verbatim(cli->out, text.data, text.length);
 	return nullptr;
 }
 
@@ -174,7 +169,8 @@ struct error *user_command_run(struct cli *cli, const char *script, const char *
 /* Makes or finds the node for a name of the user's own. */
 static struct error *claim_name(struct cli *cli, const char *name, struct node **node)
 {
-	if (!*name || name[command_word_length(name)] || !isalpha((unsigned char)*name))
+	if (!*name || name[command_word_length(name)] ||
+	    !(isalpha((unsigned char)*name) || *name == '_'))
 		return error_create(ERROR_USAGE, "\"%s\" is not a name for a command.", name);
 	*node = table_add(cli, name);
 	if ((*node)->command || (*node)->children || (*node)->preset || (*node)->meaning != *node)
@@ -203,7 +199,7 @@ static struct error *find_hook_slot(struct cli *cli, const char *name, struct no
 static struct error *define(struct cli *cli, const char *arguments)
 {
 	AUTO_TEXT struct text body = {};
-	if (*arguments && cli->prompt && !cli->private->script && cli->out->terminal)
+	if (*arguments && cli_is_typed(cli))
 		out_printf(cli->out,
 			   "Type commands for definition of \"%s\".\nEnd with a line saying just "
 			   "\"end\".\n",
@@ -247,6 +243,12 @@ static struct error *show_user(struct cli *cli, const char *arguments)
 	return nullptr;
 }
 
+static struct error *dont_repeat(struct cli *cli, const char *arguments [[maybe_unused]])
+{
+	text_truncate(&cli->private->repeat, 0);
+	return nullptr;
+}
+
 static struct error *alias(struct cli *cli, const char *arguments)
 {
 	take_keyword(&arguments, "-a");
@@ -261,6 +263,7 @@ static struct error *alias(struct cli *cli, const char *arguments)
 	TRY(claim_name(cli, name, &node));
 	if (node->script)
 		return error_failed("Command \"%s\" is already defined.", name);
+	node->repeats = meaning->command && (meaning->command->flags & COMMAND_REPEATS);
 	if (*rest)
 		node->preset = table_keep(cli, command);
 	else
@@ -328,6 +331,10 @@ static const struct command commands[] = {
 	 .usage = "NAME",
 	 .help = "Give a user-defined command its help, from the lines up to \"end\".",
 	 .flags = COMMAND_OPENS_BLOCK},
+	{.name = "dont-repeat",
+	 .run = dont_repeat,
+	 .help = "Keep Enter from running this user-defined command again.",
+	 .flags = COMMAND_NO_ARGUMENTS},
 	{.name = "show user",
 	 .run = show_user,
 	 .usage = "[NAME]",

@@ -1,5 +1,6 @@
 /* `set` and `show` for every type of setting. */
 #include "cli/commands/table.h"
+#include "cli/session/values.h"
 
 #include <limits.h>
 
@@ -29,7 +30,17 @@ struct error *parse_switch(const char *value, bool *variable)
 	return nullptr;
 }
 
-static struct error *set_number(const struct setting *setting, void *variable, const char *value)
+/* Most are plain, and spare starting the evaluator. */
+static struct error *parse_number(struct cli *cli, const char *value, int64_t *number)
+{
+	const char *rest = value;
+	if (take_integer(&rest, number) && !*rest)
+		return nullptr;
+	return session_evaluate_integer(cli->session, value, number);
+}
+
+static struct error *set_number(struct cli *cli, const struct setting *setting, void *variable,
+				const char *value)
 {
 	static const char *const unlimited[] = {"unlimited", nullptr};
 	bool is_limit = setting->type == SETTING_LIMIT;
@@ -39,7 +50,7 @@ static struct error *set_number(const struct setting *setting, void *variable, c
 	}
 	int64_t number = 0;
 	if (!(is_limit && match_choice(unlimited, value) == 0) &&
-	    (!take_integer(&value, &number) || *value || number < 0 || number > INT_MAX))
+	    (!succeeded(parse_number(cli, value, &number)) || number < 0 || number > INT_MAX))
 		return error_create(ERROR_USAGE, "A number from 0 to %d%s expected.", INT_MAX,
 				    is_limit ? ", or \"unlimited\"," : "");
 	if (is_limit)
@@ -73,7 +84,7 @@ static struct error *set_value(struct cli *cli, const struct setting *setting, c
 		return parse_switch(value, variable);
 	case SETTING_LIMIT:
 	case SETTING_INT:
-		return set_number(setting, variable, value);
+		return set_number(cli, setting, variable, value);
 	case SETTING_CHOICE:
 		return parse_choice(setting->choices, value, variable);
 	default:

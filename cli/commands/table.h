@@ -14,6 +14,7 @@ struct node {
 	const struct setting *setting;
 	const char *script;   /* of a user-defined command */
 	const char *preset;   /* the line that an alias with arguments stands for */
+	bool repeats;         /* that alias, on Enter */
 	bool shows;           /* the `show` half of a setting */
 	const char *document; /* a user-defined command's help */
 	/* The user's hook-NAME and hookpost-NAME. The root's `before` is hook-stop. */

@@ -3,6 +3,7 @@
 #include "cli/commands/command.h"
 #include "cli/frame_view.h"
 #include "cli/session/inspect.h"
+#include "frames/eval/catalog.h"
 #include "target/signals.h"
 
 typedef VEC(struct thread *) thread_list;
@@ -143,7 +144,7 @@ static struct error *thread_apply(struct cli *cli, const char *arguments)
 {
 	struct session *session = cli->session;
 	AUTO_VEC thread_list threads = {};
-	bool all = take_keyword(&arguments, "all");
+	bool all = take_abbreviation(&arguments, "all", 1);
 	if (all)
 		add_all_threads(session, &threads);
 	else if (!take_threads(cli, &arguments, &threads))
@@ -185,17 +186,21 @@ static struct error *thread_find(struct cli *cli, const char *arguments)
 {
 	if (!*arguments)
 		return error_create(ERROR_USAGE, "Command requires an argument.");
+	regex_t pattern;
+	TRY(pattern_compile(arguments, &pattern));
 	AUTO_VEC thread_list threads = {};
 	add_all_threads(cli->session, &threads);
 	bool found = false;
 	VEC_EACH(thread, &threads) {
 		AUTO_TEXT struct text id = {};
 		describe_thread(cli->session->target, *thread, &id);
-		if (!strstr(id.data, arguments))
+		if (regexec(&pattern, id.data, 0, nullptr, 0) != 0 &&
+		    regexec(&pattern, (*thread)->name ?: "", 0, nullptr, 0) != 0)
 			continue;
 		out_printf(cli->out, "Thread %d has target id '%s'\n", (*thread)->number, id.data);
 		found = true;
 	}
+	regfree(&pattern);
 	if (!found)
 		out_printf(cli->out, "No threads match '%s'\n", arguments);
 	return nullptr;
@@ -246,8 +251,8 @@ static const struct command commands[] = {
 	 .help = "Name the selected thread."},
 	{.name = "thread find",
 	 .run = thread_find,
-	 .usage = "TEXT",
-	 .help = "List the threads whose ID or name contains the text."},
+	 .usage = "REGEXP",
+	 .help = "List the threads whose ID or name matches."},
 	{.name = "info threads",
 	 .aliases = "info th",
 	 .run = info_threads,

@@ -94,6 +94,8 @@ bool console_run(struct cli *cli, const struct startup *startup)
 		out_flush(cli->out);
 	}
 	startup_run(cli, startup);
+	if (typed)
+		editor_load_history();
 	while (!cli->quit) {
 		out_flush(cli->out);
 		cli->out->stopped = false;

@@ -3,6 +3,7 @@
 #include "cli/commands/command.h"
 #include "cli/private.h"
 
+#include <errno.h>
 #include <locale.h>
 #include <readline/history.h>
 #include <readline/readline.h>
@@ -10,14 +11,9 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
-enum {
-	HISTORY_LINES = 1000,
-};
-
 /* readline's callbacks take no context. */
 static struct {
 	struct cli *cli;
-	char *history_path;
 	struct completions completions;
 	size_t next_completion;
 	char *line;
@@ -50,7 +46,7 @@ static char **complete_word(const char *word, int start [[maybe_unused]], int en
 
 static void make_private_parents(char *path)
 {
-	for (char *slash = path; (slash = strchr(slash + 1, '/'));) {
+	for (char *slash = path; *slash && (slash = strchr(slash + 1, '/'));) {
 		*slash = '\0';
 		mkdir(path, 0700);
 		*slash = '/';
@@ -70,10 +66,12 @@ void editor_open(struct cli *cli)
 	/* Under --json, standard output holds nothing else. */
 	rl_outstream = cli->out->json || !cli->out->terminal ? stderr : stdout;
 	rl_initialize();
-	stifle_history(HISTORY_LINES);
-	editor.history_path = user_file("XDG_STATE_HOME", ".local/state", "history");
-	if (editor.history_path)
-		read_history(editor.history_path);
+}
+
+void editor_load_history(void)
+{
+	if (editor.cli->private->history_path)
+		read_history(editor.cli->private->history_path);
 }
 
 static void take_line(char *line)
@@ -148,19 +146,20 @@ void editor_remember(const char *line)
 	HIST_ENTRY *last = history_get(history_base + history_length - 1);
 	if (last && strcmp(last->line, line) == 0)
 		return;
+	struct cli_private *private = editor.cli->private;
 	add_history(line);
 	/* Appending keeps the lines of other sessions. readline creates the file with mode 0600. */
-	if (editor.history_path && editor.cli->private->saves_history &&
-	    append_history(1, editor.history_path) != 0) {
-		make_private_parents(editor.history_path);
-		write_history(editor.history_path);
+	if (private->history_path && private->saves_history &&
+	    append_history(1, private->history_path) == ENOENT) {
+		make_private_parents(private->history_path);
+		write_history(private->history_path);
 	}
 }
 
 void editor_close(void)
 {
-	if (editor.history_path)
-		history_truncate_file(editor.history_path, HISTORY_LINES);
-	free(editor.history_path);
+	const struct cli_private *private = editor.cli->private;
+	if (private->history_path && private->saves_history && private->history_size)
+		history_truncate_file(private->history_path, (int)private->history_size);
 	rl_clear_history();
 }

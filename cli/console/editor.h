@@ -4,6 +4,7 @@
 #include "cli/cli.h"
 
 void editor_open(struct cli *cli);
+void editor_load_history(void);
 /* A line for the caller to free. Null at the end of input, and after Ctrl-C, which stays pending.
  */
 char *editor_read(struct cli *cli, const char *prompt);

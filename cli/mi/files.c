@@ -3,12 +3,16 @@
 #include "cli/mi/mi.h"
 #include "cli/source.h"
 #include "frames/eval/catalog.h"
-#include "symbols/dwarf/lines.h"
 
 static struct error *load(struct mi_request *request)
 {
 	return request->count ? load_program(request->mi->cli, request->words[0])
 			      : session_load_program(request->session, nullptr);
+}
+
+static struct error *load_symbol_file(struct mi_request *request)
+{
+	return request->count ? load_symbols(request->mi->cli, request->words[0]) : load(request);
 }
 
 static struct error *current_source(struct mi_request *request)
@@ -29,32 +33,16 @@ static struct error *current_source(struct mi_request *request)
 	return nullptr;
 }
 
-typedef VEC(const struct source_file *) source_files;
-
-static bool collect_source(void *files, const struct source_file *file)
-{
-	VEC_PUSH((source_files *)files, file);
-	return true;
-}
-
-static int compare_sources(const void *left, const void *right)
-{
-	return strcmp((*(const struct source_file *const *)left)->path,
-		      (*(const struct source_file *const *)right)->path);
-}
-
 static struct error *list_sources(struct mi_request *request)
 {
-	struct module *program = request->session->space->program;
-	struct binary *binary = program ? module_binary(program) : nullptr;
+	enum path_part part = mi_flag(request, "--dirname")    ? PATH_DIRECTORY
+			      : mi_flag(request, "--basename") ? PATH_BASE
+							       : PATH_WHOLE;
+	TRY(mi_end_options(request));
 	AUTO_VEC source_files files = {};
-	if (binary && !lines_each_file(binary, collect_source, &files))
-		return error_create(ERROR_INTERRUPTED, "Quit");
-	VEC_SORT(&files, compare_sources);
+	TRY(session_source_files(request->session, mi_join(request, 0), part, &files));
 	mi_open(&request->results, "files", '[');
 	VEC_EACH(file, &files) {
-		if (file != files.items && !compare_sources(file - 1, file))
-			continue;
 		mi_open(&request->results, nullptr, '{');
 		mi_string(&request->results, "file", (*file)->name);
 		mi_string(&request->results, "fullname",
@@ -162,7 +150,7 @@ const struct mi_command mi_file_commands[] = {
 	{.name = "file-list-exec-source-file", .run = current_source},
 	{.name = "file-list-exec-source-files", .run = list_sources},
 	{.name = "file-list-shared-libraries", .run = list_libraries},
-	{.name = "file-symbol-file", .run = load, .flags = MI_STOPPED},
+	{.name = "file-symbol-file", .run = load_symbol_file, .flags = MI_STOPPED},
 	{.name = "symbol-info-functions",
 	 .run = list_symbols,
 	 .usage = SYMBOL_USAGE,

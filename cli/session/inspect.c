@@ -1,6 +1,8 @@
 #include "cli/session/inspect.h"
 
 #include "cli/session/listing.h"
+#include "frames/eval/catalog.h"
+#include "symbols/dwarf/lines.h"
 
 #include <inttypes.h>
 
@@ -58,6 +60,46 @@ struct code_name session_code_name(struct session *session, uint64_t address)
 	if (!module || !outermost->entry || address - module->bias < outermost->entry)
 		return (struct code_name){};
 	return (struct code_name){outermost->function, address - module->bias - outermost->entry};
+}
+
+static bool collect_source(void *files, const struct source_file *file)
+{
+	VEC_PUSH((source_files *)files, file);
+	return true;
+}
+
+static int compare_sources(const void *left, const void *right)
+{
+	return strcmp((*(const struct source_file *const *)left)->path,
+		      (*(const struct source_file *const *)right)->path);
+}
+
+static bool path_matches(const regex_t *pattern, const char *path, enum path_part part)
+{
+	const char *base = basename(path);
+	AUTO_FREE char *directory = alloc_substring(path, base > path ? base - path - 1 : 0);
+	const char *parts[] = {
+		[PATH_WHOLE] = path, [PATH_DIRECTORY] = directory, [PATH_BASE] = base};
+	return regexec(pattern, parts[part], 0, nullptr, 0) == 0;
+}
+
+struct error *session_source_files(struct session *session, const char *pattern,
+				   enum path_part part, source_files *files)
+{
+	struct module *program = session->space->program;
+	struct binary *binary = program ? module_binary(program) : nullptr;
+	AUTO_VEC source_files all = {};
+	if (binary && !lines_each_file(binary, collect_source, &all))
+		return error_create(ERROR_INTERRUPTED, "Quit");
+	VEC_SORT(&all, compare_sources);
+	regex_t compiled;
+	TRY(pattern_compile(pattern, &compiled));
+	VEC_EACH(file, &all)
+		if ((file == all.items || compare_sources(file - 1, file)) &&
+		    path_matches(&compiled, (*file)->path, part))
+			VEC_PUSH(files, *file);
+	regfree(&compiled);
+	return nullptr;
 }
 
 struct error *session_write_memory(struct session *session, uint64_t address, const void *data,

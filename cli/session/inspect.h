@@ -1,4 +1,4 @@
-/* Finding threads, frames and functions, and changing the program's data, for any front end. */
+/* Finding threads, frames, functions and files, and changing memory, for any front end. */
 #pragma once
 
 #include "cli/session/values.h"
@@ -32,6 +32,18 @@ struct code_name {
 };
 
 struct code_name session_code_name(struct session *session, uint64_t address);
+
+enum path_part {
+	PATH_WHOLE,
+	PATH_DIRECTORY,
+	PATH_BASE,
+};
+
+typedef VEC(const struct source_file *) source_files;
+
+/* Fills an empty list, by path, with the program's files of which that part matches a pattern. */
+[[nodiscard]] struct error *session_source_files(struct session *session, const char *pattern,
+						 enum path_part part, source_files *files);
 
 [[nodiscard]] struct error *session_write_memory(struct session *session, uint64_t address,
 						 const void *data, size_t size);

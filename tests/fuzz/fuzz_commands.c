@@ -53,6 +53,7 @@ static bool is_harmless(const char *name)
 		"print",
 		"printf",
 		"ptype",
+		"rbreak",
 		"select-frame",
 		"set backtrace",
 		"set confirm",
