@@ -15,6 +15,9 @@ struct cli {
 
 	/* The front end's own way to ask for a line, which the caller frees; may be null. */
 	char *(*prompt)(struct cli *cli, const char *prompt);
+	/* Tells a second front end that the console selected another thread or frame; may be null.
+	 */
+	void (*selection_changed)(struct cli *cli);
 
 	struct cli_private *private;
 };

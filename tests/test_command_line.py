@@ -89,6 +89,25 @@ def test_json_holds_nothing_but_objects(program, core):
     assert "Usage: backtrace" in objects[4]["output"] and len(objects) == 5
 
 
+def test_a_launched_program_cannot_write_among_the_objects():
+    done = cairn.batch(["run"], "--json", "--args", "echo", '{"forged": 1}')
+    assert json.loads(done.stdout) == {"stopped": "exited", "status": 0}
+    assert done.stderr == '{"forged": 1}\n'
+
+
+def test_a_relative_program_is_the_same_after_cd(program):
+    assert "in main " in cairn.batch(["cd /", "starti", "advance main", "info frame"],
+                                     program.name, cwd=program.parent).stdout
+
+
+def test_an_ampersand_never_reaches_the_shell(program):
+    assert "background" in cairn.batch(["run &"], program, status=1).stderr
+
+
+def test_a_baud_rate_is_no_process_id():
+    assert cairn.batch(["show serial baud"], "-b", "115200").stdout == "serial baud is 115200.\n"
+
+
 def test_a_full_disk_is_a_failure():
     with open("/dev/full", "w") as full:
         done = subprocess.run([cairn.CAIRN, "-batch", "-ex", "help"], stdout=full,
@@ -191,6 +210,8 @@ def test_debuginfod_can_be_turned_off(tmp_path):
 def test_abbreviations():
     assert output("i thr") == output("info threads") == "No threads.\n"
     assert output("set pagi of", "sho pagination") == "pagination is off.\n"
+    assert failure("t a a bt") == "No stack.\n"
+    assert "No\tNo\tYes" in output("handle SIGINT nos nopr pa", "info signals SIGINT")
     assert 'Ambiguous command "di": ' in failure("di")
     assert 'Undefined info command: "zzz"' in failure("info zzz")
 
@@ -212,6 +233,7 @@ def test_settings_check_their_values():
                   "show backtrace limit") == \
         "backtrace limit is unlimited.\nbacktrace limit is 5.\n"
     assert '"on" or "off"' in failure("set confirm maybe")
+    assert output("set listsize 2 + 2", "show listsize") == "listsize is 4.\n"
     assert "number" in failure("set listsize -3")
     assert "auto, on, off" in failure("set backtrace fold o")
     assert 'Undefined set command: "nonsense"' in failure("set nonsense off")
@@ -255,6 +277,26 @@ def test_completion(program):
     assert cairn.batch([f"complete {line}" for line in typed], program).stdout.splitlines() == \
         ["list five_crashes.c:", "list five_crashes.c:handler", "list outer",
          "thread apply 1-2 -q backtrace"]
+
+
+def test_file_names_are_completed_unless_they_would_type_a_second_command(tmp_path):
+    for name in ("one", "other\nshell true"):
+        (tmp_path / name).touch()
+    assert output(f"complete source {tmp_path}/o") == f"source {tmp_path}/one\n"
+
+
+def test_saved_breakpoints_read_back(tmp_path):
+    program = programs.build("editing.c")
+    made = ["rbreak editing.c:^\\(add\\|worker\\)$", "commands", "silent", "if 1", "bt", "end",
+            "end", "tbreak -source editing.c -line 25 if sum > 1", "disable $bpnum.1",
+            "break -function main", "ignore $bpnum 2", 'dprintf descend,"%d\\n", depth',
+            "watch total", "disable $bpnum", "tcatch syscall write"]
+    table = cairn.batch([*made, f"save breakpoints {tmp_path}/saved", "info breakpoints"],
+                        program).stdout.split("Num ")[1]
+    assert table.count("silent") == 2 and "editing.c:25\n\tstop only if sum > 1" in table
+    assert cairn.batch([f"source {tmp_path}/saved", "info breakpoints"], program).stdout \
+        .split("Num ")[1] == table
+    assert (tmp_path / "saved").read_text().count("disable $bpnum.1") == 1
 
 
 def test_every_command_is_in_the_manual():

@@ -65,6 +65,19 @@ def test_enter_repeats_or_goes_on(console):
     assert "\n10\t" in session.type("list 1\n") and "\n20\t" in session.type("\n")
     session.type("echo once\\n\n")
     assert session.type("\n").strip() == ""
+    session.type("define mine\nprint 7\nend\n")
+    assert "$1 = 7" in session.type("mine\n") and "$2 = 7" in session.type("\n")
+    session.type("define mine\ndont-repeat\nprint 8\nend\n")
+    assert "$3 = 8" in session.type("mine\n") and session.type("\n").strip() == ""
+    session.type("alias climb = up 2\n")
+    assert "#4 " in session.type("climb\n") and "#6 " in session.type("\n")
+
+
+def test_the_history_file_can_be_chosen(console, tmp_path):
+    (tmp_path / "mine").write_text("p 1\np 2\np 3\n")
+    session = console("-ex", f"set history filename {tmp_path}/mine", "-ex", "set history size 2")
+    assert "$1 = 3" in session.type("\x1b[A\n") and session.finish("quit\n") == 0
+    assert (tmp_path / "mine").read_text() == "p 3\nquit\n"
 
 
 def test_tab_completes_commands_symbols_and_files(console, tmp_path):

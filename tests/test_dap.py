@@ -200,10 +200,47 @@ def test_the_debug_console_takes_expressions_and_commands(dap):
     assert "Cannot access memory" in dap.error("evaluate", expression="*(int *)0")
     assert dap.error("evaluate", expression="total = 5", context="hover")
     assert dap.value("total", "hover") == "0"
-    assert {"label": "squares"} in dap("completions", text="squ", column=4)["targets"]
     dap.value("next", "repl")
     dap.wait("continued")
     assert dap.wait("stopped")["reason"] == "step"
+
+
+def test_completions_replace_the_word_before_the_caret(dap):
+    assert dap("completions", text="squ", column=4)["targets"] == \
+        [{"label": "squares", "start": 1, "length": 3}]
+    assert dap("completions", text="bt\n'\U0001f600' + squ + 1", line=2, column=11)["targets"] == \
+        [{"label": "squares", "start": 8, "length": 3}]
+
+
+def test_a_change_from_the_console_invalidates_the_editors_view(program):
+    with DAP(client={"supportsInvalidatedEvent": True}) as dap:
+        dap("launch", program=program)
+        dap("setFunctionBreakpoints", breakpoints=[{"name": "add"}])
+        dap.move("configurationDone")
+        dap("setFunctionBreakpoints", breakpoints=[])
+        dap.value("total", "repl")
+        dap.value("add(1, 2)", "watch")
+        dap.value("return 5", "repl")
+        assert dap.wait("invalidated")["areas"] == ["variables", "stacks"]
+        dap.value("total = 3", "repl")
+        assert dap.wait("invalidated")["areas"] == ["variables"]
+
+
+def test_no_debug_runs_past_breakpoints_and_faults(program):
+    with DAP() as dap:
+        dap("setFunctionBreakpoints", breakpoints=[{"name": "main"}])
+        dap("launch", program=program, args=["crash"], noDebug=True, stopOnEntry=True)
+        set_lines(dap, {"line": line("the fault"), "hitCondition": "== 1"})
+        dap("configurationDone")
+        ending = dap.claim(lambda it: it.get("event") in ("stopped", "exited"))
+        assert ending["body"] == {"exitCode": 139}
+
+
+def test_nothing_precedes_the_answer_to_initialize_and_errors_can_be_shown():
+    with DAP("-ex", "echo early\\n") as dap:
+        error = dap.send("{odd}")["body"]["error"]
+        assert dap.seen[0]["command"] == "initialize" and dap.stream("console") == "early\n"
+        assert '"{odd}" is not supported' in error["format"].format(**error["variables"])
 
 
 def test_a_call_that_never_returns_yields_to_the_editor(dap):

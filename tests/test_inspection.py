@@ -181,6 +181,42 @@ def test_moved_sources(remedy, tmp_path):
     assert done.stdout == "1\tint main(void)\n2\t{ /* \\033[2J */ return 0; }\n"
 
 
+@pytest.mark.parametrize("moved", [False, True])
+def test_a_source_directory_does_not_show_a_namesake(moved, tmp_path):
+    top = tmp_path / "top"
+    for part, function in (("a", "main"), ("b", "other")):
+        (top / part).mkdir(parents=True)
+        (top / part / "util.c").write_text(f"int {function}(void) {{ return 0; }}\n")
+    subprocess.run(["gcc", "-g", "a/util.c", "b/util.c", "-o", "../p"], cwd=top, check=True)
+    directories = f"{top.rename(tmp_path / 'new')}/a {tmp_path}/new/b" if moved else f"{top}/a"
+    assert cairn.batch([f"directory {directories}", "list other", "info sources -dirname /b$"],
+                       tmp_path / "p").stdout == \
+        f"1\tint other(void) {{ return 0; }}\n{top}/b/util.c\n"
+
+
+def test_source_lines_are_the_compilers_and_belong_to_the_program(tmp_path):
+    (tmp_path / "a.c").write_bytes(b"\xef\xbb\xbfint one;\rint two;\r\nint main(void) {}")
+    subprocess.run(["gcc", "-g", "a.c", "-o", "a"], cwd=tmp_path, check=True)
+    shown = cairn.batch(["list main", f"file {inputs()[0]}", "list"], tmp_path / "a").stdout
+    assert shown.startswith("1\tint one;\n2\tint two;\n3\tint main(void) {}\n")
+    assert shown.count("\n") == 13
+
+
+def test_a_symbol_file_leaves_the_program_in_place(tmp_path):
+    program = programs.build("five_crashes.c", flags="-g -Wl,--build-id")
+    subprocess.run(["objcopy", "--only-keep-debug", program, tmp_path / "symbols"], check=True)
+    subprocess.run(["strip", program, "-o", tmp_path / "bare"], check=True)
+    commands = [f"symbol-file {tmp_path}/symbols", "start"]
+    assert "main (argc=1" in cairn.batch(commands, tmp_path / "bare").stdout
+    assert "build ID" in cairn.batch(commands[:1], inputs()[0], status=1).stderr
+
+
+@pytest.mark.parametrize("flavor, push", [("att", "%rbp"), ("intel", "push\trbp")])
+def test_either_x86_syntax(flavor, push):
+    assert push in cairn.batch([f"set disassembly-flavor {flavor}", "x/2i main"],
+                               programs.build("editing.c", flags="-g -O0")).stdout
+
+
 def test_an_edited_source_is_warned_about(tmp_path):
     source = tmp_path / "a.c"
     source.write_text("int main(void) { return 0; }")
@@ -227,3 +263,17 @@ def test_a_file_name_stays_text(tmp_path):
     shutil.copy(programs.build("five_crashes.c", strip=True), path)
     assert 'a\\033[2J\\t"b+0x' in cairn.batch(["run", "bt 1"], path).stdout
     assert cairn.batch_json(["run", "bt"], path)[-1]["frames"][0]["module"] == str(path)
+
+
+def test_a_newline_in_a_name_starts_no_line(tmp_path):
+    folder = tmp_path / "a\nforged"
+    folder.mkdir()
+    (folder / "a.c").write_text("void fZforged(void) {}\nint main(void) { fZforged(); }")
+    subprocess.run(["gcc", "-g", folder / "a.c", "-o", folder / "a"], check=True)
+    (folder / "a").write_bytes((folder / "a").read_bytes().replace(b"fZforged", b"f\nforged"))
+    commands = ["start", "step", "list *$pc", "info source", "info sources", "info symbol $pc",
+                "info files", "info proc", "info inferiors", "skip", "info skip", "complete b f",
+                "shell rm a*/a.c", "frame", "list", "disassemble /s"]
+    done = cairn.run("-nx", folder / "a", input="\n".join(commands), cwd=tmp_path)
+    assert "\nforged" not in done.stdout + done.stderr
+    assert "f\\nforged" in done.stdout and "a\\nforged/a.c: No such file" in done.stderr

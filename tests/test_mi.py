@@ -417,8 +417,45 @@ def test_new_ui_speaks_on_a_terminal_beside_the_console(program):
         mi.process.stdin.write(b"next\n")
         mi.process.stdin.flush()
         assert mi.wait("*stopped")["frame"]["line"] == line("add returns")
+        mi.process.stdin.write(b"up\n")
+        mi.process.stdin.flush()
+        assert mi.wait("=thread-selected")["frame"]["func"] == "main"
         mi("-gdb-exit", "^exit")
     os.close(slave)
+
+
+def test_records_have_the_fields_of_the_manual(mi):
+    assert mi("-catch-throw")["bkpt"]["what"] == "exception throw"
+    number = mi("-break-insert -g i1 main")["bkpt"]["number"]
+    mi(f"-break-disable {number}.1")
+    [breakpoint] = mi(f"-break-info {number}")["BreakpointTable"]["body"]
+    assert [it["enabled"] for it in breakpoint["locations"]] == ["n"]
+    assert [os.path.basename(it["file"]) for it in
+            mi("-file-list-exec-source-files --basename -- ^ed")["files"]] == ["editing.c"]
+    assert "not being debugged" in mi.error("-target-detach 1")
+    mi("-var-create --thread 1 --frame 1 corner * first.corners[1]")
+    mi("-var-set-format corner hexadecimal")
+    assert mi("-var-list-children 1 corner")["children"][0]["value"] == "3"
+    mi("-var-set-frozen corner.x 1")
+    assert [it.get("frozen") for it in mi("-var-list-children corner")["children"]] == ["1", None]
+
+
+def test_a_qualified_name_is_the_whole_name(tmp_path):
+    (tmp_path / "a.cc").write_text("namespace n { void f() {} }\nvoid f() {}\nint main() {}")
+    subprocess.run(["g++", "-g", "a.cc", "-o", "a"], cwd=tmp_path, check=True)
+    with MI(tmp_path / "a") as mi:
+        assert mi("-break-insert --qualified f")["bkpt"]["line"] == "2"
+        mi("break -q f")
+        assert mi.wait("=breakpoint-created")["bkpt"]["line"] == "2"
+
+
+def test_the_stop_hook_runs_and_an_ampersand_is_taken(program, tmp_path):
+    (tmp_path / "hook").write_text("define hook-stop\nset $stops = $stops + 1\nend\nset $stops = 0")
+    with MI("-x", tmp_path / "hook", program) as mi:
+        mi("-break-insert add")
+        mi.move("run &")
+        assert mi.move("next&")["frame"]["line"] == line("add returns")
+        assert mi.value("$stops") == "2"
 
 
 def test_bad_lines_get_errors_and_the_session_goes_on(mi):

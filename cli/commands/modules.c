@@ -1,6 +1,7 @@
 /* What lies where in the program's memory. */
 #include "cli/commands/command.h"
 #include "cli/commands/examine.h"
+#include "cli/session/inspect.h"
 #include "frames/eval/catalog.h"
 #include "symbols/symtab.h"
 
@@ -23,13 +24,6 @@ static json_t *module_json(struct module *module)
 			 json_text(binary ? nullptr : module_problem(module)));
 }
 
-/* A process's own files are opened through /proc, under names that say nothing. */
-static const char *shown_path(const struct module *module, const struct binary *binary)
-{
-	bool telling = binary && binary->has_file && strncmp(binary->path, "/proc/", 6) != 0;
-	return telling ? binary->path : module->path;
-}
-
 /* Gives whether it lacks debugging information. */
 static bool print_module(struct output *out, struct module *module, int digits)
 {
@@ -41,7 +35,7 @@ static bool print_module(struct output *out, struct module *module, int digits)
 	out_text(out, "  ");
 	out_address(out, text ? start + text->size : module->end, digits);
 	out_printf(out, "  %-11s ", !binary ? "No" : bare ? "Yes (*)" : "Yes");
-	out_styled(out, STYLE_FILE, shown_path(module, binary));
+	out_styled(out, STYLE_FILE, session_module_file(module) ?: module->path);
 	out_text(out, "\n");
 	return bare;
 }
@@ -114,7 +108,7 @@ static struct error *info_files(struct cli *cli, const char *arguments [[maybe_u
 	}
 	struct binary *program = space->program ? module_binary(space->program) : nullptr;
 	if (program) {
-		out_line(cli->out, "Symbols from \"%s\".", shown_path(space->program, program));
+		out_line(cli->out, "Symbols from \"%s\".", session_module_file(space->program));
 		out_line(cli->out, "\tEntry point: 0x%" PRIx64,
 			 program->entry + space->program->bias);
 	}

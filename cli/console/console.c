@@ -75,7 +75,12 @@ static void run_line(struct cli *cli, const char *line, bool typed)
 		editor_remember(line);
 	AUTO_FREE char *command =
 		alloc_string(typed && blank ? text_string(&cli->private->repeat) : line);
+	const struct session *session = cli->session, before = *session;
 	struct error *error = cli_execute(cli, command);
+	/* A stop is announced as such. */
+	if (cli->selection_changed && session->thread && session->generation == before.generation &&
+	    (session->thread != before.thread || session->level != before.level))
+		cli->selection_changed(cli);
 	if (error && error->kind == ERROR_INTERRUPTED)
 		pasted_of(cli)->next = nullptr;
 	cli_report(cli, error);

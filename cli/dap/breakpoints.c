@@ -182,7 +182,8 @@ static struct error *add(struct dap_request *request, const char *group, json_t 
 	const char *message = argument_string(item, "logMessage");
 	const char *hits = argument_string(item, "hitCondition");
 	const char *condition = argument_string(item, "condition");
-	struct breakpoint_request wanted = {.allow_pending = true};
+	struct breakpoint_request wanted = {.allow_pending = true,
+					    .disabled = request->dap->no_debug};
 	bool once = false;
 	TRY(describe_place(request, group, item, &wanted));
 	if (condition && *skip_spaces(condition))
@@ -198,7 +199,8 @@ static struct error *add(struct dap_request *request, const char *group, json_t 
 		 (struct editor_breakpoint){alloc_string(group), json_incref(item), nullptr,
 					    (*added)->number,
 					    stop_reasons[request->command->variant]});
-	return once ? run_enable_once(request->session, (*added)->number, false) : nullptr;
+	return once && !wanted.disabled ? run_enable_once(request->session, (*added)->number, false)
+					: nullptr;
 }
 
 /* Deletes those of the group that are not in `items`. The others keep their counts, in `kept`. */
@@ -269,6 +271,7 @@ static struct error *find_data(struct dap_request *request, struct handle *paren
 		TRY(need_string(request->arguments, "name", &child->path));
 		TRY(dap_frame(request, parent));
 		TRY(dap_scope(request, parent, &scope));
+		scope.read_only = true;
 		TRY(evaluate(&scope, child->path, &child->value));
 	}
 	if (!child->path || !value_address(child->value, &(uint64_t){}))

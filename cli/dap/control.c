@@ -15,6 +15,7 @@ static struct error *initialize(struct dap_request *request)
 		"supportsDataBreakpoints",
 		"supportsInstructionBreakpoints",
 		"supportsEvaluateForHovers",
+		"supportsClipboardContext",
 		"supportsSetVariable",
 		"supportsSetExpression",
 		"supportsValueFormattingOptions",
@@ -40,6 +41,7 @@ static struct error *initialize(struct dap_request *request)
 		json_is_false(json_object_get(request->arguments, "linesStartAt1")) ? -1 : 0;
 	request->dap->first_column =
 		!json_is_false(json_object_get(request->arguments, "columnsStartAt1"));
+	request->dap->refetches = argument_flag(request->arguments, "supportsInvalidatedEvent");
 	dap_event(request->dap, "initialized", nullptr);
 	return nullptr;
 }
@@ -140,6 +142,19 @@ static struct error *set_environment(struct session *session, json_t *variables)
 	return nullptr;
 }
 
+/* Breakpoints are only disabled, since an editor deletes its own if told that they have gone. */
+static struct error *stop_for_nothing(struct dap *dap)
+{
+	dap->no_debug = true;
+	dap->launch_until = LAUNCH_RUN;
+	for (int signal = 1; signal < SIGNAL_COUNT; signal++)
+		run_settings(dap->session)->signals[signal] = (struct signal_policy){.pass = true};
+	const struct breakpoint *breakpoint;
+	for (size_t i = 0; (breakpoint = run_breakpoint_at(dap->session, i)); i++)
+		TRY(run_enable_breakpoint(dap->session, breakpoint->number, 0, false));
+	return nullptr;
+}
+
 static struct error *launch(struct dap_request *request)
 {
 	struct session *session = request->session;
@@ -163,6 +178,8 @@ static struct error *launch(struct dap_request *request)
 		request->dap->launch_until = LAUNCH_TO_MAIN;
 	if (argument_flag(arguments, "stopOnEntry"))
 		request->dap->launch_until = LAUNCH_AT_ENTRY;
+	if (argument_flag(arguments, "noDebug"))
+		TRY(stop_for_nothing(request->dap));
 	request->dap->start = START_LAUNCH;
 	request->dap->launched = true;
 	return start_if_ready(request->dap);

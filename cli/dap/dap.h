@@ -53,7 +53,9 @@ struct dap {
 
 	int line_shift; /* -1 if the editor counts lines from 0 */
 	int first_column;
+	bool refetches; /* the editor takes `invalidated` events */
 	bool configured, launched;
+	bool no_debug; /* nothing is to stop the program */
 	enum dap_start start;
 	enum launch_stop launch_until;
 	bool running, terminated;
@@ -73,6 +75,8 @@ struct dap_request {
 	struct text written_body; /* JSON that, unless empty, is sent in its place */
 	struct arena arena;
 	struct timespec began;
+	/* What the editor must fetch again if the request turns out to change the program. */
+	bool affects_variables, affects_stacks;
 };
 
 enum dap_flag {
@@ -130,11 +134,17 @@ void dap_put_source(struct dap *dap, json_t *object, const char *name, const cha
 json_t *dap_module(const char *path, struct span range);
 
 /* variables.c */
-/* The frame of the argument `frameId`, or else the selected one. */
+/* The frame of the argument `frameId`, else the selected one. */
 [[nodiscard]] struct error *dap_frame(struct dap_request *request, struct handle *frame);
 /* What the arguments `variablesReference` and `name` mean, and where it was found. */
 [[nodiscard]] struct error *dap_named_variable(struct dap_request *request, struct handle *parent,
 					       struct scope *scope, struct child *found);
+
+/* console.c */
+/* Runs a line of the debug console and fills the response, unless the line is an expression. */
+[[nodiscard]] struct error *dap_try_command(struct dap_request *request, const char *line,
+					    bool *was_command);
+[[nodiscard]] struct error *dap_complete(struct dap_request *request);
 
 /* breakpoints.c */
 /* Null for one that was set on the console. */

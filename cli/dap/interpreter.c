@@ -109,9 +109,16 @@ static void respond(struct dap *dap, const json_t *message, const char *body, st
 	put_integer(response, "request_seq", argument_integer(message, "seq", 0));
 	put_string(response, "command", command ? command : "");
 	put_flag(response, "success", !error);
+	AUTO_TEXT struct text failure = {};
 	if (error) {
 		put_string(response, "message", error->message);
-		body = "{}";
+		/* This is what an editor shows. Braces in the format itself would name variables.
+		 */
+		json_auto_t *detail =
+			json_pack("{s{siss s{so}}}", "error", "id", (int)error->kind + 1, "format",
+				  "{reason}", "variables", "reason", json_text(error->message));
+		add_json(&failure, detail);
+		body = failure.data;
 		error_destroy(error);
 	}
 	out_flush(&dap->console);
@@ -119,12 +126,25 @@ static void respond(struct dap *dap, const json_t *message, const char *body, st
 	message_send(&dap->channel, &dap->last_number, response, body);
 }
 
+/* Not after a watch expression's call, which the editor would then evaluate for ever. */
+static void announce_change(const struct dap_request *request)
+{
+	struct dap *dap = request->dap;
+	if (dap->refetches && request->affects_variables && !dap->running && !dap->terminated)
+		dap_event(dap, "invalidated",
+			  json_pack("{s[ss*]}", "areas", "variables",
+				    request->affects_stacks ? "stacks" : nullptr));
+}
+
 void dap_handle_message(struct dap *dap, json_t *message)
 {
 	struct dap_request request = {.dap = dap, .session = dap->session, .body = json_object()};
 	clock_gettime(CLOCK_MONOTONIC, &request.began);
 	dap->request = &request;
+	unsigned generation = dap->session->generation;
 	struct error *error = carry_out(&request, message);
+	if (dap->session->generation != generation)
+		announce_change(&request);
 	dap->request = nullptr;
 	if (!request.written_body.length)
 		add_json(&request.written_body, request.body);
@@ -152,16 +172,17 @@ static bool handle_input(struct dap *dap)
 	return error || message;
 }
 
-static void serve(struct dap *dap)
+/* Until the editor has gone, or with `once`, until a message has been answered. */
+static void serve(struct dap *dap, bool once)
 {
 	while (!dap->cli->quit && !channel_broken(&dap->channel)) {
 		cli_report(dap->cli, run_breakpoint_commands(dap->cli));
 		out_flush(&dap->console);
-		if (handle_input(dap))
-			continue;
-		if (dap->channel.ended)
+		bool answered = handle_input(dap);
+		if (answered ? once : dap->channel.ended)
 			return;
-		channel_wait(&dap->channel, dap->cli, true);
+		if (!answered)
+			channel_wait(&dap->channel, dap->cli, true);
 	}
 }
 
@@ -198,10 +219,12 @@ static int run_dap(struct cli *cli, const struct startup *startup)
 	}
 	struct output *out = cli->out;
 	dap_start(&dap, cli);
+	/* Start-up commands may print, and no event may precede the answer to `initialize`. */
+	serve(&dap, true);
 	startup_run(cli, startup);
 	struct run_observer observer = {dap_notify, &dap};
 	run_observe(dap.session, observer);
-	serve(&dap);
+	serve(&dap, false);
 	run_unobserve(dap.session, observer);
 	dap_finish(&dap);
 	cli->out = out;

@@ -72,6 +72,7 @@ static struct error *write_memory(struct dap_request *request)
 	TRY(take_address(request, &address));
 	TRY(need_string(request->arguments, "data", &data));
 	TRY(decode_base64(data, &bytes));
+	request->affects_variables = true;
 	TRY(session_write_memory(request->session, address, text_string(&bytes), bytes.length));
 	put_integer(request->body, "bytesWritten", bytes.length);
 	return nullptr;

@@ -1,5 +1,4 @@
-/* Variables, expressions and the debug console. */
-#include "cli/commands/table.h"
+/* Variables and expressions. */
 #include "cli/dap/dap.h"
 
 #include <ctype.h>
@@ -176,6 +175,7 @@ static struct error *assign(struct dap_request *request, struct scope *scope, st
 {
 	const char *text = nullptr;
 	TRY(need_string(request->arguments, "value", &text));
+	request->affects_variables = true;
 	TRY(editor_assign(scope, child.value, child.path, text, &child.value));
 	put_value(request, request->body, "value", scope, &child, STYLE_SUMMARY);
 	return nullptr;
@@ -223,84 +223,15 @@ static struct error *set_expression(struct dap_request *request)
 	return assign(request, &scope, child);
 }
 
-/* Makes the editor's frame the console's. */
-static struct error *select_frame(struct dap_request *request)
-{
-	struct handle frame = {};
-	struct thread *thread = nullptr;
-	if (run_is_running(request->session))
-		return nullptr;
-	TRY(dap_frame(request, &frame));
-	if (!frame.thread)
-		return nullptr;
-	TRY(session_thread(request->session, frame.thread, &thread));
-	return session_select(request->session, thread, frame.level);
-}
-
-static struct error *run_console(struct dap_request *request, const char *script)
-{
-	struct cli *cli = request->dap->cli;
-	AUTO_OUTPUT struct output captured = {};
-	struct text *output = &captured.buffer;
-	bool had_process = run_has_process(request->session);
-	cli->out = &captured;
-	struct error *error =
-		strchr(script, '\n') ? cli_execute_script(cli, script) : cli_execute(cli, script);
-	cli->out = &request->dap->console;
-	if (cli->quit || (had_process && !run_has_process(request->session)))
-		dap_announce_end(request->dap);
-	if (error) {
-		out_verbatim(&request->dap->console, text_string(output), output->length);
-		return error;
-	}
-	if (output->length && output->data[output->length - 1] == '\n')
-		text_truncate(output, output->length - 1);
-	put_string(request->body, "result", text_string(output));
-	put_integer(request->body, "variablesReference", 0);
-	return nullptr;
-}
-
-/* The command in a line of the debug console, after any prefix; null for an expression. */
-static const char *console_command(struct dap_request *request, const char *line)
-{
-	line = skip_spaces(line);
-	if (take_keyword(&line, "-exec"))
-		return line;
-	if (*line == '>')
-		return line + 1;
-	/* A name that can be seen here wins, so that looking at `n` or `c` never moves the program.
-	 */
-	size_t length = 0;
-	while (isalnum((unsigned char)line[length]) || line[length] == '_')
-		length++;
-	struct scope scope = session_selected_scope(request->session, &request->arena);
-	const char *word = arena_substring(&request->arena, line, length);
-	struct type *type = nullptr;
-	bool names_type = false;
-	struct node *node = nullptr;
-	if (!length || line[length] == '(' ||
-	    !succeeded(table_find(request->dap->cli, &(const char *){line}, &node)))
-		return nullptr;
-	if (run_is_running(request->session) ||
-	    !succeeded(evaluate_type(&scope, word, &type, &names_type)) || names_type ||
-	    type_resolve(type)->kind == TYPE_FUNCTION || type->kind == TYPE_UNKNOWN)
-		return line;
-	/* "p x" is no expression even where there is a variable p. */
-	const char *rest = skip_spaces(line + length);
-	return isalnum((unsigned char)*rest) || (*rest && strchr("_$", *rest)) ? line : nullptr;
-}
-
 static struct error *evaluate_request(struct dap_request *request)
 {
 	const char *context = argument_string(request->arguments, "context"), *text = nullptr;
 	TRY(need_string(request->arguments, "expression", &text));
-	bool repl = context && !strcmp(context, "repl");
-	if (repl) {
-		TRY(select_frame(request));
-		const char *command = console_command(request, text);
-		if (command)
-			return run_console(request, command);
-	}
+	bool repl = context && !strcmp(context, "repl"), was_command = false;
+	if (repl)
+		TRY(dap_try_command(request, text, &was_command));
+	if (was_command)
+		return nullptr;
 	struct scope scope;
 	struct child result = {};
 	TRY(evaluate_argument(request, &scope, &result));
@@ -311,27 +242,8 @@ static struct error *evaluate_request(struct dap_request *request)
 	return nullptr;
 }
 
-static struct error *completions(struct dap_request *request)
-{
-	const char *text = nullptr;
-	TRY(need_string(request->arguments, "text", &text));
-	TRY(select_frame(request));
-	const char *line = skip_spaces(text + (*text == '>'));
-	CLEANUP(completions_free) struct completions commands = {}, names = {};
-	complete_line(request->dap->cli, line, &commands);
-	if (!strchr(line, ' ') && *line)
-		complete_line(request->dap->cli, arena_printf(&request->arena, "print %s", line),
-			      &names);
-	json_t *list = put_array(request->body, "targets");
-	VEC_EACH(word, &commands.found)
-		put_string(append_object(list), "label", *word);
-	VEC_EACH(word, &names.found)
-		put_string(append_object(list), "label", *word);
-	return nullptr;
-}
-
 const struct dap_command dap_variable_commands[] = {
-	{.name = "completions", .run = completions, .flags = DAP_STOPPED},
+	{.name = "completions", .run = dap_complete, .flags = DAP_STOPPED},
 	{.name = "evaluate", .run = evaluate_request, .flags = DAP_YIELDS},
 	{.name = "setExpression", .run = set_expression},
 	{.name = "setVariable", .run = set_variable, .flags = DAP_STOPPED},

@@ -29,7 +29,7 @@ static void add_sites(struct mi *mi, struct text *record, const struct breakpoin
 		const struct site *site = &breakpoint->sites.items[i];
 		mi_open(record, nullptr, '{');
 		mi_printf(record, "number", "%d.%zu", breakpoint->number, i + 1);
-		mi_string(record, "enabled", site->enabled ? "y" : "n");
+		mi_string(record, "enabled", !site->enabled ? "n" : site->unfit ? "N" : "y");
 		add_site(mi, record, site);
 		mi_close(record, '}');
 	}
@@ -50,17 +50,28 @@ static void add_script(struct text *record, const struct breakpoint *breakpoint,
 	mi_close(record, as_list ? ']' : '}');
 }
 
+/* An only location is listed too if it is disabled, which nothing else would show. */
+static bool lists_sites(const struct breakpoint *breakpoint)
+{
+	size_t count = breakpoint_is_catch(breakpoint) ? 0 : breakpoint->sites.count;
+	return count > 1 ||
+	       (count && (!breakpoint->sites.items->enabled || breakpoint->sites.items->unfit));
+}
+
 static void add_place(struct mi *mi, struct text *record, const struct breakpoint *breakpoint)
 {
 	if (breakpoint_is_catch(breakpoint)) {
-		mi_string(record, "what", breakpoint->spec);
+		if (breakpoint->kind >= CATCH_THROW)
+			mi_printf(record, "what", "exception %s", catch_name(breakpoint->kind));
+		else
+			mi_string(record, "what", breakpoint->spec);
 		mi_string(record, "catch-type", catch_name(breakpoint->kind));
 	} else if (breakpoint_is_watch(breakpoint)) {
 		mi_string(record, "what", breakpoint->spec);
 	} else if (breakpoint_is_pending(breakpoint)) {
 		mi_string(record, "addr", "<PENDING>");
 		mi_string(record, "pending", breakpoint->spec);
-	} else if (breakpoint->sites.count > 1) {
+	} else if (lists_sites(breakpoint)) {
 		mi_string(record, "addr", "<MULTIPLE>");
 	} else {
 		add_site(mi, record, breakpoint->sites.items);
@@ -87,7 +98,7 @@ void mi_add_breakpoint(struct mi *mi, struct text *record, const struct breakpoi
 		mi_string(record, "original-location", spelt ? spelt : breakpoint->spec);
 
 	/* Before MI 3, the locations follow the breakpoint as tuples without names. */
-	bool several = breakpoint->sites.count > 1 && !breakpoint_is_catch(breakpoint);
+	bool several = lists_sites(breakpoint);
 	if (several && mi->lists_locations) {
 		mi_open(record, "locations", '[');
 		add_sites(mi, record, breakpoint);
@@ -101,13 +112,14 @@ void mi_add_breakpoint(struct mi *mi, struct text *record, const struct breakpoi
 struct spelt_location {
 	const char *source, *function, *line;
 	const char *whole; /* in place of those */
+	bool qualified;
 };
 
 static struct error *take_insert_options(struct mi_request *request,
 					 struct breakpoint_request *wanted,
 					 struct spelt_location *location)
 {
-	const char *ignore = "0", *thread = "0";
+	const char *ignore = "0", *thread = "0", *group = THREAD_GROUP;
 	for (;;) {
 		if (mi_flag(request, "-t"))
 			wanted->temporary = true;
@@ -115,6 +127,8 @@ static struct error *take_insert_options(struct mi_request *request,
 			wanted->allow_pending = true;
 		else if (mi_flag(request, "-d"))
 			wanted->disabled = true;
+		else if (mi_flag(request, "--qualified"))
+			location->qualified = true;
 		else if (wanted->kind == BREAK_SOFTWARE && mi_flag(request, "-h"))
 			wanted->kind = BREAK_HARDWARE;
 		else if (!mi_option(request, "-c", &wanted->condition) &&
@@ -122,9 +136,12 @@ static struct error *take_insert_options(struct mi_request *request,
 			 !mi_option(request, "--source", &location->source) &&
 			 !mi_option(request, "--function", &location->function) &&
 			 !mi_option(request, "--line", &location->line) &&
-			 !mi_flag(request, "--qualified") && !mi_flag(request, "--force-condition"))
+			 !mi_option(request, "-g", &group) &&
+			 !mi_flag(request, "--force-condition"))
 			break;
 	}
+	if (strcmp(group, THREAD_GROUP) != 0)
+		return error_failed("Invalid thread group id: %s", group);
 	int64_t count = 0, number = 0;
 	TRY(mi_parse_integer(ignore, 0, &count));
 	TRY(mi_parse_integer(thread, 0, &number));
@@ -171,8 +188,11 @@ static struct error *insert(struct mi_request *request)
 	struct cli *cli = request->mi->cli;
 	size_t used = !place && request->count;
 	location.whole = used ? request->words[0] : nullptr;
+	place = used ? location.whole : place;
+	if (place && location.qualified)
+		place = qualified_location(&request->arena, place);
 	AUTO_FREE char *spec = location.source ? editor_location(cli, location.source, place)
-			       : used          ? editor_linespec(cli, location.whole)
+			       : used          ? editor_linespec(cli, place)
 					       : nullptr;
 	wanted.spec = spec ? spec : place;
 	if (wanted.kind == BREAK_DPRINTF ? request->count <= used : request->count > used)

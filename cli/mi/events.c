@@ -139,13 +139,14 @@ static void announce_running(struct mi *mi)
 		mi_prompt(mi);
 }
 
-void mi_add_library(struct mi *mi, struct text *record, const char *path, struct span range)
+void mi_add_library(struct mi *mi, struct text *record, const char *path, const char *file,
+		    struct span range)
 {
 	unsigned word_size = mi->session->space->arch->word_size;
 	mi_string(record, "id", path);
 	mi_string(record, "target-name", path);
-	mi_string(record, "host-name", path);
-	mi_string(record, "symbols-loaded", "1");
+	mi_string(record, "host-name", file ? file : path);
+	mi_string(record, "symbols-loaded", file ? "1" : "0");
 	mi_string(record, "thread-group", THREAD_GROUP);
 	mi_open(record, "ranges", '[');
 	mi_open(record, nullptr, '{');
@@ -195,7 +196,9 @@ static void describe_event(struct mi *mi, struct text *record, const struct run_
 	case EVENT_LIBRARY_UNLOADED:
 		text_add(record, event->kind == EVENT_LIBRARY_LOADED ? "=library-loaded"
 								     : "=library-unloaded");
-		mi_add_library(mi, record, event->text, (struct span){event->start, event->end});
+		/* Its file is looked for only once it is needed. */
+		mi_add_library(mi, record, event->text, event->text,
+			       (struct span){event->start, event->end});
 		break;
 	case EVENT_BREAKPOINT_CREATED:
 	case EVENT_BREAKPOINT_MODIFIED:
@@ -205,6 +208,15 @@ static void describe_event(struct mi *mi, struct text *record, const struct run_
 	default:
 		break;
 	}
+}
+
+void mi_announce_selection(struct cli *cli)
+{
+	struct text record = {};
+	text_add(&record, "=thread-selected");
+	mi_integer(&record, "id", cli->session->thread->number);
+	mi_add_frame(mi_of(cli), &record, cli->session->thread, cli->session->level, true);
+	mi_send(mi_of(cli), &record);
 }
 
 static void close_core(struct mi *mi)

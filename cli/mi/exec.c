@@ -49,6 +49,12 @@ static struct error *abort_program(struct mi_request *request)
 
 static struct error *detach(struct mi_request *request)
 {
+	const struct target *target = request->session->target;
+	int64_t pid = target ? target->pid : 0;
+	if (!mi_flag(request, THREAD_GROUP))
+		TRY(mi_integer_at(request, 0, 1, &pid));
+	if (target && pid != target->pid)
+		return error_failed("-target-detach: That process is not being debugged.");
 	return run_detach(request->session);
 }
 

@@ -59,12 +59,13 @@ static struct error *list_libraries(struct mi_request *request)
 	TRY(pattern_compile(request->count ? request->words[0] : "", &pattern));
 	mi_open(&request->results, "shared-libraries", '[');
 	VEC_EACH(each, &request->session->space->modules) {
-		const struct module *module = *each;
+		struct module *module = *each;
 		if (module->is_program || module->is_vdso ||
 		    regexec(&pattern, module->path, 0, nullptr, 0) != 0)
 			continue;
 		mi_open(&request->results, nullptr, '{');
 		mi_add_library(request->mi, &request->results, module->path,
+			       session_module_file(module),
 			       (struct span){module->start, module->end});
 		mi_close(&request->results, '}');
 	}

@@ -238,6 +238,7 @@ static struct error *new_ui(struct cli *cli, const char *arguments)
 		return error;
 	}
 	mi->beside_console = true;
+	cli->selection_changed = mi_announce_selection;
 	mi->watched = -1;
 	epoll_ctl(mi->events, EPOLL_CTL_ADD, mi->channel.in,
 		  &(struct epoll_event){.events = EPOLLIN});

@@ -112,9 +112,12 @@ struct scope mi_scope(struct mi_request *request);
 
 /* events.c */
 void mi_notify(void *context, const struct run_event *event);
+void mi_announce_selection(struct cli *cli);
 /* A core does not run, so no event tells of it. Due after each command. */
 void mi_announce_core(struct mi *mi);
-void mi_add_library(struct mi *mi, struct text *record, const char *path, struct span range);
+/* `file` is where the library is on this machine; null if it was not found. */
+void mi_add_library(struct mi *mi, struct text *record, const char *path, const char *file,
+		    struct span range);
 
 /* stack.c */
 enum print_values {

@@ -89,13 +89,8 @@ struct error *mi_run_console(struct mi_request *request, const char *line)
 	struct session *session = request->session;
 	struct selection before = selection_of(session);
 	TRY(cli_execute(request->mi->cli, line));
-	if (!before.thread || !session->thread || request->answered || is_selected(session, before))
-		return nullptr;
-	struct text record = {};
-	text_add(&record, "=thread-selected");
-	mi_integer(&record, "id", session->thread->number);
-	mi_add_frame(request->mi, &record, session->thread, session->level, true);
-	mi_send(request->mi, &record);
+	if (before.thread && session->thread && !request->answered && !is_selected(session, before))
+		mi_announce_selection(request->mi->cli);
 	return nullptr;
 }
 

@@ -62,6 +62,7 @@ static void add_varobj(struct text *record, const struct varobj *varobj, bool wi
 	mi_string(record, "type", varobj->type);
 	if (varobj->root->frame.thread)
 		mi_integer(record, "thread-id", varobj->root->frame.thread);
+	mi_string(record, "frozen", varobj->frozen ? "1" : nullptr);
 	add_container(record, varobj);
 }
 
@@ -246,12 +247,15 @@ static struct error *update(struct mi_request *request)
 	bool floating = mi_flag(request, "@");
 	mi_open(&request->results, "changelist", '[');
 	if (floating || mi_flag(request, "*")) {
+		struct varobj *first =
+			run_is_running(request->session) ? nullptr : request->mi->varobjs;
 		/* An update deletes only children, so the root at hand stays in the list. */
-		for (struct varobj *each = request->mi->varobjs; each; each = each->hh.next)
+		for (struct varobj *each = first; each; each = each->hh.next)
 			if (!each->parent && !each->frozen && (each->floating || !floating))
 				update_one(&update, each);
 	} else {
 		struct varobj *varobj = nullptr;
+		TRY(editor_need_stop(request->session));
 		TRY(named(request, &varobj));
 		update_one(&update, varobj);
 	}
@@ -394,7 +398,7 @@ const struct mi_command mi_var_commands[] = {
 	 .least = 2,
 	 .flags = MI_STOPPED},
 	{.name = "var-set-frozen", .run = set_frozen, .usage = "NAME FLAG", .least = 2},
-	{.name = "var-update", .run = update, .usage = "[PRINT_VALUES] NAME", .flags = MI_STOPPED},
+	{.name = "var-update", .run = update, .usage = "[PRINT_VALUES] NAME"},
 	SHOWS("var-info-expression", PROPERTY_EXPRESSION),
 	SHOWS("var-info-num-children", PROPERTY_CHILD_COUNT),
 	SHOWS("var-info-path-expression", PROPERTY_PATH),

@@ -203,7 +203,6 @@ struct varobj *varobj_child(struct mi *mi, struct scope *scope, struct varobj *p
 		varobj->root = parent->root;
 		varobj->index = index;
 		varobj->depth = parent->depth + 1;
-		varobj->letter = parent->letter;
 		VEC_PUSH(&parent->children, varobj);
 	}
 	varobj_describe(mi, scope, varobj, child->value);

@@ -62,6 +62,16 @@ struct code_name session_code_name(struct session *session, uint64_t address)
 	return (struct code_name){outermost->function, address - module->bias - outermost->entry};
 }
 
+/* A process's own files are opened through /proc, under names that say nothing. */
+const char *session_module_file(struct module *module)
+{
+	const struct binary *binary = module_binary(module);
+	if (!binary)
+		return nullptr;
+	return binary->has_file && strncmp(binary->path, "/proc/", 6) != 0 ? binary->path
+									   : module->path;
+}
+
 static bool collect_source(void *files, const struct source_file *file)
 {
 	VEC_PUSH((source_files *)files, file);

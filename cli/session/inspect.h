@@ -33,6 +33,9 @@ struct code_name {
 
 struct code_name session_code_name(struct session *session, uint64_t address);
 
+/* The path to show for the file that was found for a module; null if there is none. */
+const char *session_module_file(struct module *module);
+
 enum path_part {
 	PATH_WHOLE,
 	PATH_DIRECTORY,

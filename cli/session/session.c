@@ -37,6 +37,7 @@ void session_invalidate(struct session *session)
 	VEC_EACH(trace, &session->traces)
 		trace_destroy(*trace);
 	session->traces.count = 0;
+	session->generation++;
 	unwinder_invalidate(session->unwinder);
 }
 

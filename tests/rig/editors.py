@@ -122,9 +122,9 @@ def framed(body):
 
 
 class DAP(Client):
-    def __init__(self, *arguments, debugger=CAIRN, **options):
+    def __init__(self, *arguments, debugger=CAIRN, client=None, **options):
         super().__init__([debugger, "-nx", "--interpreter=dap", *arguments], **options)
-        self.capabilities = self("initialize", adapterID="test")
+        self.capabilities = self("initialize", adapterID="test", **client or {})
         self.wait("initialized")
 
     def read(self):
