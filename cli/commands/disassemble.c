@@ -235,5 +235,31 @@ static const struct command commands[] = {
 	 .complete = complete_symbols},
 	{0},
 };
-static const struct topic disassembly = {"data", "Examining data", commands, nullptr};
+
+static const char *const flavors[] = {"att", "intel", nullptr};
+
+static struct error *set_flavor(struct cli *cli, const char *value)
+{
+	int choice = 0;
+	TRY(parse_choice(flavors, value, &choice));
+	cli->session->intel_syntax = choice;
+	return nullptr;
+}
+
+static void show_flavor(struct cli *cli, struct text *value)
+{
+	text_add(value, flavors[cli->session->intel_syntax]);
+}
+
+static const struct setting settings[] = {
+	{.name = "disassembly-flavor",
+	 .type = SETTING_CUSTOM,
+	 .set = set_flavor,
+	 .show = show_flavor,
+	 .choices = flavors,
+	 .help = "The syntax of x86 instructions: att or intel."},
+	{0},
+};
+
+static const struct topic disassembly = {"data", "Examining data", commands, settings};
 REGISTER(topic, disassembly);

@@ -35,7 +35,6 @@ FIXED(any, "\"on\" or \"off\" expected.", "off", "on", "0", "1", "auto", "yes", 
 
 FIXED(decimal, "cairn reads plain numbers as decimal; write 0x before hex.", "10", "0xa", "012")
 FIXED(entry_values, "\"default\" or \"no\" expected.", "default", "no")
-FIXED(flavor, "cairn shows x86 code in AT&T syntax.", "att", "auto")
 FIXED(demangling, "cairn reads the names of the Itanium C++ ABI.", "auto", "gnu-v3")
 FIXED(python, "\"none\", \"message\" or \"full\" expected.", "none", "message", "full")
 
@@ -77,7 +76,6 @@ static const struct setting settings[] = {
 	SETTING("print sevenbit-strings", any, "Has no effect: text is UTF-8."),
 	SETTING("print demangle", on, "Always on: names are shown as in the source."),
 	SETTING("print asm-demangle", on, "Always on, as print demangle is."),
-	SETTING("disassembly-flavor", flavor, "Always att."),
 	SETTING("mem inaccessible-by-default", off, "Always off: any address may be tried."),
 	SETTING("python print-stack", python, "Has no effect: there is no Python."),
 	SETTING("charset", charset, "Always UTF-8."),

@@ -114,7 +114,7 @@ struct error *listing_next(struct listing *listing)
 	} else if (decoder_lift(decoder, *at, code, &instruction)) {
 		listing->size = instruction.size;
 		next_it = instruction.next_it;
-		decoder_format(decoder, *at, code, false, &listing->text);
+		decoder_format(decoder, *at, code, listing->session->intel_syntax, &listing->text);
 		note_references(listing, &instruction);
 	} else {
 		listing->size = least;

@@ -14,6 +14,7 @@ struct session {
 	struct thread *thread;              /* the selected one; null without a stopped target */
 	size_t level;                       /* the selected frame */
 	struct trace_options trace_options; /* `hide_inline` holds for the event thread alone */
+	bool intel_syntax;                  /* for x86 instructions; otherwise AT&T's */
 	unsigned generation;                /* changes in session_invalidate */
 	VEC(struct trace *) traces;         /* by thread number; see session_trace */
 
