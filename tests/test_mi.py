@@ -362,7 +362,7 @@ def test_settings_with_one_value_take_it_and_refuse_others():
     with MI() as mi:
         for setting in taken:
             mi(f"-gdb-set {setting}")
-        assert "decimal" in mi.error("-gdb-set input-radix 16")
+        assert "UTF-8" in mi.error("-gdb-set charset EBCDIC-US")
         assert "decimal" in mi.error("-gdb-set input-radix 16")
 
 
