@@ -315,6 +315,11 @@ def test_the_programs_output_stays_out_of_the_protocol(program):
         assert dap.stream("stderr") == "to stderr\n"
 
 
+def test_a_threads_name_stays_text(dap):
+    dap.value("thread name a\x1b[2J", "repl")
+    assert dap("threads")["threads"][0]["name"].startswith("a\\033[2J (")
+
+
 def test_a_core_is_paged(core):
     stop = core.wait("stopped")
     assert (stop["reason"], stop["text"]) == ("exception", "SIGSEGV")

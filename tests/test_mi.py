@@ -456,6 +456,9 @@ def test_the_stop_hook_runs_and_an_ampersand_is_taken(program, tmp_path):
         mi.move("run &")
         assert mi.move("next&")["frame"]["line"] == line("add returns")
         assert mi.value("$stops") == "2"
+        mi("-break-delete")
+        mi.move("continue &")
+        assert mi("-list-thread-groups")["groups"][0]["exit-code"] == "012"
 
 
 def test_bad_lines_get_errors_and_the_session_goes_on(mi):

@@ -58,6 +58,7 @@ static void observe(void *context, const struct run_event *event)
 	const struct halt *halt = event->halt;
 	struct target *target = cli->session->target;
 	bool silent = running->quiet;
+	running->hook_due &= event->kind != EVENT_RUNNING;
 	running->many_threads &= event->kind != EVENT_STARTED;
 	running->many_threads |= target && target->threads.count > 1;
 	if (event->kind == EVENT_STOPPED) {

@@ -63,6 +63,12 @@ void dap_put_source(struct dap *dap, json_t *object, const char *name, const cha
 	put_integer(object, "line", editor_line(dap, line));
 }
 
+/* An editor shows these as they are, perhaps on a terminal. */
+static void add_label(struct text *label, const char *untrusted)
+{
+	text_add_escaped(label, untrusted, strlen(untrusted), 0);
+}
+
 static struct error *threads(struct dap_request *request)
 {
 	const struct target *target = request->session->target;
@@ -71,9 +77,10 @@ static struct error *threads(struct dap_request *request)
 		const struct thread *thread = target->threads.items[i];
 		json_t *object = append_object(list);
 		put_integer(object, "id", thread->number);
-		put_string(object, "name",
-			   arena_printf(&request->arena, "%s (%" PRId64 ")",
-					thread->name ? thread->name : "Thread", thread->tid));
+		AUTO_TEXT struct text name = {};
+		add_label(&name, thread->name ? thread->name : "Thread");
+		text_printf(&name, " (%" PRId64 ")", thread->tid);
+		put_string(object, "name", name.data);
 	}
 	return nullptr;
 }
@@ -83,13 +90,19 @@ static void name_frame(struct text *name, const struct frame_view *view)
 {
 	if (view->doubt)
 		text_add(name, "[UNRELIABLE] ");
-	text_add(name, editor_frame_name(view));
-	if (!view->function && view->module && view->kind != FRAME_SIGNAL)
-		text_printf(name, " %s+0x%" PRIx64, basename(view->module), view->offset);
+	add_label(name, editor_frame_name(view));
+	if (!view->function && view->module && view->kind != FRAME_SIGNAL) {
+		text_add_char(name, ' ');
+		add_label(name, basename(view->module));
+		text_printf(name, "+0x%" PRIx64, view->offset);
+	}
 	if (view->kind == FRAME_INLINE || view->kind == FRAME_TAIL_CALL)
 		text_printf(name, " [%s]", frame_kind_name(view->kind));
-	if (view->doubt)
-		text_printf(name, " (%s)", view->doubt);
+	if (view->doubt) {
+		text_add(name, " (");
+		add_label(name, view->doubt);
+		text_add_char(name, ')');
+	}
 	if (view->after_gap)
 		text_add(name, " [frames may be missing above]");
 }
@@ -158,8 +171,10 @@ static void add_frame(struct frame_list *list, int thread, const struct source_f
 
 static void add_end(struct frame_list *list, const char *detail)
 {
-	AUTO_FREE char *name = alloc_printf("Backtrace stopped: %s", detail);
-	begin_entry(list, (struct handle){.kind = HANDLE_LABEL}, name);
+	AUTO_TEXT struct text name = {};
+	text_add(&name, "Backtrace stopped: ");
+	add_label(&name, detail);
+	begin_entry(list, (struct handle){.kind = HANDLE_LABEL}, name.data);
 	text_add(list->json, ",\"line\":0,\"column\":0,\"presentationHint\":\"label\"}");
 }
 

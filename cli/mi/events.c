@@ -233,8 +233,10 @@ static void close_core(struct mi *mi)
 void mi_notify(void *context, const struct run_event *event)
 {
 	struct mi *mi = context;
-	if (event->kind == EVENT_STARTED)
+	if (event->kind == EVENT_STARTED) {
 		close_core(mi);
+		mi->exit_code = -1;
+	}
 	if (event->kind == EVENT_RUNNING && !mi->running)
 		announce_running(mi);
 	if (event->kind == EVENT_STOPPED && !event->more_steps)

@@ -3,6 +3,7 @@
 #include "cli/mi/mi.h"
 #include "cli/source.h"
 
+#include <inttypes.h>
 #include <unistd.h>
 
 static struct error *do_nothing(struct mi_request *request [[maybe_unused]])
@@ -93,6 +94,8 @@ static struct error *list_thread_groups(struct mi_request *request)
 	mi_string(record, "type", "process");
 	if (session->target && session->target->threads.count)
 		mi_integer(record, "pid", session->target->pid);
+	else if (request->mi->exit_code >= 0)
+		mi_printf(record, "exit-code", "%#" PRIo64, request->mi->exit_code);
 	mi_string(record, "executable",
 		  session->space->program ? session->space->program->path : nullptr);
 	if (strcmp(recurse, "0") != 0)

@@ -158,6 +158,7 @@ void mi_start(struct mi *mi, struct cli *cli, const char *name)
 {
 	mi->cli = cli;
 	mi->session = cli->session;
+	mi->exit_code = -1;
 	mi->lists_locations = strcmp(name, "mi2") != 0;
 	mi->lists_script = mi->lists_locations && strcmp(name, "mi3") != 0;
 	mi->console = (struct output){.sink = show_console, .context = mi};

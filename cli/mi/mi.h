@@ -25,7 +25,7 @@ struct mi {
 
 	struct map warned;     /* what was logged of each thread's frames at this stop */
 	struct text last_stop; /* held back until the process is announced to have ended */
-	int64_t exit_code;     /* with that; or -1 */
+	int64_t exit_code;     /* of the last process; or -1 */
 	int64_t core_pid;      /* of the core that was announced */
 	int core_threads;      /* 0 if there is none */
 
