@@ -1,11 +1,11 @@
 /*
- * The command table. A file adds a topic, and nothing else needs to know:
+ * The command table. A file that includes this header adds a topic, and nothing else needs to know:
  *
  *	static const struct command commands[] = {
  *		{.name = "info frame", .aliases = "info f", .run = info_frame, .help = "..."},
  *		{0},
  *	};
- *	static const struct topic stack = {"stack", "Examining the stack", commands, null};
+ *	static const struct topic stack = {"stack", "Examining the stack", commands, nullptr};
  *	REGISTER(topic, stack);
  *
  * Each word of a name may be shortened while it stays unambiguous, and an exact name or alias
