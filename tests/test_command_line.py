@@ -285,6 +285,13 @@ def test_file_names_are_completed_unless_they_would_type_a_second_command(tmp_pa
     assert output(f"complete source {tmp_path}/o") == f"source {tmp_path}/one\n"
 
 
+def test_a_breakpoint_that_has_gone_does_not_spare_the_others(program):
+    done = cairn.batch(["break main", "break outer", "delete 1 7 8 2", "info breakpoints"], program,
+                       status=1)
+    assert done.stderr == "No breakpoint number 7.\nNo breakpoint number 8.\n"
+    assert done.stdout.endswith("No breakpoints or watchpoints.\n")
+
+
 def test_saved_breakpoints_read_back(tmp_path):
     program = programs.build("editing.c")
     made = ["rbreak editing.c:^\\(add\\|worker\\)$", "commands", "silent", "if 1", "bt", "end",

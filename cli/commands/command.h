@@ -58,6 +58,13 @@ struct command {
 	unsigned flags;
 };
 
+/* Defines a command's `run`, which calls `function` with further arguments. */
+#define VARIANT(name, function, ...)                                      \
+	static struct error *name(struct cli *cli, const char *arguments) \
+	{                                                                 \
+		return function(cli, arguments, __VA_ARGS__);             \
+	}
+
 enum setting_type {
 	SETTING_BOOL,   /* bool: on or off */
 	SETTING_LIMIT,  /* size_t: a number, or "unlimited", which is 0 */

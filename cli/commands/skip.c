@@ -66,20 +66,9 @@ static struct error *change(struct cli *cli, const char *list, enum change how)
 			       : error_failed("No skiplist entries found with number %s.", list);
 }
 
-static struct error *delete_skips(struct cli *cli, const char *arguments)
-{
-	return change(cli, arguments, CHANGE_DELETE);
-}
-
-static struct error *enable_skips(struct cli *cli, const char *arguments)
-{
-	return change(cli, arguments, CHANGE_ENABLE);
-}
-
-static struct error *disable_skips(struct cli *cli, const char *arguments)
-{
-	return change(cli, arguments, CHANGE_DISABLE);
-}
+VARIANT(delete_skips, change, CHANGE_DELETE)
+VARIANT(enable_skips, change, CHANGE_ENABLE)
+VARIANT(disable_skips, change, CHANGE_DISABLE)
 
 static struct error *info_skip(struct cli *cli, [[maybe_unused]] const char *arguments)
 {
