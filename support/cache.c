@@ -77,46 +77,21 @@ static int open_directory(bool create)
 	return -1;
 }
 
-char *cache_path(const char *name)
-{
-	AUTO_FREE char *directory = directory_path();
-	return directory ? alloc_printf("%s/%s", directory, name) : nullptr;
-}
-
-int cache_open(const char *name)
+struct bytes cache_map(const char *name)
 {
 	AUTO_CLOSE int directory = open_directory(false);
 	if (directory < 0)
-		return -1;
-	int fd = openat(directory, name, O_RDONLY | O_CLOEXEC | O_NOFOLLOW | O_NONBLOCK);
-	if (fd < 0)
-		return -1;
+		return (struct bytes){};
+	AUTO_CLOSE int fd = openat(directory, name, O_RDONLY | O_CLOEXEC | O_NOFOLLOW | O_NONBLOCK);
 	struct stat status;
-	if (fstat(fd, &status) != 0 || !S_ISREG(status.st_mode) || status.st_uid != geteuid()) {
-		close(fd);
-		return -1;
-	}
+	if (fd < 0 || fstat(fd, &status) != 0 || !S_ISREG(status.st_mode) ||
+	    status.st_uid != geteuid() || (uint64_t)status.st_size > SIZE_MAX / 2)
+		return (struct bytes){};
 	/* Mounts often keep no access times, so eviction goes by the time of modification. */
 	if (time(nullptr) - status.st_mtime > HOUR)
 		futimens(fd, nullptr);
-	return fd;
-}
-
-struct bytes cache_map(const char *name)
-{
-	AUTO_CLOSE int fd = cache_open(name);
-	struct stat status;
-	if (fd < 0 || fstat(fd, &status) != 0 || (uint64_t)status.st_size > SIZE_MAX / 2)
-		return (struct bytes){};
 	void *data = mmap(nullptr, status.st_size, PROT_READ, MAP_PRIVATE, fd, 0);
 	return data == MAP_FAILED ? (struct bytes){} : (struct bytes){data, status.st_size};
-}
-
-void cache_remove(const char *name)
-{
-	AUTO_CLOSE int directory = open_directory(false);
-	if (directory >= 0)
-		unlinkat(directory, name, 0);
 }
 
 struct resident {
@@ -144,7 +119,7 @@ static void evict(int directory, const char *spared)
 				unlinkat(directory, entry->d_name, 0);
 			continue;
 		}
-		uint64_t size = (uint64_t)status.st_blocks * 512; /* some files are sparse */
+		uint64_t size = (uint64_t)status.st_blocks * 512;
 		total += size;
 		if (strcmp(entry->d_name, spared) != 0)
 			VEC_PUSH(&residents, (struct resident){status.st_mtime, size,
@@ -165,59 +140,37 @@ static void evict(int directory, const char *spared)
 	}
 }
 
-bool cache_draft_begin(struct cache_draft *draft)
+static bool write_pieces(int fd, const struct bytes *pieces, size_t count)
 {
-	draft->directory = open_directory(true);
-	if (draft->directory < 0)
-		return false;
-	uint64_t unique = 0;
-	if (getrandom(&unique, sizeof(unique), GRND_NONBLOCK) != sizeof(unique))
-		unique = getpid();
-	snprintf(draft->name, sizeof(draft->name), DRAFT_PREFIX "%" PRIx64, unique);
-	draft->fd =
-		openat(draft->directory, draft->name, O_RDWR | O_CREAT | O_EXCL | O_CLOEXEC, 0600);
-	if (draft->fd < 0)
-		close(draft->directory);
-	return draft->fd >= 0;
-}
-
-void cache_draft_discard(struct cache_draft *draft)
-{
-	unlinkat(draft->directory, draft->name, 0);
-	close(draft->fd);
-	close(draft->directory);
-}
-
-bool cache_draft_commit(struct cache_draft *draft, const char *name)
-{
-	struct stat status;
-	if (fstat(draft->fd, &status) != 0 || (uint64_t)status.st_blocks * 512 > size_limit() ||
-	    renameat(draft->directory, draft->name, draft->directory, name) != 0) {
-		cache_draft_discard(draft);
-		return false;
-	}
-	close(draft->fd);
-	evict(draft->directory, name);
-	close(draft->directory);
+	for (size_t i = 0; i < count; i++)
+		if (!file_write_all(fd, pieces[i].data, pieces[i].size))
+			return false;
 	return true;
 }
 
 bool cache_store(const char *name, const struct bytes *pieces, size_t count)
 {
-	uint64_t size = 0;
+	uint64_t size = 0, unique;
 	for (size_t i = 0; i < count; i++)
 		size += pieces[i].size;
 	/* Writing past `ulimit -f` would kill us with SIGXFSZ. */
 	struct rlimit allowed;
-	struct cache_draft draft;
 	if (getrlimit(RLIMIT_FSIZE, &allowed) != 0 || size > allowed.rlim_cur ||
-	    !cache_draft_begin(&draft))
+	    size > size_limit())
 		return false;
-	for (size_t i = 0; i < count; i++) {
-		if (!file_write_all(draft.fd, pieces[i].data, pieces[i].size)) {
-			cache_draft_discard(&draft);
-			return false;
-		}
+	AUTO_CLOSE int directory = open_directory(true);
+	if (directory < 0)
+		return false;
+	if (getrandom(&unique, sizeof(unique), GRND_NONBLOCK) != sizeof(unique))
+		unique = getpid();
+	AUTO_FREE char *draft = alloc_printf(DRAFT_PREFIX "%" PRIx64, unique);
+	AUTO_CLOSE int fd = openat(directory, draft, O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, 0600);
+	if (fd < 0)
+		return false;
+	if (!write_pieces(fd, pieces, count) || renameat(directory, draft, directory, name) != 0) {
+		unlinkat(directory, draft, 0);
+		return false;
 	}
-	return cache_draft_commit(&draft, name);
+	evict(directory, name);
+	return true;
 }

@@ -290,10 +290,3 @@ void cfi_each_row(struct binary *binary, uint64_t address, row_visitor *visit, v
 		at = code.end;
 	}
 }
-
-void cfi_each_start(struct binary *binary, start_visitor *visit, void *context)
-{
-	size_t count = fde_count(binary, EH_FRAME);
-	for (size_t i = 0; i < count; i++)
-		visit(context, fde_start(binary, EH_FRAME, i));
-}

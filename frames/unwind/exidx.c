@@ -269,10 +269,3 @@ const char *exidx_row(struct binary *binary, uint64_t bias, uint64_t address, st
 	row->function = (struct span){entry.reach.start + bias, entry.reach.end + bias};
 	return problem;
 }
-
-void exidx_each_start(struct binary *binary, start_visitor *visit, void *context)
-{
-	struct exidx table = exidx_of(binary);
-	for (size_t i = 0; i < table.count; i++)
-		visit(context, entry_start(&table, i));
-}

@@ -24,11 +24,6 @@ typedef void row_visitor(void *context, struct span code, const struct row *row)
 /* Visits in order the rows of the call frame entry that covers a file address. */
 void cfi_each_row(struct binary *binary, uint64_t address, row_visitor *visit, void *context);
 
-typedef void start_visitor(void *context, uint64_t address);
-/* Visits the file address at which each of .eh_frame's or .ARM.exidx's entries starts. */
-void cfi_each_start(struct binary *binary, start_visitor *visit, void *context);
-void exidx_each_start(struct binary *binary, start_visitor *visit, void *context);
-
 /* An exception thrown by a call within `calls` resumes at `pad`. All are file addresses. */
 typedef void landing_pad_visitor(void *context, struct span calls, uint64_t pad);
 /* Visits the landing pads of the function around `address`, found through CFI or EXIDX. */

@@ -58,7 +58,7 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 		abort();
 	check_and_fill(binary);
 
-	AUTO_FREE char *folder = cache_path("");
+	AUTO_FREE char *folder = alloc_printf("%s/cairn", path);
 	DIR *listing = opendir(folder);
 	const struct dirent *entry;
 	do
@@ -69,7 +69,7 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 	damage(entry->d_name, cursor_over((struct bytes){data, size}));
 	check_and_fill(binary);
 
-	cache_remove(entry->d_name);
+	unlinkat(dirfd(listing), entry->d_name, 0);
 	closedir(listing);
 	rmdir(folder);
 	rmdir(path);

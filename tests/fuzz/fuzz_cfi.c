@@ -1,4 +1,5 @@
 /* An architecture, then .eh_frame_hdr, .eh_frame, .gcc_except_table and .debug_frame. */
+#include "frames/unwind/fde.h"
 #include "tests/fuzz/tables.h"
 
 #include <elf.h>
@@ -22,7 +23,8 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 		abort();
 	for (uint64_t address = 0; address < 0x1000; address += 0x100)
 		visit_entry(&walk, address);
-	cfi_each_start(walk.binary, visit_entry, &walk);
+	for (size_t i = 0; i < fde_count(walk.binary, EH_FRAME); i++)
+		visit_entry(&walk, fde_start(walk.binary, EH_FRAME, i));
 	binary_destroy(walk.binary);
 	return 0;
 }

@@ -16,7 +16,11 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 	if (!succeeded(binary_open(fuzz_elf(&arch_arm, sections, COUNT_OF(sections)), nullptr,
 				   &walk.binary)))
 		abort();
-	exidx_each_start(walk.binary, visit_entry, &walk);
+	const struct section *index = binary_section(walk.binary, ".ARM.exidx");
+	for (size_t at = 0; at + 8 <= sections[1].contents.size; at += 8) {
+		int64_t distance = sign_extend(load_le(sections[1].contents.data + at, 4), 31);
+		visit_entry(&walk, (uint32_t)(index->address + at + distance) & ~1U);
+	}
 	binary_destroy(walk.binary);
 	return 0;
 }

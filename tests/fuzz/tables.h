@@ -16,9 +16,8 @@ static inline void ignore_pad([[maybe_unused]] void *context, [[maybe_unused]] s
 {
 }
 
-static inline void visit_entry(void *context, uint64_t start)
+static inline void visit_entry(struct table_walk *walk, uint64_t start)
 {
-	struct table_walk *walk = context;
 	struct row row;
 	if (walk->entries++ > 64)
 		return;
