@@ -27,7 +27,7 @@ struct mapping_symbol {
 
 struct symtab {
 	struct binary *binary;
-	struct symbol_table tables[4];
+	struct symbol_table tables[2]; /* a static one, then the dynamic one */
 	size_t table_count;
 	unsigned address_scans, name_scans;
 

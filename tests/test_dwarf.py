@@ -32,7 +32,10 @@ SHAPES = {
 # Splitting changes no code, and llvm-symbolizer cannot read all of these.
 SPLIT = {
     "gcc-dwo-5": (GXX, ""), "gcc-dwo-4": (f"{GXX} -gdwarf-4", ""), "clang-dwo-5": (CLANGXX, ""),
+    "gcc-dwo-types-5": (f"{GXX} -fdebug-types-section", ""),
+    "gcc-dwo-types-4": (f"{GXX} -gdwarf-4 -fdebug-types-section", ""),
     "gcc-dwp-4": (f"{GXX} -gdwarf-4", DWP), "clang-dwp-5": (CLANGXX, DWP),
+    "zlib-dwp": (CLANGXX, f"{DWP} && llvm-objcopy --compress-debug-sections program.dwp"),
 }
 
 
@@ -157,6 +160,29 @@ def test_breakpoints_go_where_gdb_puts_them(command):
     theirs = list(gdb_locations(program, specs))
     assert len(theirs) == len(specs)
     assert not [row for row in zip(specs, ours, theirs) if row[1] != row[2]]
+
+
+def link_mixed(folder, main_command, other_command):
+    main, other = dwarf.SOURCES
+    subprocess.run([*main_command.split(), "-c", main, "-o", "main.o"], cwd=folder, check=True)
+    subprocess.run([*other_command.split(), "main.o", other, "-o", "program"], cwd=folder,
+                   check=True)
+    return folder / "program"
+
+
+def test_unoptimized_code_keeps_its_prologue_when_dwz_shares_abbreviations(tmp_path):
+    program = link_mixed(tmp_path, "gcc -O0 -g", GCC)
+    questions = ["break main", "break other_work"]
+    before = dwarf.ask(program, questions)
+    subprocess.run(["dwz", program], check=True)
+    assert dwarf.ask(program, questions) == before
+
+
+def test_a_unit_that_only_its_root_describes(tmp_path):
+    """Neither .debug_aranges nor .comment shows that Clang had a part in this program."""
+    program = link_mixed(tmp_path, f"{CLANG} -fno-ident", GCC)
+    compared = check_places(program, program, dwarf.text_range(program))
+    assert "main" in {frames[-1][0] for frames in compared}
 
 
 def test_list_finds_lines_without_code():

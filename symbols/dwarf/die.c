@@ -43,7 +43,6 @@ static struct die *add_die(struct unit *unit, const struct raw_entry *entry)
 	die->offset = entry->offset;
 	die->tag = entry->tag;
 	die->has_children = entry->has_children;
-
 	return die;
 }
 

@@ -19,7 +19,8 @@ static const char *const section_names[SECTION_COUNT] = {
 	[SECTION_ADDR] = ".debug_addr",         [SECTION_LINE] = ".debug_line",
 	[SECTION_RANGES] = ".debug_ranges",     [SECTION_RNGLISTS] = ".debug_rnglists",
 	[SECTION_LOC] = ".debug_loc",           [SECTION_LOCLISTS] = ".debug_loclists",
-	[SECTION_ARANGES] = ".debug_aranges",
+	[SECTION_ARANGES] = ".debug_aranges",   [SECTION_CU_INDEX] = ".debug_cu_index",
+	[SECTION_TU_INDEX] = ".debug_tu_index",
 };
 
 struct lazy_section *file_section(struct dwarf_file *file, enum section_id id)
@@ -27,8 +28,9 @@ struct lazy_section *file_section(struct dwarf_file *file, enum section_id id)
 	if (!file)
 		return nullptr;
 	if (!file->opened[id]) {
-		AUTO_FREE char *name = alloc_printf("%s%s", section_names[id],
-						    file->number >= FILE_FIRST_SPLIT ? ".dwo" : "");
+		bool suffixed = file->number >= FILE_FIRST_SPLIT && id < SECTION_CU_INDEX;
+		AUTO_FREE char *name =
+			alloc_printf("%s%s", section_names[id], suffixed ? ".dwo" : "");
 		file->sections[id] = lazy_open(file->elf, name);
 		file->opened[id] = true;
 	}
@@ -131,6 +133,7 @@ static void destroy_dwarf(void *data)
 	map_free(&dwarf->units);
 	map_free(&dwarf->dies);
 	map_free(&dwarf->traits);
+	map_free(&dwarf->listed_units);
 	for (size_t kind = 0; kind < FACT_KIND_COUNT; kind++)
 		map_free(&dwarf->facts[kind]);
 	map_free(&dwarf->places);

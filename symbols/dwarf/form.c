@@ -51,6 +51,11 @@ int form_size(struct encoding encoding, uint64_t form)
 	}
 }
 
+bool form_names_location_list(uint64_t form)
+{
+	return form == DW_FORM_sec_offset || form == DW_FORM_loclistx;
+}
+
 static struct raw_attribute read_block(struct cursor *cursor, uint16_t form, uint64_t size)
 {
 	return (struct raw_attribute){

@@ -22,6 +22,8 @@ struct encoding {
 
 /* In bytes; -1 if it varies, or the form is unknown. */
 int form_size(struct encoding encoding, uint64_t form);
+/* Given the form of a location, from DWARF 4 on. */
+bool form_names_location_list(uint64_t form);
 /* Reads a value as it is stored, following nothing. An unknown form fails the cursor. */
 struct raw_attribute form_read(struct cursor *cursor, struct encoding encoding, uint64_t form);
 

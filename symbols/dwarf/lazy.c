@@ -7,6 +7,7 @@
 #include <elf.h>
 #include <sys/mman.h>
 
+#include "support/text.h"
 #include "symbols/dwarf/inflater.h"
 #include "symbols/dwarf/records.h"
 
@@ -22,6 +23,7 @@ enum {
 	MIN_FOR_PROGRESS = (16 << 20) / CHUNK,
 	MAX_RUN = (256 << 10) / CHUNK,
 	HUGE_PAGE = 2 << 20,
+	MAX_JOINED_SIZE = 256 << 20,
 };
 
 #define MAX_INFLATED_SIZE MIN((uint64_t)64 << 30, SIZE_MAX / 2)
@@ -31,7 +33,7 @@ struct lazy_section {
 	const struct section *header;
 	uint8_t *data;
 	uint64_t size;
-	uint8_t *padded; /* a copy of a section that lies at the very end of its file */
+	uint8_t *copy; /* of a section in several parts, or at the very end of its file */
 
 	/* The rest is for compressed sections, and counts in chunks. */
 	struct bytes compressed;
@@ -94,41 +96,78 @@ static const char *prepare_to_inflate(struct lazy_section *section, struct bytes
 	return nullptr;
 }
 
-struct lazy_section *lazy_open(struct binary *elf, const char *name)
+static struct lazy_section *open_part(struct binary *elf, const struct section *header)
 {
-	const struct section *header = binary_section(elf, name);
-	bool gnu_style = !header;
-	if (gnu_style) {
-		AUTO_FREE char *old_name = alloc_printf(".z%s", name + 1);
-		header = binary_section(elf, old_name);
-	}
 	struct bytes stored = binary_section_bytes(elf, header);
-	if (!header || !stored.size)
+	if (!stored.size)
 		return nullptr;
 	struct lazy_section *section = NEW(struct lazy_section);
 	section->elf = elf;
 	section->header = header;
-	if (!gnu_style && !(header->flags & SHF_COMPRESSED)) {
+	if (header->name[1] != 'z' && !(header->flags & SHF_COMPRESSED)) {
 		section->data = (uint8_t *)stored.data;
 		section->size = stored.size;
 		if (elf->size - header->offset - stored.size < OVERRUN)
-			section->data = section->padded = memcpy(
+			section->data = section->copy = memcpy(
 				alloc_zeroed(stored.size + OVERRUN, 1), stored.data, stored.size);
 		return section;
 	}
 	const char *problem = prepare_to_inflate(section, stored);
 	if (!problem)
 		return section;
-	report_warning(elf->reporter, "Ignoring %s of %s: %s.", name, elf->path, problem);
+	report_warning(elf->reporter, "Ignoring %s of %s: %s.", header->name, elf->path, problem);
 	free(section);
 	return nullptr;
+}
+
+/* The next section after `previous`, which may be null, that is called `name` or ".zNAME". */
+static const struct section *next_part(const struct binary *elf, const char *name,
+				       const struct section *previous)
+{
+	for (size_t i = previous ? previous - elf->sections + 1 : 1; i < elf->section_count; i++) {
+		const char *own = elf->sections[i].name;
+		if (own[0] == '.' && strcmp(own + 1 + (own[1] == 'z'), name + 1) == 0)
+			return &elf->sections[i];
+	}
+	return nullptr;
+}
+
+/* In a .dwo file, GCC gives each type unit a section of its own, and all of them one name. */
+static struct lazy_section *join_parts(struct binary *elf, const char *name)
+{
+	AUTO_TEXT struct text joined = {};
+	for (const struct section *header = nullptr; (header = next_part(elf, name, header));) {
+		struct lazy_section *part = open_part(elf, header);
+		bool fits = lazy_size(part) <= MAX_JOINED_SIZE - joined.length;
+		struct bytes bytes = lazy_read(fits ? part : nullptr, 0, UINT64_MAX);
+		if (bytes.size)
+			text_append(&joined, bytes.data, bytes.size);
+		lazy_close(part);
+		if (!fits) {
+			report_warning(elf->reporter, "Ignoring %s of %s: its parts are too large.",
+				       name, elf->path);
+			return nullptr;
+		}
+	}
+	struct lazy_section *section = NEW(struct lazy_section);
+	section->size = joined.length;
+	text_append(&joined, (char[OVERRUN]){}, OVERRUN);
+	section->data = section->copy = (uint8_t *)text_take(&joined);
+	return section;
+}
+
+struct lazy_section *lazy_open(struct binary *elf, const char *name)
+{
+	const struct section *header = next_part(elf, name, nullptr);
+	return header && next_part(elf, name, header) ? join_parts(elf, name)
+						      : open_part(elf, header);
 }
 
 void lazy_close(struct lazy_section *section)
 {
 	if (!section)
 		return;
-	free(section->padded);
+	free(section->copy);
 	if (section->filled) {
 		records_close(section->checkpoints);
 		inflater_destroy(section->inflater);
@@ -141,6 +180,11 @@ void lazy_close(struct lazy_section *section)
 uint64_t lazy_size(const struct lazy_section *section)
 {
 	return section ? section->size : 0;
+}
+
+bool lazy_is_compressed(const struct lazy_section *section)
+{
+	return section && section->filled;
 }
 
 struct bytes lazy_view(struct lazy_section *section)

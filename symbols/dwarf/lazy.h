@@ -13,6 +13,7 @@ struct lazy_section *lazy_open(struct binary *elf, const char *name);
 void lazy_close(struct lazy_section *section);
 
 uint64_t lazy_size(const struct lazy_section *section);
+bool lazy_is_compressed(const struct lazy_section *section);
 /* Up to `size` bytes: fewer at the end of the section, or where it is damaged. */
 struct bytes lazy_read(struct lazy_section *section, uint64_t offset, uint64_t size);
 /* Null unless a terminated string lies there. */

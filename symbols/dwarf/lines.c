@@ -222,6 +222,26 @@ bool lines_each_match(struct binary *binary, const char *file, source_visitor *v
 			  &(struct file_search){file, visit, context});
 }
 
+static bool note_location(void *context, const struct raw_entry *entry, struct scanner *scanner)
+{
+	struct unit *unit = context;
+	if (entry->tag == DW_TAG_formal_parameter || entry->tag == DW_TAG_variable) {
+		const struct raw_attribute *location =
+			raw_find(scanner_attributes(scanner), DW_AT_location);
+		unit->has_location_lists |= location && form_names_location_list(location->form);
+	}
+	return !unit->has_location_lists;
+}
+
+/* Its abbreviations cannot tell for sure: after dwz, they serve other units too. */
+static bool has_location_lists(struct unit *unit)
+{
+	if (!unit->sought_location_lists && unit_traits(unit)->allows_location_lists)
+		unit_walk(unit, unit->root_offset, note_location, unit);
+	unit->sought_location_lists = true;
+	return unit->has_location_lists;
+}
+
 /* GCC's location lists hold from the first instruction, so there is no prologue to wait for. */
 static bool is_described_from_entry(struct die *function)
 {
@@ -229,7 +249,7 @@ static bool is_described_from_entry(struct die *function)
 	if (facts.language == DW_LANG_Mips_Assembler)
 		return true;
 	return facts.version >= 4 && strncmp(facts.producer, "GNU ", 4) == 0 &&
-	       unit_traits(function->unit)->has_location_lists;
+	       has_location_lists(function->unit);
 }
 
 uint64_t lines_after_prologue(struct die *function)

@@ -15,6 +15,7 @@ static void read_aranges(struct dwarf *dwarf, struct dwarf_file *file)
 		size_t size = cursor_u8(&set);
 		if (cursor_u8(&set) || version != 2 || (size != 4 && size != 8))
 			continue;
+		size_t known = dwarf->unit_spans.count;
 		cursor_take(&set, -(length_size + cursor_offset(&set)) % (2 * size));
 		/* A discarded function leaves zeros, which must not be taken for the end. */
 		while (cursor_left(&set) >= 2 * size) {
@@ -24,11 +25,17 @@ static void read_aranges(struct dwarf *dwarf, struct dwarf_file *file)
 				VEC_PUSH(&dwarf->unit_spans,
 					 (struct mapped_span){address, address + extent, unit, 0});
 		}
+		if (dwarf->unit_spans.count > known && !map_find(&dwarf->listed_units, unit))
+			map_add(&dwarf->listed_units, unit, 0);
 	}
 	spans_sort(&dwarf->unit_spans);
 }
 
-/* GCC lists every unit in .debug_aranges, and Clang none. Each signs the .comment section. */
+/*
+ * GCC lists every unit in .debug_aranges, and Clang none. Unless told not to, each signs the
+ * .comment section, which is believed only where looking for unlisted units would mean inflating
+ * them all.
+ */
 static bool made_by_gcc_alone(struct binary *elf)
 {
 	struct cursor comments =
@@ -68,7 +75,7 @@ static void search_units(struct dwarf *dwarf, struct dwarf_file *file, uint64_t 
 			break;
 		}
 		size_t first = spans->count;
-		if (!unit->holds_type)
+		if (!unit->holds_type && !map_find(&dwarf->listed_units, unit->offset))
 			unit_each_range(unit, die_raw_attributes(unit_root(unit)), add_span,
 					&(struct span_sink){spans, unit->offset});
 		for (size_t i = first; i < spans->count; i++)
@@ -85,8 +92,9 @@ struct unit *unit_at_address(struct dwarf *dwarf, uint64_t address)
 	if (!dwarf->read_aranges) {
 		dwarf->read_aranges = true;
 		read_aranges(dwarf, file);
-		dwarf->unit_spans_complete =
-			dwarf->unit_spans.count && made_by_gcc_alone(file->elf);
+		dwarf->unit_spans_complete = dwarf->unit_spans.count &&
+					     lazy_is_compressed(file_section(file, SECTION_INFO)) &&
+					     made_by_gcc_alone(file->elf);
 	}
 	const struct mapped_span *span = spans_find(&dwarf->unit_spans, address);
 	if (!span && !dwarf->unit_spans_complete) {

@@ -8,9 +8,9 @@ struct package_index {
 	struct cursor signatures, row_numbers, offsets;
 };
 
-static struct package_index read_index(struct binary *elf, const char *name)
+static struct package_index read_index(struct dwarf_file *package, enum section_id id)
 {
-	struct cursor cursor = cursor_over(binary_section_bytes(elf, binary_section(elf, name)));
+	struct cursor cursor = lazy_cursor(file_section(package, id), 0, UINT64_MAX);
 	struct package_index index = {.version = (uint16_t)cursor_u32(&cursor)};
 	index.columns = cursor_u32(&cursor);
 	index.rows = cursor_u32(&cursor);
@@ -67,8 +67,8 @@ static void read_row(const struct package_index *index, uint64_t row,
 
 void package_locate_parts(struct unit *unit)
 {
-	struct package_index index = read_index(
-		unit->file->elf, unit->holds_type ? ".debug_tu_index" : ".debug_cu_index");
+	struct package_index index =
+		read_index(unit->file, unit->holds_type ? SECTION_TU_INDEX : SECTION_CU_INDEX);
 	if (unit->signature) {
 		read_row(&index, row_of_signature(&index, unit->signature), unit->contribution);
 		return;
@@ -102,7 +102,7 @@ static struct unit *find_in_package(struct dwarf *dwarf, uint64_t id)
 	if (!dwarf->package)
 		return nullptr;
 	dwarf->package->is_package = true;
-	struct package_index index = read_index(dwarf->package->elf, ".debug_cu_index");
+	struct package_index index = read_index(dwarf->package, SECTION_CU_INDEX);
 	uint64_t row = row_of_signature(&index, id), offsets[SECTION_COUNT] = {};
 	read_row(&index, row, offsets);
 	return row ? unit_starting_at(dwarf->package, SECTION_INFO, offsets[SECTION_INFO])

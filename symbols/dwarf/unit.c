@@ -158,8 +158,7 @@ static void note_attribute(struct unit_traits *traits, uint64_t tag, uint64_t na
 	if (name == DW_AT_abstract_origin || name == DW_AT_specification)
 		traits->borrows |= leads_out;
 	else if (name == DW_AT_location)
-		traits->has_location_lists |=
-			form == DW_FORM_sec_offset || form == DW_FORM_loclistx;
+		traits->allows_location_lists |= form_names_location_list(form);
 	else if (name == DW_AT_dwo_name || name == DW_AT_GNU_dwo_name)
 		traits->names_split = true;
 	else if (name == DW_AT_name)

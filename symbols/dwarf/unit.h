@@ -22,6 +22,8 @@ enum section_id {
 	SECTION_LOC,
 	SECTION_LOCLISTS,
 	SECTION_ARANGES,
+	SECTION_CU_INDEX,
+	SECTION_TU_INDEX,
 	SECTION_COUNT,
 };
 
@@ -76,7 +78,8 @@ struct dwarf {
 
 	span_map unit_spans; /* to offsets of units */
 	bool read_aranges, unit_spans_complete;
-	size_t searched_units; /* for code that .debug_aranges omits */
+	struct map listed_units; /* in .debug_aranges, by offset */
+	size_t searched_units;   /* for code that it omits */
 
 	struct interned_file *source_files;
 	struct map facts[FACT_KIND_COUNT];
@@ -96,7 +99,7 @@ struct unit_traits {
 	bool borrows;        /* has abstract origins or specifications in other units */
 	bool borrows_scopes; /* has types that take their names from other units */
 	bool indexes_strings;
-	bool has_location_lists;
+	bool allows_location_lists;
 	bool names_split; /* is a skeleton */
 };
 
@@ -123,7 +126,7 @@ struct unit {
 	uint64_t str_offsets_base, addr_base, rnglists_base, loclists_base, split_ranges_base;
 
 	struct unit *skeleton, *split;
-	bool sought_split;
+	bool sought_split, sought_location_lists, has_location_lists;
 	struct line_table *lines;
 	span_map functions;
 	enum {
