@@ -27,7 +27,9 @@ void paths_add_each(struct paths *paths, const char *directories, const char *na
 {
 	while (directories && *directories) {
 		int length = (int)strcspn(directories, ":");
-		if (length)
+		if (length && !name)
+			paths_add(paths, "%.*s", length, directories);
+		else if (length)
 			paths_add(paths, "%.*s/%s", length, directories, name + (*name == '/'));
 		directories += length + (directories[length] == ':');
 	}

@@ -32,7 +32,7 @@ struct paths {
 
 void paths_free(struct paths *paths);
 void paths_add(struct paths *paths, const char *format, ...) PRINTF_LIKE(2, 3);
-/* Adds DIRECTORY/`name` for each of a colon-separated list, which may be null. */
+/* Adds DIRECTORY/`name` for each of a colon-separated list. Either may be null. */
 void paths_add_each(struct paths *paths, const char *directories, const char *name);
 /* Adds `path` as a process whose "/" is `root` would find it: links and ".." stay inside. */
 void paths_add_rooted(struct paths *paths, const char *root, const char *path);

@@ -105,7 +105,7 @@ def test_a_saved_trace_of_a_program_at_a_fixed_address(tmp_path):
 def test_a_file_saved_on_windows_works(tmp_path):
     crash = Crash(tmp_path)
     symbols = crash.dump_symbols()
-    symbols.write_bytes(b"\xef\xbb\xbf" + symbols.read_bytes().replace(b"\n", b"\r\n"))
+    symbols.write_bytes(b"\xef\xbb\xbf" + symbols.read_bytes().replace(b"\n", b" \r\n"))
     assert cairn.functions(crash.trace()) == FUNCTIONS
 
 
@@ -127,6 +127,46 @@ def test_a_public_record_names_only_what_it_is_known_to_cover(tmp_path):
                   symbols.read_text(), flags=re.M)
     symbols.write_text(re.sub(r"^FUNC.*\n", "", text, flags=re.M))
     assert cairn.functions(crash.trace())[:3] == ["crash with spaces", None, "main with spaces"]
+
+
+def test_a_public_record_reaches_no_further_than_its_function(tmp_path):
+    crash = Crash(tmp_path)
+    symbols = crash.dump_symbols()
+    text = symbols.read_text()
+    start = re.search(r"^FUNC (\w+) \w+ 0 main$", text, re.M)[1]
+    symbols.write_text(re.sub(r"^(FUNC \w+) \w+ 0 main$", r"\1 1 0 main", text, flags=re.M)
+                       + f"PUBLIC {start} 0 main\n")
+    assert cairn.functions(crash.trace())[:5] == [*FUNCTIONS[:4], None]
+
+
+def test_a_public_record_may_have_the_thumb_bit(tmp_path):
+    crash = Crash(tmp_path, "arm", "-O2")
+    symbols = crash.dump_symbols()
+    text = re.sub(r"^PUBLIC.*\n", "", symbols.read_text(), flags=re.M)
+    symbols.write_text(re.sub(r"^FUNC (\w+) \w+", lambda found: f"PUBLIC {int(found[1], 16) | 1:x}",
+                              text, flags=re.M))
+    assert cairn.functions(crash.trace()) == ["crash", "allocate", "main"]
+
+
+def test_records_of_other_kinds_may_lie_between(tmp_path):
+    crash = Crash(tmp_path)
+    symbols = crash.dump_symbols()
+    symbols.write_text(symbols.read_text().replace("\n", "\n\nFILE 99 unused.c\n"))
+    assert places(crash.trace()) == places(crash.true_trace())
+
+
+def test_inline_records_of_the_older_form_are_not_misread(tmp_path):
+    crash = Crash(tmp_path)
+    symbols = crash.dump_symbols()
+    symbols.write_text(re.sub(r"^INLINE \d.*", "INLINE 0 7 0 1000 4 9000 4", symbols.read_text(),
+                              flags=re.M))
+    assert cairn.functions(crash.trace()) == ["crash", "allocate", "main"]
+
+
+def test_symbols_are_found_under_another_name(tmp_path):
+    crash = Crash(tmp_path)
+    cairn.run("dump-syms", "--store", crash.store, shutil.copy(crash.program, tmp_path / "as built"))
+    assert places(crash.trace()) == places(crash.true_trace())
 
 
 def test_a_short_stack_says_why_it_ends(tmp_path):

@@ -121,6 +121,17 @@ static bool restores_everything(const struct arch *arch, const struct row *row)
 	return true;
 }
 
+/* Takes the next STACK CFI record, after its keywords; false at the INIT of another function. */
+static bool take_change(struct cursor *text, struct cursor *line)
+{
+	while (cursor_left(text)) {
+		*line = record_line(text);
+		if (record_keyword(line, "STACK") && record_keyword(line, "CFI"))
+			return !record_keyword(line, "INIT");
+	}
+	return false;
+}
+
 const char *symbol_file_row(struct symbol_file *file, const struct arch *arch, uint64_t offset,
 			    struct row *row)
 {
@@ -133,10 +144,7 @@ const char *symbol_file_row(struct symbol_file *file, const struct arch *arch, u
 	do {
 		if (line.failed || !apply_rules(arch, line, row))
 			return "the record is damaged";
-		line = record_line(&text);
-	} while (record_keyword(&line, "STACK") && record_keyword(&line, "CFI") &&
-		 !record_keyword(&line, "INIT") &&
-		 (record_number(&line, 16) <= offset || line.failed));
+	} while (take_change(&text, &line) && (record_number(&line, 16) <= offset || line.failed));
 
 	const struct rule *back = row_rule(row, arch->pc);
 	if (!row->outermost &&

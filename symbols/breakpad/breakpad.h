@@ -17,13 +17,13 @@ void symbol_files_forget(struct symbol_files *files);
 void symbol_files_destroy(struct symbol_files *files);
 
 /*
- * Looks for NAME/ID/NAME.sym under the debug file directories, NAME being the last part of `path`.
- * The file lives as long as the store. Null if there is none.
+ * Looks for NAME/ID/NAME.sym under the debug file directories, with any NAME. The file lives as
+ * long as the store. Null if there is none.
  */
-struct symbol_file *breakpad_find(struct store *store, const char *path, struct bytes build_id);
 struct symbol_file *breakpad_of_module(struct module *module);
 /* The target address from which its symbol file counts; false if that cannot be told. */
 bool breakpad_base(struct module *module, const struct symbol_file *file, uint64_t *base);
+
 enum {
 	BREAKPAD_HASH_SIZE = 16,
 };

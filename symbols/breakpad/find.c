@@ -2,13 +2,13 @@
 #include "symbols/breakpad/records.h"
 #include "symbols/module.h"
 
-#include <limits.h>
+#include <dirent.h>
 #include <unistd.h>
 #include <uthash.h>
 
 struct search {
 	struct symbol_file *file; /* Null if none was found */
-	UT_hash_handle hh;        /* by build ID and name */
+	UT_hash_handle hh;        /* by build ID */
 };
 
 struct symbol_files {
@@ -36,67 +36,74 @@ void symbol_files_destroy(struct symbol_files *files)
 	free(files);
 }
 
-/* A library is filed under its soname, which usually lacks the last parts of its version. */
-static void add_candidates(struct paths *paths, struct store *store, const char *name,
-			   struct bytes build_id)
+/* Null if there is no sound file for this build under `name`. */
+static struct symbol_file *open_named(struct store *store, const char *folder, const char *name,
+				      const char *id, struct bytes build_id)
 {
-	AUTO_TEXT struct text id = {};
-	breakpad_format_id(build_id, &id);
-	for (char *stem = arena_string(&paths->arena, name);;) {
-		paths_add_debug(paths, store,
-				arena_printf(&paths->arena, "%s/%s/%s.sym", stem, id.data, stem));
-		char *dot = strrchr(stem, '.');
-		if (!dot || !dot[1] || dot[1 + strspn(dot + 1, "0123456789")])
-			return;
-		*dot = '\0';
-	}
+	AUTO_FREE char *path = alloc_printf("%s/%s/%s/%s.sym", folder, name, id, name);
+	struct symbol_file *file;
+	if (access(path, F_OK) != 0)
+		return nullptr;
+	struct error *error = symbol_file_open(path, build_id, &file);
+	if (!error)
+		return file;
+	report_warning(store_reporter(store), "Ignoring %s: %s", path, error->message);
+	error_destroy(error);
+	return nullptr;
+}
+
+/* The target's name for a module may not be the one that it is filed under, such as its soname. */
+static struct symbol_file *open_under_other_name(struct store *store, const char *folder,
+						 const char *name, const char *id,
+						 struct bytes build_id)
+{
+	DIR *listing = opendir(folder);
+	if (!listing)
+		return nullptr;
+	struct symbol_file *file = nullptr;
+	for (const struct dirent *entry; !file && (entry = readdir(listing));)
+		if (entry->d_type != DT_REG && entry->d_name[0] != '.' &&
+		    strcmp(entry->d_name, name) != 0)
+			file = open_named(store, folder, entry->d_name, id, build_id);
+	closedir(listing);
+	return file;
 }
 
 static struct symbol_file *open_first(struct store *store, const char *name, struct bytes build_id)
 {
-	AUTO_PATHS struct paths paths = {};
-	add_candidates(&paths, store, name, build_id);
-	VEC_EACH(path, &paths.list) {
-		struct symbol_file *file;
-		if (access(*path, F_OK) != 0)
-			continue;
-		struct error *error = symbol_file_open(*path, build_id, &file);
-		if (!error)
-			return file;
-		report_warning(store_reporter(store), "Ignoring %s: %s", *path, error->message);
-		error_destroy(error);
+	AUTO_PATHS struct paths folders = {};
+	AUTO_TEXT struct text id = {};
+	breakpad_format_id(build_id, &id);
+	paths_add_debug(&folders, store, nullptr);
+	struct symbol_file *file = nullptr;
+	for (size_t i = 0; !file && i < folders.list.count; i++) {
+		const char *folder = folders.list.items[i];
+		file = open_named(store, folder, name, id.data, build_id);
+		if (!file)
+			file = open_under_other_name(store, folder, name, id.data, build_id);
 	}
-	return nullptr;
-}
-
-struct symbol_file *breakpad_find(struct store *store, const char *path, struct bytes build_id)
-{
-	const char *name = basename(path);
-	if (!build_id.size || strlen(name) > NAME_MAX || store_search_paths(store)->no_debug_info)
-		return nullptr;
-	struct symbol_files **slot = store_symbol_files(store);
-	struct symbol_files *files = *slot = *slot ? *slot : NEW(struct symbol_files);
-	AUTO_TEXT struct text key = {};
-	text_append(&key, build_id.data, build_id.size);
-	text_add(&key, name);
-
-	struct search *search;
-	HASH_FIND(hh, files->searches, key.data, key.length, search);
-	if (search)
-		return search->file;
-	search = ARENA_NEW(&files->arena, struct search);
-	search->file = open_first(store, name, build_id);
-	if (search->file)
-		VEC_PUSH(&files->opened, search->file);
-	const char *kept = arena_copy(&files->arena, key.data, key.length);
-	HASH_ADD_KEYPTR(hh, files->searches, kept, key.length, search);
-	return search->file;
+	return file;
 }
 
 struct symbol_file *breakpad_of_module(struct module *module)
 {
-	return breakpad_find(module_state_of(module)->space->store, module->path,
-			     module_build_id(module));
+	struct store *store = module_state_of(module)->space->store;
+	struct bytes build_id = module_build_id(module);
+	if (!build_id.size || store_search_paths(store)->no_debug_info)
+		return nullptr;
+	struct symbol_files **slot = store_symbol_files(store);
+	struct symbol_files *files = *slot = *slot ? *slot : NEW(struct symbol_files);
+	struct search *search;
+	HASH_FIND(hh, files->searches, build_id.data, build_id.size, search);
+	if (search)
+		return search->file;
+	search = ARENA_NEW(&files->arena, struct search);
+	search->file = open_first(store, basename(module->path), build_id);
+	if (search->file)
+		VEC_PUSH(&files->opened, search->file);
+	struct bytes key = bytes_copy(&files->arena, build_id);
+	HASH_ADD_KEYPTR(hh, files->searches, key.data, key.size, search);
+	return search->file;
 }
 
 /* A saved trace gives only the bias, which is 0 for a program that is linked at a fixed address. */

@@ -42,6 +42,14 @@ static uint64_t take_range(struct cursor *line, uint64_t offset)
 	return !line->failed && distance < size ? distance : UINT64_MAX;
 }
 
+static size_t count_words(struct cursor line)
+{
+	size_t count = 0;
+	while (record_word(&line).size)
+		count++;
+	return count;
+}
+
 static void read_inline(struct symbol_file *file, struct cursor line, uint64_t offset,
 			struct nesting *nesting)
 {
@@ -49,9 +57,11 @@ static void read_inline(struct symbol_file *file, struct cursor line, uint64_t o
 	uint64_t call_file = record_number(&line, 10), origin = record_number(&line, 10);
 	if (depth != nesting->depth || depth >= INLINE_DEPTH_MAX)
 		return;
-	while (cursor_left(&line)) {
-		if (take_range(&line, offset) == UINT64_MAX)
+	for (struct cursor ranges = line; cursor_left(&ranges);) {
+		if (take_range(&ranges, offset) == UINT64_MAX)
 			continue;
+		if (count_words(line) % 2) /* an older form, in which every field has moved */
+			return;
 		nesting->levels[depth].file = call_file;
 		nesting->levels[depth].line = call_line;
 		nesting->levels[++nesting->depth].function = numbered(file, &file->origins, origin);
@@ -59,7 +69,7 @@ static void read_inline(struct symbol_file *file, struct cursor line, uint64_t o
 	}
 }
 
-/* A function's INLINE and line records follow it, up to the first record of another kind. */
+/* A function's INLINE and line records follow it, perhaps among the names that they refer to. */
 static void read_body(struct symbol_file *file, const struct record *function, uint64_t offset,
 		      struct nesting *nesting)
 {
@@ -69,7 +79,8 @@ static void read_body(struct symbol_file *file, const struct record *function, u
 		struct cursor line = record_line(&text);
 		if (record_keyword(&line, "INLINE")) {
 			read_inline(file, line, offset, nesting);
-		} else if (cursor_left(&line) && !record_keyword(&line, "INLINE_ORIGIN")) {
+		} else if (cursor_left(&line) && !record_keyword(&line, "INLINE_ORIGIN") &&
+			   !record_keyword(&line, "FILE")) {
 			uint64_t distance = take_range(&line, offset);
 			struct level level = {.line = record_number(&line, 10)};
 			level.file = record_number(&line, 10);
@@ -83,13 +94,15 @@ static void read_body(struct symbol_file *file, const struct record *function, u
 	}
 }
 
-/* A PUBLIC record has no size, so only call frame information can show how far it reaches. */
+/* A PUBLIC record has no size. Unless a FUNC record gives one, call frame information may. */
 static const struct record *public_covering(const struct symbol_file *file, uint64_t offset)
 {
 	const struct record *public = record_before(&file->publics, offset);
 	const struct record *frame = record_covering(&file->frames, offset);
-	return public && (public->key == offset || (frame && frame->key == public->key)) ? public
-											 : nullptr;
+	const struct record *function = record_before(&file->functions, offset);
+	if (!public || (function && function->key >= public->key))
+		return nullptr;
+	return public->key == offset || (frame && frame->key == public->key) ? public : nullptr;
 }
 
 static struct places look_up(struct symbol_file *file, uint64_t base, uint64_t offset)

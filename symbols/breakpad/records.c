@@ -10,7 +10,7 @@ struct cursor record_line(struct cursor *text)
 	const uint8_t *end = memchr(text->at, '\n', cursor_left(text));
 	struct cursor line = cursor_slice(text, (size_t)((end ? end : text->end) - text->at));
 	cursor_take(text, end != nullptr);
-	if (cursor_left(&line) && line.end[-1] == '\r')
+	while (cursor_left(&line) && isspace(line.end[-1]))
 		line.end--;
 	return line;
 }
@@ -105,6 +105,13 @@ static struct error *check_header(struct cursor text, struct bytes build_id)
 	return same ? nullptr : error_failed("It is for another build than %s.", code_id.data);
 }
 
+static bool is_for_arm(struct cursor text)
+{
+	record_word(&text); /* MODULE */
+	record_word(&text); /* the system */
+	return record_keyword(&text, "arm");
+}
+
 static void index_line(struct symbol_file *file, struct cursor line)
 {
 	records *list = nullptr;
@@ -149,6 +156,9 @@ struct error *symbol_file_open(const char *path, struct bytes build_id, struct s
 	opened->contents = contents;
 	while (cursor_left(&text))
 		index_line(opened, record_line(&text));
+	if (is_for_arm(cursor_over(contents))) /* Breakpad leaves the Thumb bit in */
+		VEC_EACH(public, &opened->publics)
+			public->key &= ~UINT64_C(1);
 	VEC_SORT(&opened->functions, compare_keys);
 	VEC_SORT(&opened->publics, compare_keys);
 	VEC_SORT(&opened->frames, compare_keys);

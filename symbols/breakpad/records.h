@@ -35,7 +35,7 @@ const struct record *record_covering(const records *list, uint64_t offset);
 /* The text from the rest of a record's line to the end of the file. */
 struct cursor record_text(const struct symbol_file *file, const struct record *record);
 
-/* Takes a line, without its ending. */
+/* Takes a line, without its ending or the spaces before that. */
 struct cursor record_line(struct cursor *text);
 /* Takes a word and the spaces after it; it is empty at the end of the line. */
 struct bytes record_word(struct cursor *line);
