@@ -87,6 +87,19 @@ def test_debug_frame_and_eh_frame_without_an_index(arch, flags, compiler):
     check_cfi(arch, idioms(arch, flags, compiler), 50)
 
 
+def test_instructions_that_sign_the_return_address_change_no_rule(tmp_path):
+    source = tmp_path / "signing.s"
+    source.write_text(""".globl main
+        main: .cfi_startproc
+        .cfi_escape 0x2d, 0x2c, 0x2b, 2, 0x7c
+        .cfi_def_cfa_offset 32
+        ret
+        .cfi_endproc\n""")
+    program = programs.build(source, "aarch64")
+    main = int(re.search(r"(\w+) T main", output_of("nm", program))[1], 16)
+    assert rows("cfi", program, [main])[0]["cfa"] == "sp+32"
+
+
 @pytest.mark.parametrize("search_table", [True, False])
 def test_without_section_headers(tmp_path, search_table):
     original = library("x86_64", "libgcc_s.so.1")

@@ -8,6 +8,7 @@
 enum {
 	REMEMBERED_MAX = 16,
 	PRIMARY_MASK = 0xc0,
+	CFA_AARCH64_SET_RA_STATE = 0x2b,
 	CFA_AARCH64_NEGATE_RA_STATE_WITH_PC = 0x2c,
 };
 
@@ -193,6 +194,10 @@ static bool run_instruction(struct interpreter *in)
 		return true;
 	case DW_CFA_nop:
 		return true;
+	case CFA_AARCH64_SET_RA_STATE:
+		read_uleb(in);
+		cursor_sleb(cursor);
+		[[fallthrough]];
 	case DW_CFA_AARCH64_negate_ra_state:
 	case CFA_AARCH64_NEGATE_RA_STATE_WITH_PC:
 		/* Signed or not, the walker strips every return address. */
