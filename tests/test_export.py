@@ -60,6 +60,29 @@ def test_an_empty_call_frame_entry_is_trusted_only_without_a_frame(tmp_path):
     assert rules[at["runs_on"] + 2][0] == "$rsp 8 +"  # the padding, which is executed
 
 
+def test_the_lazy_binders_of_aarch64_get_right_rules_or_none():
+    """The PLT has pushed 16 bytes for them, which glibc's own tables leave out."""
+    loader = library("aarch64", "ld-linux-aarch64.so.1")
+    code = elf.output(programs.tool("aarch64", "objdump"), "-d", loader)
+    save, restore, leave = (
+        int(re.search(rf"(\w+):\t\w+ \t{text}\n", code)[1], 16)
+        for text in (r"stp\tx8, x9, \[sp, #-208\]!", r"ldp\tx17, x30, \[sp\], #16", r"br\tx30"))
+    rules = rules_by_address(loader)
+    assert rules[save] == rules[restore] == ("sp 16 +", ".cfa -8 + ^")
+    assert rules[save + 4] == ("sp 224 +", ".cfa -8 + ^")
+    assert not rules.keys() & range(restore + 4, leave + 4)  # the one for profiling follows
+
+
+def test_plt_stubs_have_rules(arch):
+    program = programs.build("oracle_idioms.c", arch, "-g -O2")
+    stubs = re.findall(r"^(\w+) <\w+@plt>:$",
+                       elf.output(programs.tool(arch, "objdump"), "-d", program), re.M)
+    rules = rules_by_address(program)
+    at_entry = {"x86_64": ("$rsp 8 +", ".cfa -8 + ^"), "arm": ("sp 0 +", "lr"),
+                "aarch64": ("sp 0 +", "x30")}
+    assert {rules.get(int(stub, 16)) for stub in stubs} == {at_entry[arch]}
+
+
 @pytest.mark.slow
 def test_rules_from_the_code_of_a_large_library(arch, tmp_path):
     name = "libasan.so" if arch == "arm" else "libc.so.6"  # ARM's libc has no CFI to compare with

@@ -135,11 +135,12 @@ def test_linking(folder, machine, linking):
     ("x86_64", "gcc", "stripped"), ("x86_64", "clang", "bare"), ("thumb2", "gcc", "stripped"),
     ("arm", "clang", "bare"), ("aarch64", "clang", "stripped"), ("pac", "gcc", "bare")])
 def test_rows_that_dump_syms_wrote(folder, machine, compiler, copy):
-    run = Run(folder, "oracle_idioms.c", machine, compiler, "-O2 -Wl,--build-id")
+    linking = "lazy" if machine in ("aarch64", "pac") else "now"
+    run = Run(folder, "oracle_idioms.c", machine, compiler, "-O2 -Wl,--build-id", linking)
     # A store files symbols by name: the process's own, or under qemu-user the copy's.
     named = shutil.copy(folder / copy, folder / run.program.name)
     cairn.run("dump-syms", "--store", folder / "store", named, folder / copy,
               library(run.arch, "libc.so.6"), library(run.arch, LOADERS[run.arch]))
-    if run.arch != "x86_64":  # where the lazy binder's own tables are missing or wrong
+    if run.arch == "arm":  # whose lazy binder has no tables
         run.environment["LD_BIND_NOW"] = "1"
     run.check("-d", folder / "store", views=[(copy, "breakpad")])

@@ -10,6 +10,7 @@
 #include "frames/unwind/frameless.h"
 #include "frames/unwind/operation.h"
 #include "frames/unwind/survey.h"
+#include "symbols/plt.h"
 
 #include <elf.h>
 #include <libdwarf/dwarf.h>
@@ -17,6 +18,7 @@
 struct described {
 	struct span code;
 	bool complete;
+	bool wrong; /* and, being entered with a frame, not to be analysed either */
 };
 
 struct stretch {
@@ -94,10 +96,48 @@ static void add_stretch(void *context, struct span code, const struct row *row)
 		export->stretches.count++;
 }
 
-static void read_entry(struct export *export, uint64_t address)
+/*
+ * glibc's lazy binders for AArch64 save the arguments and end in a jump. They are entered with what
+ * the PLT pushed, which their entries leave out, so that the frame does not come out even.
+ */
+static bool is_uneven_binder(struct export *export)
+{
+	const struct arch *arch = export->binary->arch;
+	if (arch->id != ARCH_AARCH64 || !export->stretches.count)
+		return false;
+	const struct stretch *last = &export->stretches.items[export->stretches.count - 1];
+	if (last->row.interrupts || !row_rule(&last->row, A64_X0) ||
+	    (last->row.cfa.base == arch->sp && !last->row.cfa.offset))
+		return false;
+	const struct instruction *jump = code_instruction(
+		&export->unwinder->code, (struct code_point){last->code.end - 4, ISA_A64, 0});
+	return jump && jump->control == CONTROL_JUMP_INDIRECT;
+}
+
+/* An entry that follows SP to the very end shows there how much it left out. */
+static bool mend_binder(struct export *export)
+{
+	const struct rule *end = &export->stretches.items[export->stretches.count - 1].row.cfa;
+	if (end->base != export->binary->arch->sp || end->offset >= 0 || end->offset < INT16_MIN)
+		return false;
+	int64_t pushed = -end->offset;
+	export->stretches.count--; /* its rules point at what has just been popped */
+	VEC_EACH(stretch, &export->stretches) {
+		struct row *row = &stretch->row;
+		row->cfa.offset = (int64_t)((uint64_t)row->cfa.offset + pushed);
+		for (struct rule *rule = row->rules; rule < row->rules + row->count; rule++)
+			if (rule->base == BASE_CFA)
+				rule->offset = (int64_t)((uint64_t)rule->offset - pushed);
+	}
+	return true;
+}
+
+/* False if the entry is known to be wrong. */
+static bool read_entry(struct export *export, uint64_t address)
 {
 	export->stretches.count = 0;
 	cfi_each_row(export->binary, address, add_stretch, export);
+	return !is_uneven_binder(export) || mend_binder(export);
 }
 
 /* Some compilers and most people describe only the prologue, or nothing at all. */
@@ -136,12 +176,16 @@ static bool is_rightly_empty(struct export *export)
 static void list_entries(struct export *export, enum frame_section section)
 {
 	for (size_t i = 0; i < fde_count(export->binary, section); i++) {
-		read_entry(export, fde_start(export->binary, section, i));
-		if (export->stretches.count)
-			VEC_PUSH(&export->described,
-				 (struct described){export->stretches.items[0].row.function,
-						    describes_exit(export) ||
-							    is_rightly_empty(export)});
+		bool sound = read_entry(export, fde_start(export->binary, section, i));
+		if (!export->stretches.count)
+			continue;
+		struct span code = export->stretches.items[0].row.function;
+		uint64_t end = export->stretches.items[export->stretches.count - 1].code.end;
+		/* One expression serves all of a PLT's stubs, which are left to analysis. */
+		if (end < code.end && plt_is_section(binary_section_at(export->binary, code.start)))
+			code.end = end;
+		bool complete = !sound || describes_exit(export) || is_rightly_empty(export);
+		VEC_PUSH(&export->described, (struct described){code, complete, !sound});
 	}
 }
 
@@ -159,7 +203,7 @@ static const struct row *row_from_cfi(struct export *export, uint64_t address, u
 	size_t count = count_up_to(export->described.items, export->described.count,
 				   sizeof(struct described), address);
 	const struct described *described = count ? &export->described.items[count - 1] : nullptr;
-	if (!described || address >= described->code.end)
+	if (!described || described->wrong || address >= described->code.end)
 		return nullptr;
 	if (!export->stretches.count ||
 	    export->stretches.items[0].row.function.start != described->code.start) {
