@@ -165,7 +165,8 @@ def test_inline_records_of_the_older_form_are_not_misread(tmp_path):
 
 def test_symbols_are_found_under_another_name(tmp_path):
     crash = Crash(tmp_path)
-    cairn.run("dump-syms", "--store", crash.store, shutil.copy(crash.program, tmp_path / "as built"))
+    renamed = shutil.copy(crash.program, tmp_path / "as built")
+    cairn.run("dump-syms", "--store", crash.store, renamed)
     assert places(crash.trace()) == places(crash.true_trace())
 
 
