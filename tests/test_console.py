@@ -174,3 +174,10 @@ def test_ctrl_c_stops_a_program_and_quit_asks_first(console):
     assert "Not confirmed" in session.type("n\n")
     session.type("quit\n", "(y or n) ")
     assert session.finish("y\n") == 0
+
+
+def test_leaving_the_pager_stops_a_program_that_prints_on(console):
+    session = console(programs.build("editing.c"), "-tty", "/dev/null", "-ex", "set args spin",
+                      "-ex", 'dprintf usleep,"tick\\n"', rows=10)
+    session.type("run\n", PAGE_QUESTION)
+    assert "received signal SIGINT" in session.type("q\n")

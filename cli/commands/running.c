@@ -119,9 +119,14 @@ static struct error *wait_for_halt(struct cli *cli)
 	struct session *session = cli->session;
 	struct running *running = running_of(cli);
 	while (run_is_running(session)) {
-		enum wake wake = cli_wait(cli, run_event_fd(session), -1);
+		/* Leaving the pager acts as Ctrl-C, or the program would run on with its reports
+		 * lost. */
+		out_flush(cli->out);
+		enum wake wake = cli->out->stopped ? WAKE_INTERRUPT
+						   : cli_wait(cli, run_event_fd(session), -1);
 		if (cli->quit)
 			return nullptr;
+		cli->out->stopped = false;
 		if (wake == WAKE_INTERRUPT)
 			TRY(run_interrupt(session));
 		run_pump(session);
