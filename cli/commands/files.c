@@ -3,6 +3,7 @@
 
 #include "cli/commands/command.h"
 #include "cli/frame_view.h"
+#include "cli/session/run.h"
 #include "cli/source.h"
 #include "symbols/debug_file.h"
 #include "target/elf_image.h"
@@ -29,9 +30,23 @@ static char *find_on_path(const char *name)
 struct error *load_program(struct cli *cli, const char *path)
 {
 	AUTO_FREE char *found = find_on_path(path);
-	AUTO_FREE char *whole = absolute_path(found);
 	source_forget_position(cli);
-	return session_load_program(cli->session, whole);
+	return session_load_program(cli->session, found);
+}
+
+struct error *change_directory(struct cli *cli, const char *path)
+{
+	struct session *session = cli->session;
+	const char *program = space_program_path(session->space);
+	if (program && *program != '/') {
+		if (run_is_running(session))
+			return error_failed("Cannot leave the program's directory while it runs.");
+		AUTO_FREE char *whole = absolute_path(program);
+		size_t level = session->level;
+		TRY(session_load_program(session, whole));
+		error_destroy(session_select(session, session->thread, level));
+	}
+	return chdir(path) ? error_errno("%s", path) : nullptr;
 }
 
 struct error *load_symbols(struct cli *cli, const char *path)

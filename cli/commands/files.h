@@ -5,6 +5,8 @@
 
 /* A name without a slash that is not in the current directory is looked for on PATH. */
 [[nodiscard]] struct error *load_program(struct cli *cli, const char *path);
+/* A program that was named by a relative path stays the same one. */
+[[nodiscard]] struct error *change_directory(struct cli *cli, const char *path);
 /* Takes the debug file of the program, by its build ID; any other file becomes the program. */
 [[nodiscard]] struct error *load_symbols(struct cli *cli, const char *path);
 /* Also says how the program died. */

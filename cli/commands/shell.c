@@ -1,5 +1,6 @@
 /* The shell and the working directory. */
 #include "cli/commands/command.h"
+#include "cli/commands/files.h"
 #include "cli/private.h"
 #include "cli/session/values.h"
 #include "support/file.h"
@@ -114,8 +115,7 @@ static struct error *pwd(struct cli *cli, const char *arguments [[maybe_unused]]
 static struct error *cd(struct cli *cli, const char *arguments)
 {
 	AUTO_FREE char *directory = parse_path(*arguments ? arguments : "~");
-	if (chdir(directory) != 0)
-		return error_errno("%s", directory);
+	TRY(change_directory(cli, directory));
 	return cli->batch ? nullptr : pwd(cli, "");
 }
 

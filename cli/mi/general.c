@@ -1,4 +1,5 @@
 /* -gdb-*, -list-*, -environment-* and other commands about the debugger itself. */
+#include "cli/commands/files.h"
 #include "cli/commands/table.h"
 #include "cli/mi/mi.h"
 #include "cli/source.h"
@@ -153,9 +154,9 @@ static struct error *show_terminal(struct mi_request *request)
 	return nullptr;
 }
 
-static struct error *change_directory(struct mi_request *request)
+static struct error *set_directory(struct mi_request *request)
 {
-	return chdir(request->words[0]) ? error_errno("%s", request->words[0]) : nullptr;
+	return change_directory(request->mi->cli, request->words[0]);
 }
 
 static struct error *show_directory(struct mi_request *request)
@@ -210,7 +211,7 @@ static struct error *use_script_lists(struct mi_request *request)
 const struct mi_command mi_general_commands[] = {
 	{.name = "complete", .run = complete, .usage = "TEXT", .least = 1},
 	{.name = "enable-frame-filters", .run = do_nothing},
-	{.name = "environment-cd", .run = change_directory, .usage = "DIRECTORY", .least = 1},
+	{.name = "environment-cd", .run = set_directory, .usage = "DIRECTORY", .least = 1},
 	{.name = "environment-directory", .run = source_directories},
 	{.name = "environment-path", .run = program_path},
 	{.name = "environment-pwd", .run = show_directory},
