@@ -2,6 +2,9 @@
 #pragma once
 
 enum {
+	LINUX_SIGINT = 2,
+	LINUX_SIGTRAP = 5,
+	LINUX_SIGSTOP = 19,
 	FIRST_REALTIME_SIGNAL = 32,
 	SIGNAL_COUNT = 65,
 };

@@ -1,4 +1,6 @@
-"""Leaving a process while gdbserver holds events that it has yet to report."""
+"""Events that come together under gdbserver, and the signals that must survive them."""
+import contextlib
+import functools
 import os
 import signal
 import subprocess
@@ -14,7 +16,23 @@ def state(folder):
     return (folder / "stat").read_text().rpartition(") ")[2][0]
 
 
-def together(actions, commands, interrupt=False, leads_group=False):
+def debugging(address, script, program):
+    return stubs.Tethered(
+        [cairn.CAIRN, "-nx", "-batch", "-iex", "set debug-file-directory /none",
+         "-iex", "set sysroot /", "-ex", f"target remote {address}",
+         *[word for line in script for word in ("-ex", line)], program],
+        stdout=subprocess.PIPE, stderr=subprocess.STDOUT, text=True)
+
+
+@pytest.fixture(params=["non-stop", "all-stop"])
+def together(request):
+    """cairn keeps to all-stop mode with a program that gdbserver says it has started."""
+    as_started = relay.frame(b"0") if request.param == "all-stop" else relay.frame(b"1")
+    return functools.partial(
+        meet, from_stub=lambda data: [as_started if data == relay.frame(b"1") else data])
+
+
+def meet(actions, commands, interrupt=False, leads_group=False, from_stub=None):
     """Every thread meets its event while gdbserver is frozen, so that it finds them all at once.
 
     Gives what the program then prints, or its fatal signal; cairn's output; and what cairn sent.
@@ -24,7 +42,7 @@ def together(actions, commands, interrupt=False, leads_group=False):
 
     def note(data):
         sent.append(data)
-        if data == b"\3":
+        if data == b"\3" or interrupt and data.startswith(b"$vStopped"):
             interrupted.set()
         return [data]
 
@@ -35,11 +53,8 @@ def together(actions, commands, interrupt=False, leads_group=False):
             assert process.stdout.readline() == "ready\n"
             tasks = list(Path(f"/proc/{process.pid}/task").iterdir())
             with stubs.gdbserver_attached(process.pid) as stub, \
-                    relay.Relay(stub.address, note) as link, stubs.Tethered(
-                        [cairn.CAIRN, "-nx", "-batch", "-iex", "set debug-file-directory /none",
-                         "-iex", "set sysroot /", "-ex", f"target remote {link.address}",
-                         *[word for line in script for word in ("-ex", line)], program],
-                        stdout=subprocess.PIPE, stderr=subprocess.STDOUT, text=True) as debugger:
+                    relay.Relay(stub.address, note, from_stub) as link, \
+                    debugging(link.address, script, program) as debugger:
                 assert process.stdout.readline() == "running\n"
                 server = Path(f"/proc/{stub.wait_until(lambda: stub.process).process.pid}")
                 stub.wait_until(lambda: state(server) == "S")  # it has finished resuming
@@ -47,7 +62,8 @@ def together(actions, commands, interrupt=False, leads_group=False):
                 stub.wait_until(lambda: state(server) == "T")
                 process.stdin.write("." * len(actions))
                 process.stdin.flush()
-                stub.wait_until(lambda: list(map(state, tasks)).count("t") == len(actions))
+                stub.wait_until(lambda: list(map(state, tasks)).count("t")
+                                == len(actions) - actions.count("wait"))
                 if interrupt:
                     debugger.send_signal(signal.SIGINT)
                     assert interrupted.wait(60)
@@ -62,12 +78,12 @@ def together(actions, commands, interrupt=False, leads_group=False):
 
 @pytest.mark.parametrize("trap", ["break hit", "hbreak hit", "watch calls"])
 @pytest.mark.parametrize("ending", [["detach"], ["delete", "continue"]], ids=["detach", "delete"])
-def test_the_child_of_an_unreported_fork_keeps_no_traps(trap, ending):
+def test_the_child_of_an_unreported_fork_keeps_no_traps(together, trap, ending):
     result, output, _ = together(["fork"] * 3, [trap, "catch fork", "continue", *ending])
     assert result == "0 failures, 0 signals" and output.count("forked process") == 1
 
 
-def test_nor_does_it_after_many_other_traps_have_gone():
+def test_nor_does_it_after_many_other_traps_have_gone(together):
     others = [f"break *(char *)getaddrinfo + {offset}" for offset in range(140)]
     commands = [*others[:70], "break hit", *others[70:], "catch fork", "continue", "delete",
                 "continue"]
@@ -75,25 +91,25 @@ def test_nor_does_it_after_many_other_traps_have_gone():
 
 
 @pytest.mark.parametrize("call", ["fork", "vfork"])
-def test_nor_does_it_when_its_parent_is_left_for_another_child(call):
+def test_nor_does_it_when_its_parent_is_left_for_another_child(together, call):
     commands = ["set follow-fork-mode child", "break hit", "continue", "detach"]
     result, output, _ = together([call] * 2, commands)
     assert result == "0 failures, 0 signals" and "Breakpoint 1, hit" in output
 
 
 @pytest.mark.parametrize("stops", [1, 2, 3])
-def test_signals_that_gdbserver_holds_or_has_queued_are_delivered(stops):
+def test_signals_that_gdbserver_holds_or_has_queued_are_delivered(together, stops):
     result, output, _ = together(["signal"] * 3, [*["continue"] * stops, "detach"])
     assert result == "0 failures, 3 signals" and output.count("received signal") == stops
 
 
-def test_discarding_one_signal_spares_another_of_its_number():
+def test_discarding_one_signal_spares_another_of_its_number(together):
     commands = ["continue", "handle SIG34 nopass", "detach"]
     assert together(["signal"] * 2, commands)[0] == "0 failures, 1 signals"
 
 
 @pytest.mark.parametrize("ending", ["detach", "continue"])
-def test_signals_held_for_several_threads_need_no_interrupt(ending):
+def test_signals_held_for_several_threads_need_no_interrupt(together, ending):
     steps = ["set scheduler-locking on", "thread 2", "call hit()", "thread 3", "call hit()"]
     result, output, sent = together(
         ["signal"] * 2, ["continue", *steps, "set scheduler-locking off", ending])
@@ -101,13 +117,78 @@ def test_signals_held_for_several_threads_need_no_interrupt(ending):
     assert b"".join(sent).count(b";C2e:") == 2 and b"\3" not in sent
 
 
-def test_a_fatal_signal_ends_the_process_and_the_detach_quietly():
-    result, output, _ = together(["die"] * 2, ["continue", "continue", "detach"])
+def test_a_fatal_signal_ends_the_process_and_the_detach_quietly(together):
+    result, output, _ = together(["die"] * 2, ["continue", "detach"])
     assert result == signal.SIGUSR2 and "detached]" in output
 
 
+@pytest.mark.parametrize("call", ["fork", "vfork"])
+def test_a_signal_given_to_a_thread_in_a_fork_is_delivered(together, call):
+    commands = ["catch " + call, "continue", "handle SIGUSR2 nostop", "signal SIGUSR2"]
+    assert together([call, "wait"], commands)[0] == signal.SIGUSR2
+
+
+@pytest.mark.parametrize("call", ["fork", "vfork"])
+def test_a_parent_that_is_left_for_its_child_keeps_its_signals(together, call):
+    commands = ["set follow-fork-mode child", "handle SIG34 nostop print", "continue"]
+    result, output, _ = together(["signal", "signal", call], commands)
+    assert result == "0 failures, 2 signals" and "exited with code 05" in output
+
+
+@pytest.mark.parametrize("ending", ["continue", "detach"])
+@pytest.mark.parametrize("scene, commands, expected", [
+    ("fault", ["continue", "print mask_queued(1)"], "1 "),
+    ("queue", ["continue", "signal 0"], "2 3 4 ")])
+def test_a_signal_that_was_held_keeps_its_details(scene, commands, expected, ending):
+    program = programs.build("run_signals.c")
+    script = ["echo attached\\n", *commands, "handle SIG34 nostop noprint", ending]
+    with stubs.Tethered([program, scene], stdin=subprocess.PIPE, stdout=subprocess.PIPE,
+                        text=True) as process:
+        assert process.stdout.readline() == "ready\n"
+        with stubs.gdbserver_attached(process.pid) as stub, \
+                debugging(stub.address, script, program) as debugger:
+            assert "attached\n" in debugger.stdout
+            assert process.communicate("\n", timeout=60)[0] == expected
+
+
+@pytest.mark.parametrize("leads_group", [False, True])
+def test_ctrl_c_stops_any_attached_process_and_spares_its_group(leads_group):
+    program = programs.build("stubbed.c")
+    with contextlib.ExitStack() as cleanup:
+        def start(command, group):
+            process = cleanup.enter_context(subprocess.Popen(
+                command, stdin=subprocess.PIPE, stdout=subprocess.PIPE, process_group=group))
+            cleanup.callback(process.kill)
+            return process
+
+        commands = [["cat"], [program, "spin"]][::-1 if leads_group else 1]
+        leader = start(commands[0], 0)
+        pair = [leader, start(commands[1], leader.pid)]
+        other, process = pair[::-1 if leads_group else 1]
+        process.stdout.readline()
+        stub = cleanup.enter_context(stubs.gdbserver_attached(process.pid))
+        link = cleanup.enter_context(relay.Relay(stub.address))
+        script = ["continue", "set var counter = -1", "continue"]
+        debugger = cleanup.enter_context(debugging(link.address, script, program))
+        stub.wait_until(lambda: any(sent.startswith(b"vCont;") for sent in link.requests))
+        debugger.send_signal(signal.SIGINT)
+        assert "exited normally" in debugger.communicate(timeout=60)[0]
+        assert other.communicate(b"alive", timeout=60)[0] == b"alive"
+
+
+@pytest.mark.parametrize("spoil", [lambda data: data.replace(b"%Stop:T", b"%Stop:S"),
+                                   lambda data: data.replace(b"%Stop:", b"?Stop:")],
+                         ids=["checksum", "start"])
+def test_a_damaged_notification_loses_no_event(spoil):
+    commands = ["break hit", *["continue"] * 4]
+    result, output, _ = meet(["hit", "hit", "signal"], commands,
+                             from_stub=lambda data: [spoil(data)])
+    assert result == "0 failures, 1 signals"
+    assert (output.count("Breakpoint 1, hit"), output.count("received signal")) == (2, 1)
+
+
 def test_lists_of_signals_are_in_order_and_lack_the_unknown_one():
-    _, _, sent = together(["hit"], ["handle all nostop noprint", "break hit", "continue"])
+    _, _, sent = meet(["hit"], ["handle all nostop noprint", "break hit", "continue"])
     lists = [[int(number, 16) for number in packet[:-3].partition(b":")[2].split(b";")]
              for packet in sent if packet.startswith((b"$QPassSignals", b"$QProgramSignals"))]
     assert len(lists) >= 2
@@ -115,7 +196,7 @@ def test_lists_of_signals_are_in_order_and_lack_the_unknown_one():
 
 
 @pytest.mark.parametrize("action, leads_group", [("hit", True), ("vfork", False)])
-def test_an_interrupt_that_other_events_overtook(action, leads_group):
+def test_an_interrupt_that_other_events_overtook(together, action, leads_group):
     """gdbserver's SIGINT reaches only a process that leads its group."""
     commands = ["break hit", "catch vfork", "continue", "detach"]
     result, _, _ = together([action] * 2, commands, interrupt=True, leads_group=leads_group)

@@ -211,7 +211,7 @@ struct error *firmware_open(struct session *session, const char *path, uint64_t 
 		struct binary *binary = program ? module_binary(program) : nullptr;
 		if (!binary)
 			return error_failed(
-				"No executable file specified.\nUse the \"file\" command.");
+				"No executable file specified.  Use the \"file\" command.");
 		path = binary->path;
 		offset += program->bias;
 	}

@@ -1,5 +1,8 @@
 /* Greeting a stub, and parting from it. */
+#include "support/file.h"
 #include "target/rsp/stub.h"
+
+#include <sys/eventfd.h>
 
 enum {
 	PACKET_SIZE_MIN = 64,
@@ -34,9 +37,16 @@ static void destroy(struct target *target)
 	VEC_FREE(&stub->held_traps);
 	VEC_FREE(&stub->former_traps);
 	VEC_FREE(&stub->signalled);
+	VEC_FREE(&stub->ready);
 	VEC_FREE(&stub->added);
+	VEC_FREE(&stub->pushed);
+	stub_drop_kept(stub);
 	VEC_FREE(&stub->owed);
 	VEC_FREE(&stub->patches.list);
+	departure_free(&stub->held_signals);
+	stub_drop_waiting(stub);
+	text_free(&stub->due);
+	close_indirect(&stub->wake);
 }
 
 static const char *why_missing(struct target *target, uint64_t address [[maybe_unused]])
@@ -145,6 +155,8 @@ static struct error *open_stub(struct stub *stub, const char *address)
 	TRY(link_open(&stub->link, address, greeting, stub->options, stub->target.reporter));
 	read_features(stub);
 	TRY(choose_mode(stub));
+	if (stub_offers(stub, "QNonStop")) /* an earlier debugger may have left it on */
+		link_defer(&stub->link, "QNonStop:0");
 	if (stub->options->extended)
 		link_defer(&stub->link, "!");
 	TRY(find_process(stub));
@@ -163,6 +175,7 @@ struct error *rsp_connect(const char *address, const struct rsp_options *options
 	stub->target.arch = options->arch ? options->arch : &arch_x86_64;
 	stub->options = options;
 	stub->maps_file = NO_FILE;
+	stub->wake = eventfd(1, EFD_CLOEXEC);
 	stub->warned_lost = true; /* until then, the error itself says so */
 	struct error *error = open_stub(stub, address);
 	if (error) {

@@ -51,10 +51,7 @@ static void on_start(void *context, const struct xml_element *element)
 		reading->m_profile |= !strcmp(name, "org.gnu.gdb.arm.m-profile");
 	} else if (!strcmp(element->name, "xi:include") && link && !reading->error) {
 		struct error *error = read_document(reading, link);
-		if (reading->error)
-			error_destroy(error);
-		else
-			reading->error = error;
+		reading->error = first_error(reading->error, error);
 	}
 }
 

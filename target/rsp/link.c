@@ -371,6 +371,34 @@ struct error *link_poll(struct link *link, struct text *reply, bool *answered)
 	return ask_for_stop(link, reply);
 }
 
+struct error *link_poll_notice(struct link *link)
+{
+	AUTO_TEXT struct text payload = {};
+	while (!link->notices.count) {
+		enum token token = TOKEN_NONE;
+		TRY(wire_next(link, &(struct patience){}, &token, &payload));
+		if (token == TOKEN_NONE && !wire_has_input(link))
+			break;
+		struct patience rest = patience_of(link, 2);
+		bool arrived = false;
+		if (token == TOKEN_NONE)
+			TRY(wire_fill(link, &rest, &arrived));
+		/* Nothing else is due, so this may be what is left of a notification. */
+		if (!arrived) {
+			link->adrift = true;
+			VEC_PUSH(&link->notices, (struct text){});
+		}
+	}
+	return nullptr;
+}
+
+void link_forget_notices(struct link *link)
+{
+	VEC_EACH(notice, &link->notices)
+		text_free(notice);
+	VEC_FREE(&link->notices);
+}
+
 struct error *link_send_break(struct link *link)
 {
 	return wire_send(link, "\3", 1);
@@ -432,6 +460,7 @@ void link_close(struct link *link)
 	text_free(&link->greeting);
 	text_free(&link->features);
 	text_free(&link->input);
+	link_forget_notices(link);
 	batch_free(&link->deferred);
 	batch_free(&link->foreseen);
 }

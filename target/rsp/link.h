@@ -40,6 +40,8 @@ struct link {
 	bool stop_lost; /* the stop reply came, but could not be read */
 	size_t owed;    /* replies to what went ahead of a resume */
 
+	VEC(struct text) notices; /* stop replies that came as notifications; empty if damaged */
+
 	struct text input;
 	size_t consumed;
 	uint64_t received; /* bytes, ever */
@@ -73,6 +75,9 @@ void link_forget(struct link *link);
 [[nodiscard]] struct error *link_start(struct link *link, const struct text *request);
 /* Leaves the answer to that in `reply`, if it has begun to arrive. */
 [[nodiscard]] struct error *link_poll(struct link *link, struct text *reply, bool *answered);
+/* In non-stop mode: takes in what has begun to arrive, which may add to `notices`. */
+[[nodiscard]] struct error *link_poll_notice(struct link *link);
+void link_forget_notices(struct link *link);
 /* Sends the byte that asks a running program to stop. */
 [[nodiscard]] struct error *link_send_break(struct link *link);
 /* Waits, within the time-out, until link_poll has something to read. */

@@ -38,10 +38,7 @@ static void loading_free(struct loading *loading)
 
 static const struct memory_region *region_at(struct stub *stub, uint64_t address)
 {
-	VEC_EACH(region, &stub->regions)
-		if (region->start <= address && address < region->end)
-			return region;
-	return nullptr;
+	return stub_region_in(stub, (struct span){address, address + 1}, false);
 }
 
 static struct error *sort_piece(struct loading *loading, struct load_piece piece)
@@ -172,10 +169,7 @@ static struct error *write_flash(struct loading *loading)
 	struct error *error = program_runs(loading);
 	AUTO_BATCH struct batch batch = {.once = true, .slow = true};
 	batch_add(&batch, "vFlashDone");
-	struct error *ending = stub_command(loading->stub, &batch, "finish writing its flash");
-	if (error)
-		error_destroy(ending);
-	return error ? error : ending;
+	return first_error(error, stub_command(loading->stub, &batch, "finish writing its flash"));
 }
 
 /* Some flash erases to zeros, which the map does not say. Its tails must be written after all. */
@@ -209,8 +203,6 @@ static struct error *write_ram(struct loading *loading, struct load_piece piece)
 struct error *rsp_load(struct target *target, const struct load_piece *pieces, size_t count)
 {
 	CLEANUP(loading_free) struct loading loading = {.stub = stub_of(target)};
-	size_t region_count = 0;
-	rsp_memory_map(target, &region_count);
 	for (size_t i = 0; i < count; i++)
 		TRY(sort_piece(&loading, pieces[i]));
 	TRY(plan_runs(&loading));

@@ -171,24 +171,13 @@ struct raw_memory stub_raw_memory(struct stub *stub)
 	return (struct raw_memory){read_raw, write_raw, stub};
 }
 
-static const struct memory_region *region_in(struct target *target, struct span span)
-{
-	size_t count = 0;
-	const struct memory_region *regions = rsp_memory_map(target, &count);
-	for (size_t i = 0; i < count; i++)
-		if (regions[i].kind != REGION_RAM && regions[i].start < span.end &&
-		    span.start < regions[i].end)
-			return &regions[i];
-	return nullptr;
-}
-
 struct error *stub_write(struct target *target, uint64_t address, const void *data, size_t size)
 {
 	struct stub *stub = stub_of(target);
 	if (stub->running)
 		return error_failed("Cannot write to the target while it is running.");
 	struct span span = {address, address + size};
-	const struct memory_region *region = region_in(target, span);
+	const struct memory_region *region = stub_region_in(stub, span, true);
 	if (region && region->kind == REGION_FLASH)
 		return error_create(ERROR_MEMORY,
 				    "Cannot write to flash at 0x%" PRIx64 "; use \"load\".",
@@ -206,7 +195,8 @@ struct error *stub_write(struct target *target, uint64_t address, const void *da
  */
 struct span stub_ordinary_memory(struct target *target, uint64_t address)
 {
-	const struct memory_region *region = region_in(target, (struct span){address, address + 1});
+	const struct memory_region *region =
+		stub_region_in(stub_of(target), (struct span){address, address + 1}, true);
 	if (region)
 		return (struct span){region->start, region->end};
 	uint64_t granule = target->bare_metal ? RAM_GRANULE : LINUX_PAGE;

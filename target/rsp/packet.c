@@ -110,10 +110,11 @@ enum token packet_next(struct cursor *input, struct text *payload)
 	while (cursor_left(input)) {
 		if (*input->at == '$')
 			return take_packet(input, payload);
-		if (is_notification(input)) { /* such as OpenOCD's signs of life; sound or not */
-			if (take_packet(input, payload) == TOKEN_NONE)
-				return TOKEN_NONE;
-			continue;
+		if (is_notification(input)) {
+			enum token token = take_packet(input, payload);
+			if (token == TOKEN_DAMAGED)
+				text_truncate(payload, 0);
+			return token == TOKEN_NONE ? TOKEN_NONE : TOKEN_NOTIFICATION;
 		}
 		uint8_t byte = cursor_u8(input);
 		if (byte == '+' || byte == '-')

@@ -13,13 +13,14 @@ enum token {
 	TOKEN_ACK,
 	TOKEN_NAK,
 	TOKEN_PACKET,
+	TOKEN_NOTIFICATION, /* its payload is empty if it was damaged */
 	TOKEN_DAMAGED, /* a bad checksum or encoding, or a packet that lacks its start or end */
 };
 
 /* Appends `$payload#checksum`. */
 void packet_frame(struct text *wire, const struct text *payload);
 /*
- * Steps over noise, notifications and the next token. A packet replaces `payload`, expanded and
+ * Steps over noise and the next token. A packet replaces `payload`, expanded and
  * unescaped. With TOKEN_NONE, what is left in `input` is the start of a packet.
  */
 enum token packet_next(struct cursor *input, struct text *payload);

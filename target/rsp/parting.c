@@ -3,9 +3,6 @@
  * and keeps the others' events until later resumes. Until those have all been reported, it only
  * queues a signal that it is told to deliver. A detach drops that queue, and frees the children of
  * unreported forks with their breakpoints in.
- *
- * In all-stop mode a resume is answered only by a stop, which may never come: even an interrupt
- * fails unless the process leads its group. In non-stop mode every request is answered at once.
  */
 #include "target/rsp/stub.h"
 #include "target/signals.h"
@@ -17,45 +14,13 @@ enum {
 	QUIET_TURNS = 3,
 	SPARE_TURNS = 32,
 	INTERRUPT_WAIT_MS_MAX = 1024,
-	REPORTS_MAX = 1 << 18,
 };
-
-bool stub_holds_events(const struct stub *stub)
-{
-	return stub->can.multiprocess && !stub->can.is_lldb && stub_offers(stub, "QNonStop") &&
-	       stub_offers(stub, "QProgramSignals");
-}
 
 /* gdbserver may have SIGSTOPs of its own pending, which would leave the process frozen. */
 static uint64_t programs_signals(void)
 {
-	return ~(signal_mask(signal_named("SIGTRAP")) | signal_mask(signal_named("SIGINT")) |
-		 signal_mask(signal_named("SIGSTOP")));
-}
-
-static struct thread_signal *find_entry(signal_list *list, int64_t tid)
-{
-	VEC_EACH(entry, list)
-		if (entry->tid == tid)
-			return entry;
-	return nullptr;
-}
-
-void stub_note_signal(struct stub *stub, int64_t tid)
-{
-	if (find_entry(&stub->signalled, tid))
-		return;
-	size_t kept = 0;
-	VEC_EACH(other, &stub->signalled)
-		if (target_thread_by_tid(&stub->target, other->tid))
-			stub->signalled.items[kept++] = *other;
-	stub->signalled.count = kept;
-	VEC_PUSH(&stub->signalled, (struct thread_signal){.tid = tid});
-}
-
-void stub_queue_signal(struct target *target, struct thread *thread, int signal)
-{
-	VEC_PUSH(&stub_of(target)->owed, (struct thread_signal){thread->tid, signal});
+	return ~(signal_mask(LINUX_SIGTRAP) | signal_mask(LINUX_SIGINT) |
+		 signal_mask(LINUX_SIGSTOP));
 }
 
 struct error *stub_clean_children(struct stub *stub, trap_list *traps, int64_t kept)
@@ -77,82 +42,53 @@ struct error *stub_clean_children(struct stub *stub, trap_list *traps, int64_t k
 	return nullptr;
 }
 
+struct turn {
+	struct stub *stub;
+	struct departure *departure;
+};
+
 /* Even a signal that is to be passed is reported, if it comes together with another event. */
-static void note_stop(struct stub *stub, const struct text *reply)
+static void note_stop(void *context, const struct text *reply)
 {
-	int signal = 0;
-	struct thread_signal *entry =
-		find_entry(&stub->signalled, stub_signalled_thread(stub, reply, &signal));
-	if (entry && (programs_signals() & signal_mask(signal)))
-		entry->signal = signal;
-}
-
-/*
- * Runs the batch, stops all threads again, and reads why each has stopped. Until those reports
- * have all been fetched, gdbserver would not resume them.
- */
-static struct error *end_turn(struct stub *stub, struct batch *batch)
-{
-	batch_add(batch, "QNonStop:0");
-	batch_add(batch, "?");
-	batch_add(batch, "QNonStop:1");
-	size_t first = batch->list.count;
-	batch_add(batch, "?");
-	stub->selected = 0;
-	for (size_t asked = 0; asked < REPORTS_MAX; first = 0) {
-		for (size_t i = 0; i < stub->target.threads.count + 4; i++, asked++)
-			batch_add(batch, "vStopped");
-		TRY(link_run(&stub->link, batch));
-		for (size_t i = first; i < batch->list.count; i++)
-			note_stop(stub, &batch->list.items[i].reply);
-		if (!packet_is_stop(&batch->list.items[batch->list.count - 1].reply))
-			return nullptr;
-		batch_free(batch);
-	}
-	return error_failed("The stub's list of stops has no end.");
-}
-
-/* The kernel ignores a signal given to a thread that is held in a fork, clone or exec. */
-static bool can_take_signal(struct stub *stub, int64_t tid)
-{
-	struct thread *thread = target_thread_by_tid(&stub->target, tid);
-	const int trap = signal_named("SIGTRAP");
-	struct signal_info info = {.number = trap};
-	return !thread || !stub_read_signal(&stub->target, thread, &info) || info.number != trap ||
-	       info.code <= UINT8_MAX;
-}
-
-static void take_owed(struct stub *stub, struct thread_signal *thread)
-{
-	struct thread_signal *owed = find_entry(&stub->owed, thread->tid);
-	if (thread->signal || !owed || !can_take_signal(stub, thread->tid))
+	struct turn *turn = context;
+	struct stop_report report;
+	if (!succeeded(stub_parse_stop(turn->stub, reply, &report)) ||
+	    report.stop.kind != STOP_SIGNAL)
 		return;
-	thread->signal = owed->signal;
-	struct thread_signal *end = stub->owed.items + --stub->owed.count;
-	memmove(owed, owed + 1, (size_t)(end - owed) * sizeof(*owed));
+	struct thread_signal *entry = signal_list_find(&turn->departure->signalled, report.id.tid);
+	if (entry && (programs_signals() & signal_mask(report.stop.signal)))
+		entry->signal = report.stop.signal;
 }
 
 /* Lets each thread that has had to do with signals run for a moment, and so take one. */
-static struct error *take_turn(struct stub *stub, int wait_ms, bool *gave)
+static struct error *take_turn(struct stub *stub, struct departure *departure, int wait_ms,
+			       bool *gave)
 {
 	AUTO_BATCH struct batch batch = {.once = true};
-	VEC_EACH(thread, &stub->signalled) {
-		take_owed(stub, thread);
+	link_forget_notices(&stub->link);
+	batch_add(&batch, "QNonStop:1");
+	VEC_EACH(thread, &departure->signalled) {
+		struct thread_id id = {departure->pid, thread->tid};
+		struct thread_signal *owed = signal_list_find(&departure->owed, id.tid);
+		if (!thread->signal && owed && stub_ask_hold(stub, id) != HOLD_IN_KERNEL) {
+			thread->signal = signal_list_take(&departure->owed, owed);
+			stub_restore_siginfo(stub, id, thread->signal);
+		}
 		struct text *request = batch_add(&batch, "vCont;");
 		stub_add_action(stub, request, RESUME_CONTINUE, thread->signal);
-		text_printf(request, ":%s", stub_name_tid(stub, thread->tid).text);
+		text_printf(request, ":%s", stub_name_thread(stub, id).text);
 		*gave |= thread->signal != 0;
 		thread->signal = 0;
 	}
 	/* Between two requests, gdbserver deals with one event. */
-	for (size_t i = 0; i <= stub->signalled.count; i++)
+	for (size_t i = 0; i <= departure->signalled.count; i++)
 		batch_add(&batch, "vCont?");
 	if (wait_ms) {
 		TRY(link_run(&stub->link, &batch));
 		batch_free(&batch);
 		poll(nullptr, 0, wait_ms);
 	}
-	return end_turn(stub, &batch);
+	return stub_stop_all(stub, &batch, true, note_stop, &(struct turn){stub, departure});
 }
 
 static bool interrupt_is_pending(struct stub *stub)
@@ -167,7 +103,7 @@ static bool interrupt_is_pending(struct stub *stub)
 	const char *at = strstr(text_string(&status), "\nShdPnd:\t");
 	uint64_t pending = 0;
 	return at && packet_take(&at, "\nShdPnd:\t") && packet_take_number(&at, &pending) &&
-	       (pending & signal_mask(signal_named("SIGINT")));
+	       (pending & signal_mask(LINUX_SIGINT));
 }
 
 /* A detach itself delivers no signal but the one that a thread stopped with. */
@@ -182,73 +118,91 @@ static bool needs_turns(const struct stub *stub)
 	       (stub->signalled.count && target->threads.count > 1);
 }
 
-/* Puts each thread's `signal` ahead of its others. */
-static void gather_signals(struct stub *stub)
+static void enlist(struct departure *departure, int64_t tid)
 {
-	signal_list owed = {};
-	VEC_EACH(thread, &stub->target.threads) {
+	if (!signal_list_find(&departure->signalled, tid))
+		VEC_PUSH(&departure->signalled, (struct thread_signal){.tid = tid});
+}
+
+void stub_begin_departure(struct stub *stub, struct departure *departure)
+{
+	struct target *target = &stub->target;
+	VEC_EACH(waiting, &stub->waiting) {
+		const struct stop_report *report = &waiting->report;
+		if (report->stop.kind == STOP_SIGNAL && report->stop.signal != LINUX_SIGTRAP &&
+		    report->stop.signal != LINUX_SIGSTOP)
+			VEC_PUSH(&stub->owed,
+				 (struct thread_signal){report->id.tid, report->stop.signal});
+	}
+	stub_drop_waiting(stub);
+	*departure = (struct departure){.pid = target->pid, .needs_turns = needs_turns(stub)};
+	if (!departure->needs_turns)
+		return;
+	VEC_EACH(thread, &target->threads) {
 		if ((*thread)->signal)
-			VEC_PUSH(&owed, (struct thread_signal){(*thread)->tid, (*thread)->signal});
+			VEC_PUSH(&departure->owed,
+				 (struct thread_signal){(*thread)->tid, (*thread)->signal});
 		(*thread)->signal = 0;
 	}
 	VEC_EACH(entry, &stub->owed)
-		VEC_PUSH(&owed, *entry);
-	VEC_FREE(&stub->owed);
-	stub->owed = owed;
-	VEC_EACH(entry, &owed)
-		stub_note_signal(stub, entry->tid);
+		VEC_PUSH(&departure->owed, *entry);
+	VEC_EACH(entry, &stub->signalled)
+		enlist(departure, entry->tid);
+	VEC_EACH(entry, &departure->owed)
+		enlist(departure, entry->tid);
 	/* If its signal is to be discarded, only a resume does that. */
-	if (stub->target.event_thread && (programs_signals() & signal_mask(stub->reported_signal)))
-		stub_note_signal(stub, stub->target.event_thread->tid);
+	if (target->event_thread && (programs_signals() & signal_mask(stub->reported_signal)))
+		enlist(departure, target->event_thread->tid);
+	stub->owed.count = 0;
 	stub->reported_signal = 0;
 }
 
-/* Once some thread has taken our SIGINT from the kernel, gdbserver can be told to drop it. */
-static bool awaits_interrupt(struct stub *stub)
+void departure_free(struct departure *departure)
 {
-	if (!stub->interrupting || !interrupt_is_pending(stub))
+	VEC_FREE(&departure->signalled);
+	VEC_FREE(&departure->owed);
+}
+
+/* Once some thread has taken our SIGINT from the kernel, gdbserver can be told to drop it. */
+static bool awaits_interrupt(struct stub *stub, struct departure *departure)
+{
+	if (!stub->interrupting || departure->pid != stub->target.pid ||
+	    !interrupt_is_pending(stub))
 		return false;
 	VEC_EACH(thread, &stub->target.threads)
-		stub_note_signal(stub, (*thread)->tid);
+		enlist(departure, (*thread)->tid);
 	return true;
 }
 
-static struct error *take_turns(struct stub *stub, int64_t kept)
+static struct error *take_turns(struct stub *stub, struct departure *departure, trap_list *traps,
+				int64_t kept)
 {
-	AUTO_BATCH struct batch batch = {};
-	batch_add(&batch, "QNonStop:1");
-	TRY(stub_command(stub, &batch, "deliver the pending signals"));
-	size_t turns = stub->owed.count + SPARE_TURNS;
+	size_t turns = departure->owed.count + SPARE_TURNS;
 	for (int quiet = 0, wait_ms = 1; turns && quiet < QUIET_TURNS; turns--) {
-		bool waits = wait_ms <= INTERRUPT_WAIT_MS_MAX && awaits_interrupt(stub);
+		bool waits = wait_ms <= INTERRUPT_WAIT_MS_MAX && awaits_interrupt(stub, departure);
 		bool gave = false;
-		TRY(take_turn(stub, waits ? wait_ms : 0, &gave));
-		TRY(stub_clean_children(stub, &stub->traps, kept));
+		TRY(take_turn(stub, departure, waits ? wait_ms : 0, &gave));
+		TRY(stub_clean_children(stub, traps, kept));
 		wait_ms *= waits ? 2 : 1;
-		quiet = waits || gave || stub->owed.count ? 0 : quiet + 1;
+		quiet = waits || gave || departure->owed.count ? 0 : quiet + 1;
 	}
-	if (stub->owed.count)
+	if (departure->owed.count)
 		return error_failed("The stub could not deliver %s.",
-				    signal_name(stub->owed.items[0].signal));
+				    signal_name(departure->owed.items[0].signal));
 	return nullptr;
 }
 
-struct error *stub_settle_events(struct stub *stub, int64_t kept)
+struct error *stub_settle_events(struct stub *stub, struct departure *departure, trap_list *traps,
+				 int64_t kept)
 {
-	bool turns = needs_turns(stub);
-	if (turns)
-		link_defer(&stub->link, "QCatchSyscalls:0");
-	if (stub->has_run)
-		TRY(stub_clean_children(stub, &stub->traps, kept));
-	if (!turns)
+	if (stub->has_run || departure->pid == stub->held_parent.pid)
+		TRY(stub_clean_children(stub, traps, kept));
+	if (!departure->needs_turns)
 		return nullptr;
-	gather_signals(stub);
+	stub_defer_selection(stub, (struct thread_id){departure->pid, 0}); /* any of its threads */
+	link_defer(&stub->link, "QCatchSyscalls:0");
 	stub_defer_signals(stub, "QPassSignals", programs_signals());
-	struct error *error = take_turns(stub, kept);
-	link_defer(&stub->link, "QNonStop:0");
-	if (error) /* some threads may be running */
-		link_defer(&stub->link, "?");
-	stub->owed.count = 0;
+	struct error *error = take_turns(stub, departure, traps, kept);
 	stub_defer_signals(stub, "QPassSignals", stub->passed_signals);
 	return error;
 }

@@ -32,18 +32,30 @@ static bool has_ended(struct stub *stub)
 	return true;
 }
 
+/* Fails only if the link is lost: to stay stopped would be the greater harm. */
+static struct error *settle(struct stub *stub, struct departure *departure, trap_list *traps,
+			    int64_t kept)
+{
+	stub_withdraw_traps(stub, traps);
+	struct error *error = stub_holds_events(stub)
+				      ? stub_settle_events(stub, departure, traps, kept)
+				      : nullptr;
+	if (!error || error->kind == ERROR_DISCONNECTED)
+		return error;
+	report_warning(stub->target.reporter, "%s", error->message);
+	error_destroy(error);
+	return nullptr;
+}
+
 /* Lets the current process go, and all its children but `kept`. */
 static struct error *release_current(struct stub *stub, int64_t kept)
 {
-	stub_withdraw_traps(stub, &stub->traps);
-	struct error *error = stub_holds_events(stub) ? stub_settle_events(stub, kept) : nullptr;
-	if (error && error->kind == ERROR_DISCONNECTED)
-		return error;
-	if (error) /* to stay stopped would be the greater harm */
-		report_warning(stub->target.reporter, "%s", error->message);
-	error_destroy(error);
+	CLEANUP(departure_free) struct departure departure = {};
+	if (stub_holds_events(stub))
+		stub_begin_departure(stub, &departure);
+	TRY(settle(stub, &departure, &stub->traps, kept));
 	stub_choose_parting_signals(stub);
-	error = stub_release(stub, stub->target.pid, nullptr);
+	struct error *error = stub_release(stub, stub->target.pid, nullptr);
 	if (!error || error->kind == ERROR_DISCONNECTED || !has_ended(stub))
 		return error;
 	error_destroy(error); /* one of its signals was fatal */
@@ -61,7 +73,6 @@ struct error *stub_detach(struct target *target)
 		return nullptr;
 	TRY(release_current(stub, 0));
 	stub_drop_process(stub);
-	stub_end_vfork(stub);
 	return nullptr;
 }
 
@@ -94,7 +105,6 @@ struct error *stub_kill(struct target *target)
 		return error;
 	error_destroy(error); /* the stub may die with its program */
 	stub_drop_process(stub);
-	stub_end_vfork(stub);
 	return nullptr;
 }
 
@@ -121,6 +131,7 @@ static struct error *keep_child(struct stub *stub, struct thread_id child)
 	struct thread_id parent = current_id(stub);
 	if (stub->vforked) {
 		stub->held_parent = parent;
+		stub_begin_departure(stub, &stub->held_signals);
 		stub_share_traps(stub);
 	} else {
 		stub_defer_selection(stub, parent);
@@ -131,7 +142,8 @@ static struct error *keep_child(struct stub *stub, struct thread_id child)
 	target_invalidate(target);
 	target_invalidate_layout(target);
 	stub_forget_program(stub);
-	stub->signalled.count = 0;
+	stub->signalled.count = stub->ready.count = stub->owed.count = 0;
+	stub->vforked = false;
 	stub->reported_signal = 0;
 	target->pid = child.pid;
 	target->event_thread = target_add_thread(target, child.tid);
@@ -141,14 +153,15 @@ static struct error *keep_child(struct stub *stub, struct thread_id child)
 struct error *stub_follow_fork(struct target *target, int64_t child, bool follow_child)
 {
 	struct stub *stub = stub_of(target);
-	struct thread_id id = {child, stub->forked_tid};
-	stub->new_child = 0;
+	struct thread_id id = {child, stub->new_child.tid};
+	stub->new_child = (struct thread_id){};
 	return follow_child ? keep_child(stub, id) : keep_parent(stub, id);
 }
 
 struct error *stub_release_new_child(struct stub *stub)
 {
-	return stub->new_child ? stub_follow_fork(&stub->target, stub->new_child, false) : nullptr;
+	int64_t child = stub->new_child.pid;
+	return child ? stub_follow_fork(&stub->target, child, false) : nullptr;
 }
 
 void stub_end_vfork(struct stub *stub)
@@ -156,11 +169,11 @@ void stub_end_vfork(struct stub *stub)
 	struct thread_id parent = stub->held_parent;
 	if (!parent.pid)
 		return;
-	if (stub_holds_events(stub))
-		stub_tolerate(stub, stub_clean_children(stub, &stub->held_traps, 0));
-	stub->held_parent.pid = 0;
 	stub_defer_selection(stub, parent);
-	stub_tolerate(stub, stub_release(stub, parent.pid, &stub->held_traps));
+	stub_tolerate(stub, settle(stub, &stub->held_signals, &stub->held_traps, 0));
+	departure_free(&stub->held_signals);
+	stub->held_parent.pid = 0;
+	stub_tolerate(stub, stub_release(stub, parent.pid, nullptr));
 	if (stub->target.threads.count) /* an exec leaves only the first thread */
 		stub_defer_selection(stub, (struct thread_id){stub->target.pid, stub->target.pid});
 }

@@ -31,13 +31,6 @@ static struct error *step_and_read(struct stub *stub, struct thread *thread, str
 	return stub_read_regs(&stub->target, thread, after);
 }
 
-static struct error *first_of(struct error *first, struct error *second)
-{
-	if (first)
-		error_destroy(second);
-	return first ? first : second;
-}
-
 /* Puts everything back, whatever fails on the way. */
 static struct error *run_instruction(struct stub *stub, struct thread *thread,
 				     const struct regs *before, struct regs *after)
@@ -57,11 +50,11 @@ static struct error *run_instruction(struct stub *stub, struct thread *thread,
 					    before->value[ARM_CPSR] & ~(uint64_t)XPSR_IT);
 		error = error ? error : step_and_read(stub, thread, after);
 	}
-	error = first_of(error, memory.write(stub, pc, original, sizeof(original)));
+	error = first_error(error, memory.write(stub, pc, original, sizeof(original)));
 	static const int touched[] = {ARM_R0, ARM_PC, ARM_CPSR};
 	for (size_t i = 0; took && i < COUNT_OF(touched); i++)
-		error = first_of(error, target_set_register(&stub->target, thread, touched[i],
-							    before->value[touched[i]]));
+		error = first_error(error, target_set_register(&stub->target, thread, touched[i],
+							       before->value[touched[i]]));
 	return error;
 }
 

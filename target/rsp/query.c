@@ -15,6 +15,12 @@ bool stub_offers(const struct stub *stub, const char *feature)
 	return false;
 }
 
+bool stub_holds_events(const struct stub *stub)
+{
+	return stub->can.multiprocess && stub->can.vcont && !stub->can.is_lldb &&
+	       stub_offers(stub, "QNonStop") && stub_offers(stub, "QProgramSignals");
+}
+
 struct error *stub_check(const struct text *reply, const char *action)
 {
 	const char *text = text_string(reply);
@@ -67,6 +73,14 @@ struct error *stub_read_object(struct stub *stub, const char *object, const char
 	}
 	text_truncate(contents, 0);
 	return error_create(ERROR_UNSUPPORTED, "The stub has no %s object.", object);
+}
+
+struct error *stub_optional(struct error *error)
+{
+	if (error && (error->kind == ERROR_DISCONNECTED || error->kind == ERROR_INTERRUPTED))
+		return error;
+	error_destroy(error);
+	return nullptr;
 }
 
 bool stub_tolerate(struct stub *stub, struct error *error)

@@ -271,15 +271,32 @@ static bool is_extended(const struct stub *stub, const struct stub_register *ent
 	return true;
 }
 
+/* Beyond `g` a stub may list hundreds of system registers, which are not a function's to use. */
+static bool is_vector_state(const char *name)
+{
+	static const char stems[][4] = {"z", "p", "ffr", "k", "xmm", "ymm", "zmm"};
+	size_t length = strcspn(name, "0123456789");
+	for (size_t i = 0; i < COUNT_OF(stems); i++)
+		if (length == strlen(stems[i]) && strncmp(name, stems[i], length) == 0)
+			return true;
+	return false;
+}
+
+/* The state is a string of digits for each described register, empty for those left out. */
 void stub_save_extended(struct target *target, struct thread *thread, struct text *state)
 {
 	struct stub *stub = stub_of(target);
 	/* What else a board has controls the processor, and is not a function's to use. */
-	if (target->bare_metal && target->arch->id == ARCH_ARM)
+	if ((target->bare_metal && target->arch->id == ARCH_ARM) ||
+	    !stub_tolerate(stub, need_block(stub, thread)))
 		return;
-	if (stub_tolerate(stub, need_block(stub, thread))) {
-		const struct register_block *block = thread->backend;
-		text_append(state, block->hex, block->length);
+	size_t in_block = current_block(stub, thread)->length;
+	VEC_EACH(entry, &stub->description.registers) {
+		AUTO_TEXT struct text digits = {};
+		if (entry->size && is_extended(stub, entry) &&
+		    (end_of(entry) <= in_block || is_vector_state(entry->name)))
+			stub_tolerate(stub, read_digits(stub, thread, entry, &digits));
+		text_append(state, text_string(&digits), digits.length + 1);
 	}
 }
 
@@ -287,15 +304,16 @@ struct error *stub_restore_extended(struct target *target, struct thread *thread
 				    const struct text *state)
 {
 	struct stub *stub = stub_of(target);
+	struct cursor saved =
+		cursor_over((struct bytes){(const uint8_t *)state->data, state->length});
 	VEC_EACH(entry, &stub->description.registers) {
-		if (!entry->size || end_of(entry) > state->length || !is_extended(stub, entry))
+		const char *before = cursor_string(&saved);
+		if (!*before || strchr(before, 'x'))
 			continue;
-		AUTO_TEXT struct text before = {};
 		AUTO_TEXT struct text now = {};
-		text_append(&before, state->data + 2 * entry->offset, 2 * entry->size);
 		TRY(read_digits(stub, thread, entry, &now));
-		if (!strchr(before.data, 'x') && strcmp(before.data, text_string(&now)) != 0)
-			TRY(write_digits(stub, thread, entry, before.data));
+		if (strcmp(before, text_string(&now)) != 0)
+			TRY(write_digits(stub, thread, entry, before));
 	}
 	thread->has_regs = false;
 	return nullptr;

@@ -21,91 +21,169 @@ void stub_add_action(const struct stub *stub, struct text *packet, enum resume_a
 		text_add_char(packet, step ? 's' : 'c');
 }
 
-static void build_vcont(struct stub *stub, const struct resume *request, struct text *packet)
+static void add_thread_action(struct stub *stub, struct text *packet, int64_t tid,
+			      enum resume_action action, int signal)
 {
-	const struct thread *thread = request->thread;
+	text_add_char(packet, ';');
+	stub_add_action(stub, packet, signal_list_find(&stub->pushed, tid) ? RESUME_STEP : action,
+			signal);
+	text_printf(packet, ":%s", stub_name_tid(stub, tid).text);
+}
+
+/* `signal` is for the thread that the resume names, and `others` are for the rest. */
+static void build_vcont(struct stub *stub, int signal, signal_list *others, struct text *packet)
+{
 	text_add(packet, "vCont");
-	if (thread && request->action != RESUME_STAY) {
-		text_add_char(packet, ';');
-		stub_add_action(stub, packet, request->action, request->signal);
-		text_printf(packet, ":%s", stub_name_tid(stub, thread->tid).text);
-	}
-	if (request->others == RESUME_STAY)
+	if (stub->last.tid && stub->last.action != RESUME_STAY)
+		add_thread_action(stub, packet, stub->last.tid, stub->last.action, signal);
+	if (stub->last.others == RESUME_STAY)
 		return;
-	VEC_EACH(added, &stub->added) {
-		text_add_char(packet, ';');
-		stub_add_action(stub, packet, RESUME_CONTINUE, added->signal);
-		text_printf(packet, ":%s", stub_name_tid(stub, added->tid).text);
-	}
-	stub->added.count = 0;
-	if (thread && request->action == RESUME_STAY) {
+	VEC_EACH(other, others)
+		add_thread_action(stub, packet, other->tid, RESUME_CONTINUE, other->signal);
+	if (stub->last.tid && stub->last.action == RESUME_STAY) {
 		VEC_EACH(other, &stub->target.threads)
-			if (*other != thread)
-				text_printf(packet, ";c:%s",
-					    stub_name_tid(stub, (*other)->tid).text);
+			if ((*other)->tid != stub->last.tid)
+				add_thread_action(stub, packet, (*other)->tid, RESUME_CONTINUE, 0);
 	} else if (stub->can.multiprocess) {
-		text_printf(packet, ";c:%s", stub_name_tid(stub, -1).text);
+		add_thread_action(stub, packet, -1, RESUME_CONTINUE, 0);
 	} else {
 		text_add(packet, ";c");
 	}
 }
 
-static void build_plain(struct stub *stub, const struct resume *request, struct text *packet)
+static void build_plain(struct stub *stub, int signal, struct text *packet)
 {
-	bool moves = request->thread && request->action != RESUME_STAY;
-	bool alone = moves && (request->others == RESUME_STAY || request->action == RESUME_STEP);
-	if (moves && stub->selected != request->thread->tid)
-		link_defer(&stub->link, "Hg%s", stub_name_tid(stub, request->thread->tid).text);
-	link_defer(&stub->link, "Hc%s",
-		   alone ? stub_name_tid(stub, request->thread->tid).text : "0");
-	stub_add_action(stub, packet, moves ? request->action : RESUME_CONTINUE,
-			moves ? request->signal : 0);
+	struct thread_name name = stub_name_tid(stub, stub->last.tid);
+	bool moves = stub->last.tid && stub->last.action != RESUME_STAY;
+	bool alone =
+		moves && (stub->last.others == RESUME_STAY || stub->last.action == RESUME_STEP);
+	if (moves && stub->selected != stub->last.tid)
+		link_defer(&stub->link, "Hg%s", name.text);
+	link_defer(&stub->link, "Hc%s", alone ? name.text : "0");
+	stub_add_action(stub, packet, moves ? stub->last.action : RESUME_CONTINUE, signal);
 }
 
-static struct error *resume(struct target *target, const struct resume *request)
+/* If the reply is lost, so may a notification be; a pause finds out. */
+static struct error *start_non_stop(struct stub *stub, const struct text *packet)
 {
-	struct stub *stub = stub_of(target);
+	AUTO_BATCH struct batch batch = {.once = true};
+	batch_add(&batch, "%s", packet->data);
+	link_forget(&stub->link);
+	link_defer(&stub->link, "QNonStop:1");
+	TRY(stub->link.pipelined ? nullptr : link_run(&stub->link, &(struct batch){}));
+	struct error *error = link_run(&stub->link, &batch);
+	if (!error)
+		return stub_check(&batch.list.items[0].reply, "resume the program");
+	if (error->kind == ERROR_DISCONNECTED)
+		return error;
+	error_destroy(error);
+	VEC_PUSH(&stub->link.notices, (struct text){});
+	stub->must_pause = true;
+	return nullptr;
+}
+
+/* Sends the `last` resume. */
+static struct error *set_going(struct stub *stub)
+{
 	AUTO_TEXT struct text packet = {};
-	if (stub->can.no_threads) {
-		stub_add_action(stub, &packet, request->action, request->signal);
-	} else if (stub->can.vcont) {
-		build_vcont(stub, request, &packet);
-	} else {
-		build_plain(stub, request, &packet);
-	}
+	AUTO_VEC signal_list given = {};
+	bool more = stub_choose_signals(stub, &given);
+	/* A vfork's parent cannot be stopped, and will stop by itself. */
+	stub->must_pause = more && !stub->vforked;
+	struct thread_signal *own = signal_list_find(&given, stub->last.tid);
+	int signal = own ? signal_list_take(&given, own) : 0;
+	if (stub->can.no_threads)
+		stub_add_action(stub, &packet, stub->last.action, signal);
+	else if (stub->can.vcont)
+		build_vcont(stub, signal, &given, &packet);
+	else
+		build_plain(stub, signal, &packet);
 	if (packet.length > stub->can.packet_size)
 		return error_failed("There are too many threads to name to this stub.");
-	TRY(link_start(&stub->link, &packet));
-	stub->stepping =
-		request->thread && request->action == RESUME_STEP ? request->thread->tid : 0;
-	VEC_EACH(thread, &target->threads)
-		if ((*thread == request->thread ? request->action : request->others) != RESUME_STAY)
+	/* A break is harmless only to a program that gdbserver has put alone in a process group. */
+	stub->non_stop |=
+		stub_holds_events(stub) && (stub->target.attached || stub->has_forked || more);
+	return stub->non_stop ? start_non_stop(stub, &packet) : link_start(&stub->link, &packet);
+}
+
+static struct error *carry_on(struct stub *stub)
+{
+	if (!stub_take_waiting(stub))
+		TRY(set_going(stub));
+	VEC_EACH(thread, &stub->target.threads)
+		if (stub_was_resumed(stub, (*thread)->tid))
 			(*thread)->signal = 0;
-	if (request->thread && request->signal)
-		stub_note_signal(stub, request->thread->tid);
-	stub->others = request->others;
 	stub->running = stub->has_run = true;
 	stub->epoch++;
 	return nullptr;
 }
 
-static bool add_signal(struct target *target, struct thread *thread, int signal)
+static struct error *resume(struct target *target, const struct resume *request)
 {
 	struct stub *stub = stub_of(target);
-	size_t length = (stub->added.count + 3) * (THREAD_ID_SIZE + sizeof(";Cxx:"));
-	if (!stub->can.vcont || !stub_holds_events(stub) || length > stub->can.packet_size)
-		return false;
+	stub->last.tid = request->thread ? request->thread->tid : 0;
+	stub->last.action = request->thread ? request->action : request->others;
+	stub->last.others = request->others;
+	if (request->thread && request->signal)
+		stub_queue_signal(target, request->thread, request->signal);
 	VEC_EACH(added, &stub->added)
-		if (added->tid == thread->tid)
-			return false;
-	VEC_PUSH(&stub->added, (struct thread_signal){thread->tid, signal});
-	stub_note_signal(stub, thread->tid);
-	return true;
+		VEC_PUSH(&stub->owed, *added);
+	stub->added.count = 0;
+	return carry_on(stub);
 }
 
 static int event_fd(struct target *target)
 {
-	return stub_of(target)->link.transport.fd;
+	struct stub *stub = stub_of(target);
+	return stub->due.length || stub->must_pause ? stub->wake : stub->link.transport.fd;
+}
+
+/* Before the others were stopped, one of them may have ended the process, and this thread too. */
+static struct error *take_due(struct stub *stub, struct stop *stop)
+{
+	AUTO_TEXT struct text reply = stub->due;
+	stub->due = (struct text){};
+	const struct regs *regs = nullptr;
+	struct error *error = stub_take_stop(stub, &reply, stop);
+	if (error || !stop->thread || stop->kind == STOP_THREAD_GONE)
+		return error;
+	error = target_regs(&stub->target, stop->thread, &regs);
+	if (!error || error->kind != ERROR_FAILED)
+		return error;
+	error_destroy(error);
+	*stop = (struct stop){.kind = STOP_NONE};
+	target_invalidate(&stub->target);
+	return carry_on(stub);
+}
+
+static struct error *poll_non_stop(struct stub *stub, struct stop *stop)
+{
+	for (bool pauses = stub->must_pause; stop->kind == STOP_NONE; pauses = false) {
+		if (stub->due.length) {
+			TRY(take_due(stub, stop));
+			continue;
+		}
+		TRY(link_poll_notice(&stub->link));
+		if (!pauses && !stub->link.notices.count)
+			break;
+		TRY(stub_pause(stub, false));
+		if (!stub->due.length)
+			TRY(set_going(stub));
+	}
+	return nullptr;
+}
+
+/* With any request in between, a fast timer would leave the program no time. */
+static bool can_pass(struct stub *stub, const struct text *reply, struct resume *again)
+{
+	struct stop_report report;
+	if (stub->last.action == RESUME_STEP || stub->interrupting ||
+	    !succeeded(stub_parse_stop(stub, reply, &report)) || report.stop.kind != STOP_SIGNAL)
+		return false;
+	*again = (struct resume){target_thread_by_tid(&stub->target, report.id.tid),
+				 RESUME_CONTINUE, report.stop.signal, stub->last.others};
+	return again->thread && again->signal != LINUX_SIGTRAP &&
+	       (stub->passed_signals & signal_mask(again->signal));
 }
 
 static struct error *poll_stop(struct target *target, struct stop *stop)
@@ -115,6 +193,8 @@ static struct error *poll_stop(struct target *target, struct stop *stop)
 	AUTO_TEXT struct text reply = {};
 	unsigned passes = 0;
 	for (bool answered = false; stub->running;) {
+		if (stub->non_stop)
+			return poll_non_stop(stub, stop);
 		TRY(link_poll(&stub->link, &reply, &answered));
 		if (!answered)
 			break;
@@ -122,10 +202,9 @@ static struct error *poll_stop(struct target *target, struct stop *stop)
 			stub->running = false;
 			return stub_check(&reply, "resume the program");
 		}
-		/* With any request in between, a fast timer would leave the program no time. */
-		struct resume again = {.action = RESUME_CONTINUE, .others = stub->others};
-		if (!stub->stepping && !stub->interrupting && passes++ < PASSES_PER_POLL &&
-		    (again.thread = stub_passed_signal(stub, &reply, &again.signal))) {
+		struct resume again;
+		if (passes++ < PASSES_PER_POLL && can_pass(stub, &reply, &again)) {
+			stub_note_ready(stub, again.thread->tid, again.signal);
 			TRY(resume(target, &again));
 			continue;
 		}
@@ -136,18 +215,24 @@ static struct error *poll_stop(struct target *target, struct stop *stop)
 	return nullptr;
 }
 
-static struct error *interrupt(struct target *target)
+static struct error *send_interrupt(struct stub *stub)
 {
-	struct stub *stub = stub_of(target);
-	if (!stub->running)
-		return nullptr;
 	stub->interrupting = true;
 	/* qemu-user does not listen while its guest runs, but here it is its guest: signal it. */
 	pid_t peer = stub->link.transport.peer;
-	if (!peer || !target_thread_by_tid(target, peer) || target->bare_metal ||
+	if (!peer || !target_thread_by_tid(&stub->target, peer) || stub->target.bare_metal ||
 	    kill(peer, SIGINT))
 		TRY(link_send_break(&stub->link));
-	return error_wrap(link_await_input(&stub->link), "Cannot interrupt the program");
+	return link_await_input(&stub->link);
+}
+
+static struct error *interrupt(struct target *target)
+{
+	struct stub *stub = stub_of(target);
+	if (!stub->running || stub->due.length)
+		return nullptr;
+	return error_wrap(stub->non_stop ? stub_pause(stub, true) : send_interrupt(stub),
+			  "Cannot interrupt the program");
 }
 
 struct error *stub_halt(struct stub *stub)
@@ -156,7 +241,8 @@ struct error *stub_halt(struct stub *stub)
 	TRY(poll_stop(&stub->target, &stop));
 	TRY(interrupt(&stub->target));
 	while (stub->running) {
-		TRY(link_await_input(&stub->link));
+		if (!stub->non_stop)
+			TRY(link_await_input(&stub->link));
 		TRY(poll_stop(&stub->target, &stop));
 	}
 	return nullptr;
@@ -173,8 +259,7 @@ struct error *stub_drain_interrupt(struct stub *stub)
 		TRY(resume(target, &(struct resume){thread, RESUME_CONTINUE, thread->signal,
 						    RESUME_CONTINUE}));
 		target_invalidate(target);
-		/* Some stubs dropped it, and must be asked again; asking too soon would start over.
-		 */
+		/* Some stubs dropped it and must be asked again, but not too soon. */
 		struct stop stop;
 		for (int waits = 0; stub->running && waits < DRAIN_TRIES; waits++) {
 			poll(&(struct pollfd){event_fd(target), POLLIN, 0}, 1, DRAIN_WAIT_MS);
@@ -200,22 +285,6 @@ static struct error *pass_signals(struct target *target, uint64_t signals)
 	return nullptr;
 }
 
-void stub_defer_signals(struct stub *stub, const char *name, uint64_t signals)
-{
-	bool listed[UINT8_MAX + 1] = {};
-	for (int number = 1; number < SIGNAL_COUNT; number++)
-		if (signals & signal_mask(number))
-			listed[(uint8_t)stub_signal_number(stub, number)] = true;
-	/* To gdbserver, a stop at a system call is the unknown signal, which it cannot pass. */
-	listed[(uint8_t)signal_to_rsp(SIGNAL_COUNT)] = false;
-	/* gdbserver ignores the rest of the list from the first number that is out of order. */
-	AUTO_TEXT struct text list = {};
-	for (unsigned number = 0; number < COUNT_OF(listed); number++)
-		if (listed[number])
-			text_printf(&list, "%s%02x", list.length ? ";" : "", number);
-	link_defer(&stub->link, "%s:%s", name, text_string(&list));
-}
-
 static struct error *catch_syscalls(struct target *target, bool enable)
 {
 	struct stub *stub = stub_of(target);
@@ -232,7 +301,7 @@ static struct error *catch_syscalls(struct target *target, bool enable)
 	.can_step = can_step, .pass_signals = pass_signals, .catch_syscalls = catch_syscalls,   \
 	.follow_fork = stub_follow_fork, .save_extended = stub_save_extended,                   \
 	.restore_extended = stub_restore_extended, .queue_signal = stub_queue_signal,           \
-	.add_signal = add_signal
+	.add_signal = stub_add_signal, .adds_any_signals = true, .drop_signal = stub_drop_signal
 
 const struct live_ops stub_live_ops = {COMMON_OPS};
 const struct live_ops stub_extended_ops = {COMMON_OPS, .launch = stub_launch,

@@ -1,29 +1,7 @@
 /* Stop replies. */
 #include "target/rsp/stub.h"
+#include "target/siginfo.h"
 #include "target/signals.h"
-
-enum {
-	LINUX_SIGINT = 2,
-	LINUX_SIGTRAP = 5,
-	LINUX_SIGSTOP = 19,
-};
-
-/* What a stop reply says, before it is weighed against what we asked for. */
-struct report {
-	struct stop stop;
-	struct thread_id id;
-};
-
-/* lldb-server keeps to the system's signal numbers, whether it says so or not. */
-int stub_signal_number(const struct stub *stub, int linux_number)
-{
-	return stub->can.is_lldb ? linux_number : signal_to_rsp(linux_number);
-}
-
-static int linux_signal(const struct stub *stub, uint8_t number)
-{
-	return stub->can.is_lldb ? MIN(number, SIGNAL_COUNT) : signal_from_rsp(number);
-}
 
 static void parse_lldb_field(const char *at, struct stop *stop)
 {
@@ -44,7 +22,7 @@ static void parse_lldb_field(const char *at, struct stop *stop)
 	}
 }
 
-static void parse_field(struct stub *stub, const char *at, struct report *report)
+static void parse_field(const char *at, struct stop_report *report)
 {
 	static const struct {
 		char name[16];
@@ -74,19 +52,20 @@ static void parse_field(struct stub *stub, const char *at, struct report *report
 		take_thread_id(&at, &child);
 		stop->address = (uint64_t)child.tid;
 		stop->number = child.pid ? child.pid : child.tid;
-		stub->forked_tid = child.tid;
-		stub->vforked = stop->kind == STOP_VFORK;
+		if (stop->kind == STOP_FORK || stop->kind == STOP_VFORK)
+			report->child = (struct thread_id){stop->number, child.tid};
 	}
 }
 
-static struct error *parse_reply(struct stub *stub, const struct text *reply, struct report *report)
+struct error *stub_parse_stop(const struct stub *stub, const struct text *reply,
+			      struct stop_report *report)
 {
-	*report = (struct report){.stop.kind = STOP_SIGNAL};
+	*report = (struct stop_report){.stop.kind = STOP_SIGNAL};
 	if (!packet_is_stop(reply))
 		return error_failed("The stub sent \"%.40s\" where a stop was due.",
 				    text_string(reply));
 	const char *at = reply->data + 1;
-	uint64_t status = 0;
+	uint64_t status = 0, pid = 0;
 	uint8_t number = 0;
 	switch (reply->data[0]) {
 	case 'W':
@@ -96,7 +75,9 @@ static struct error *parse_reply(struct stub *stub, const struct text *reply, st
 			reply->data[0] == 'W'
 				? (struct stop){STOP_EXITED, .number = (uint8_t)status}
 				: (struct stop){STOP_KILLED,
-						.signal = linux_signal(stub, (uint8_t)status)};
+						.signal = stub_linux_signal(stub, (uint8_t)status)};
+		if (packet_take(&at, ";process:") && packet_take_number(&at, &pid))
+			report->id.pid = (int64_t)pid;
 		break;
 	case 'N':
 	case 'w':
@@ -104,30 +85,13 @@ static struct error *parse_reply(struct stub *stub, const struct text *reply, st
 		break;
 	default:
 		at += 2 * packet_decode_hex(at, &number, 1);
-		report->stop.signal = linux_signal(stub, number);
+		report->stop.signal = stub_linux_signal(stub, number);
 		for (; *at; at += *at == ';') {
-			parse_field(stub, at, report);
+			parse_field(at, report);
 			at += strcspn(at, ";");
 		}
 	}
 	return nullptr;
-}
-
-int64_t stub_signalled_thread(struct stub *stub, const struct text *reply, int *signal)
-{
-	struct report report;
-	if (!succeeded(parse_reply(stub, reply, &report)) || report.stop.kind != STOP_SIGNAL)
-		return 0;
-	*signal = report.stop.signal;
-	return report.id.tid;
-}
-
-struct thread *stub_passed_signal(struct stub *stub, const struct text *reply, int *signal)
-{
-	int64_t tid = stub_signalled_thread(stub, reply, signal);
-	bool passed =
-		tid && *signal != LINUX_SIGTRAP && (stub->passed_signals & signal_mask(*signal));
-	return passed ? target_thread_by_tid(&stub->target, tid) : nullptr;
 }
 
 void stub_drop_process(struct stub *stub)
@@ -136,9 +100,13 @@ void stub_drop_process(struct stub *stub)
 	target_invalidate(&stub->target);
 	stub_forget_program(stub);
 	stub->traps.count = stub->patches.list.count = stub->former_traps.count = 0;
-	stub->signalled.count = stub->owed.count = 0;
-	stub->running = stub->interrupting = stub->has_run = false;
-	stub->new_child = 0;
+	stub->signalled.count = stub->ready.count = stub->owed.count = 0;
+	stub->running = stub->interrupting = stub->must_pause = stub->has_run = false;
+	stub->new_child = (struct thread_id){};
+	stub_drop_waiting(stub);
+	stub_end_vfork(stub);
+	stub_drop_kept(stub);
+	stub->non_stop = stub->has_forked = false;
 	stub->selected = 0;
 }
 
@@ -160,7 +128,9 @@ static struct error *catch_up(struct stub *stub, int64_t tid)
 		TRY(link_ask(&stub->link, &registers, "g"));
 	}
 	TRY(stub_update_threads(stub, tid));
-	target->event_thread = target_thread_by_tid(target, tid);
+	bool ran_alone = stub->has_run && stub->last.others == RESUME_STAY;
+	target->event_thread =
+		target_thread_by_tid(target, !tid && ran_alone ? stub->last.tid : tid);
 	if (target->event_thread && !packet_is_error(&selection) &&
 	    stub_keep_registers(stub, target->event_thread, &registers))
 		stub->selected = tid;
@@ -183,7 +153,8 @@ static struct error *settle_trap(struct stub *stub, struct stop *stop)
 	const struct regs *regs = nullptr;
 	TRY(target_regs(target, stop->thread, &regs));
 	uint64_t pc = regs->value[target->arch->pc];
-	bool x86 = target->arch->id == ARCH_X86_64, stepped = stub->stepping == stop->thread->tid;
+	bool x86 = target->arch->id == ARCH_X86_64,
+	     stepped = stub_was_stepped(stub, stop->thread->tid);
 	if (stepped && stub->can.says_why) {
 		stop->kind = STOP_STEP;
 	} else if (x86 && !stepped && is_past_trap(stub, pc)) {
@@ -227,21 +198,46 @@ static bool is_interrupt(int signal)
 	return !signal || signal == LINUX_SIGINT || signal == LINUX_SIGSTOP;
 }
 
-static int64_t child_of(const struct stop *stop)
+/* The SIGSTOP of an attach, or one of gdbserver's own, is reported if another signal overtook it.
+ */
+static bool is_stray_stop(struct stub *stub, const struct stop *stop)
 {
-	return stop->kind == STOP_FORK || stop->kind == STOP_VFORK ? stop->number : 0;
+	enum {
+		FROM_KERNEL = 0x80,
+		FROM_TKILL = -6,
+	};
+	struct signal_info info = {.number = LINUX_SIGSTOP};
+	if (stop->kind != STOP_SIGNAL || stop->signal != LINUX_SIGSTOP ||
+	    !stub_holds_events(stub) || !stub_read_signal(&stub->target, stop->thread, &info))
+		return false;
+	return info.code == FROM_KERNEL ||
+	       (info.code == FROM_TKILL &&
+		signal_sender(stub->target.arch, &info) != stub->target.pid);
+}
+
+static void note_report(struct stub *stub, const struct stop_report *report)
+{
+	enum stop_kind kind = report->stop.kind;
+	stub->reported_signal = report->stop.signal;
+	stub->new_child = report->child;
+	stub->has_forked |= report->child.pid != 0;
+	stub->vforked = kind == STOP_VFORK;
+	if (report->stop.signal && !report->child.pid && kind != STOP_VFORK_DONE &&
+	    kind != STOP_EXEC)
+		stub_note_ready(stub, stub->target.event_thread->tid, report->stop.signal);
 }
 
 static struct error *settle(struct stub *stub, struct stop *stop)
 {
 	stop->thread = stub->target.event_thread;
-	stub->reported_signal = stop->signal;
 	settle_syscall(stub, stop);
 	if (stop->kind == STOP_SIGNAL && stop->signal == LINUX_SIGTRAP)
 		TRY(settle_trap(stub, stop));
 	else if (stop->kind == STOP_BREAKPOINT && stub->can.is_lldb &&
 		 stub->target.arch == &arch_x86_64)
 		TRY(settle_lldb_breakpoint(stub, stop));
+	if (is_stray_stop(stub, stop))
+		stop->kind = STOP_INTERRUPT;
 	/* A request that another event overtook is still on its way, and stays ours. */
 	if (stop->kind == STOP_SIGNAL && (stub->interrupting || !stop->signal) &&
 	    is_interrupt(stop->signal)) {
@@ -255,7 +251,6 @@ static struct error *settle(struct stub *stub, struct stop *stop)
 		stop->thread->signal = stop->signal;
 	if (stop->signal && stop->signal != LINUX_SIGTRAP)
 		stub_note_signal(stub, stop->thread->tid);
-	stub->new_child = child_of(stop);
 	return nullptr;
 }
 
@@ -263,7 +258,7 @@ static struct error *take_exec(struct stub *stub)
 {
 	stub->traps.count = stub->patches.list.count = 0;
 	stub_end_vfork(stub);
-	stub->former_traps.count = 0;
+	stub->former_traps.count = stub->ready.count = 0;
 	stub_forget_program(stub);
 	target_invalidate_layout(&stub->target);
 	return stub_read_description(stub);
@@ -271,19 +266,18 @@ static struct error *take_exec(struct stub *stub)
 
 struct error *stub_take_stop(struct stub *stub, const struct text *reply, struct stop *stop)
 {
-	struct report report;
+	struct stop_report report;
 	stub->running = false;
-	TRY(parse_reply(stub, reply, &report));
+	TRY(stub_parse_stop(stub, reply, &report));
 	if (report.stop.kind == STOP_EXITED || report.stop.kind == STOP_KILLED) {
 		stub_drop_process(stub);
-		stub_end_vfork(stub);
 	} else {
 		if (report.stop.kind == STOP_EXEC)
 			TRY(take_exec(stub));
-
 		struct error *error = catch_up(stub, report.id.tid);
 		link_forget(&stub->link);
 		TRY(error);
+		note_report(stub, &report);
 		TRY(settle(stub, &report.stop));
 	}
 	*stop = report.stop;
@@ -304,8 +298,8 @@ static struct error *ask_current_thread(struct stub *stub, struct thread_id *id)
 struct error *stub_adopt_process(struct stub *stub, const struct text *reply)
 {
 	struct target *target = &stub->target;
-	struct report report;
-	TRY(parse_reply(stub, reply, &report));
+	struct stop_report report;
+	TRY(stub_parse_stop(stub, reply, &report));
 	if (reply->data[0] != 'S' && reply->data[0] != 'T')
 		return error_failed("The program has already ended.");
 	stub->epoch++;
@@ -324,14 +318,34 @@ struct error *stub_adopt_process(struct stub *stub, const struct text *reply)
 	if (!target->pid)
 		target->pid = target->threads.items[0]->tid;
 	struct thread *thread = target->event_thread;
-	stub->reported_signal = report.stop.signal;
+	note_report(stub, &report);
 	stub->due_syscall = report.stop.kind == STOP_SIGNAL ? STOP_SYSCALL_ENTRY : STOP_NONE;
 	if (!is_interrupt(report.stop.signal) && report.stop.signal != LINUX_SIGTRAP)
 		thread->signal = report.stop.signal;
 	/* An attach may end in a fork. After a reconnection its child may be long gone. */
-	stub->new_child = child_of(&report.stop);
 	error_destroy(stub_release_new_child(stub));
 	if (!stub_read_named_register(target, thread, "pauth_cmask", &target->code_mask))
 		target->code_mask = 0;
 	return nullptr;
+}
+
+struct bytes stub_read_siginfo(struct stub *stub, struct thread_id id)
+{
+	text_truncate(&stub->siginfo, 0);
+	if (stub_offers(stub, "qXfer:siginfo:read")) {
+		stub_defer_selection(stub, id);
+		stub_tolerate(stub, stub_read_object(stub, "siginfo", "", &stub->siginfo));
+	}
+	return (struct bytes){(uint8_t *)stub->siginfo.data, stub->siginfo.length};
+}
+
+bool stub_read_signal(struct target *target, struct thread *thread, struct signal_info *info)
+{
+	struct stub *stub = stub_of(target);
+	if (!info->number && thread == target->event_thread) /* as at a breakpoint */
+		info->number = stub->reported_signal;
+	if (!info->number || stub->running)
+		return false;
+	struct bytes raw = stub_read_siginfo(stub, (struct thread_id){target->pid, thread->tid});
+	return signal_info_decode(target->arch, raw, info);
 }

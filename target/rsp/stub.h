@@ -9,6 +9,7 @@
 enum {
 	NO_FILE = -1,
 	THREAD_ID_SIZE = 40,
+	THREADS_MAX = 1 << 17,
 };
 
 /* A register as the stub has it. */
@@ -55,6 +56,31 @@ typedef VEC(struct trap) trap_list;
 typedef VEC(struct thread_signal) signal_list;
 typedef VEC(struct stub_process) process_list;
 
+/* What a stop reply says, before it is weighed against what we asked for. */
+struct stop_report {
+	struct stop stop;
+	struct thread_id id;
+	struct thread_id child; /* of a fork; else zeros */
+};
+
+/* The details of a signal whose thread has gone on without it. */
+struct kept_signal {
+	struct thread_signal whose;
+	struct text siginfo;
+};
+
+struct waiting_stop {
+	struct stop_report report;
+	char *reply;
+};
+
+/* The signals of a process that is to be let go. */
+struct departure {
+	int64_t pid;
+	bool needs_turns; /* a detach alone would not deliver them */
+	signal_list signalled, owed;
+};
+
 struct stub {
 	struct target target;
 	struct link link;
@@ -67,25 +93,38 @@ struct stub {
 	bool warned_lost;   /* reads cannot return errors, so a lost link is reported once */
 	bool leave_stopped; /* on destroy */
 
-	bool running, interrupting, has_run;
-	int64_t stepping;          /* the thread that was told to step; or 0 */
-	enum resume_action others; /* as in the last resume */
-	int reported_signal;       /* of the last stop */
+	bool running, has_run;
+	bool interrupting; /* a break has been sent, and has yet to stop the program */
+	struct {
+		int64_t tid; /* or 0 */
+		enum resume_action action, others;
+	} last;              /* resume */
+	int reported_signal; /* of the last stop */
+	/* While the stub may have entry and return the wrong way round. */
+	enum stop_kind due_syscall;
+
+	bool non_stop;   /* this process runs in that mode, from now on */
+	bool must_pause; /* in that mode: stop the threads, though none has had an event */
+	VEC(struct waiting_stop) waiting; /* events that came together with an earlier stop */
+	struct text due;                  /* the stop reply that the next poll takes */
+	int wake;                         /* always readable */
+
 	uint64_t passed_signals;
-	/* Threads that have stopped for a signal or been given one; parting sets `signal`. */
-	signal_list signalled;
-	signal_list added; /* for the next resume to deliver */
-	signal_list owed;  /* for a detach to deliver, after each thread's own `signal` */
-	enum stop_kind
-		due_syscall; /* while the stub may have entry and return the wrong way round */
+	signal_list signalled; /* threads that have stopped for a signal or been given one */
+	signal_list ready;     /* threads that can be given one, with the one that each stands at */
+	signal_list added;     /* to follow the next resume's own */
+	signal_list pushed;    /* threads that are stepped only to get them ready */
+	VEC(struct kept_signal) kept;
+	signal_list owed; /* in order; at a detach, after each thread's own `signal` */
 
 	trap_list traps; /* those that the stub holds */
 	struct patches patches;
-	int64_t forked_tid; /* the child's thread, after a fork event */
-	int64_t new_child;  /* its process, until one side has been chosen; or 0 */
-	bool vforked;       /* that event was a vfork */
+	bool has_forked;
+	struct thread_id new_child; /* until one side of the fork has been chosen; or zeros */
+	bool vforked;               /* the last stop was for a vfork */
 	/* It cannot go free while its vfork child, which we follow, uses its memory. */
 	struct thread_id held_parent;
+	struct departure held_signals;
 	trap_list held_traps;
 	trap_list former_traps;   /* a child whose fork is yet to be reported may have these */
 	unsigned childless_epoch; /* in which there was found to be no such child */
@@ -101,8 +140,7 @@ struct stub {
 	VEC(struct memory_region) regions;
 };
 
-/* A thread's `backend`: its reply to `g`, and beyond that the registers read singly, among nulls.
- */
+/* A thread's `backend`: its reply to `g`, then the registers read singly, among nulls. */
 struct register_block {
 	unsigned epoch;
 	size_t length, room; /* of the reply, and of all */
@@ -119,10 +157,32 @@ static inline struct stub *stub_of(struct target *target)
 	return CONTAINER_OF(target, struct stub, target);
 }
 
+/* Whether the last resume set this thread going. One that is not known yet was born running. */
+static inline bool stub_was_resumed(const struct stub *stub, int64_t tid)
+{
+	return (tid == stub->last.tid ? stub->last.action : stub->last.others) != RESUME_STAY ||
+	       !target_thread_by_tid(&stub->target, tid);
+}
+
+static inline bool stub_was_stepped(const struct stub *stub, int64_t tid)
+{
+	return tid == stub->last.tid && stub->last.action == RESUME_STEP;
+}
+
+/* Gives the earlier of two errors, either of which may be null, and frees the other. */
+[[nodiscard]] static inline struct error *first_error(struct error *first, struct error *second)
+{
+	if (first)
+		error_destroy(second);
+	return first ? first : second;
+}
+
 /* query.c */
 
 /* Whether the reply to qSupported holds "FEATURE+". */
 bool stub_offers(const struct stub *stub, const char *feature);
+/* Whether it is gdbserver, which holds back other threads' events while it reports one. */
+bool stub_holds_events(const struct stub *stub);
 /* Null for "OK", ERROR_UNSUPPORTED for an empty reply; `action` completes "The stub cannot". */
 [[nodiscard]] struct error *stub_check(const struct text *reply, const char *action);
 /* Runs the batch, and checks its last reply in that way. */
@@ -134,6 +194,8 @@ void stub_foresee_object(const struct stub *stub, struct batch *batch, const cha
 /* Appends a whole qXfer object; ERROR_UNSUPPORTED if the stub does not have it. */
 [[nodiscard]] struct error *stub_read_object(struct stub *stub, const char *object,
 					     const char *annex, struct text *contents);
+/* Turns "the stub does not have it" into success. */
+[[nodiscard]] struct error *stub_optional(struct error *error);
 /* For callers that cannot return an error: true for null. Warns once of a lost link. */
 bool stub_tolerate(struct stub *stub, struct error *error);
 
@@ -211,15 +273,17 @@ extern const struct file_ops stub_file_ops;
 struct error *stub_read_layout(struct target *target, struct layout *layout);
 /* Adds the queries that stub_read_layout will make. */
 void stub_foresee_layout(const struct stub *stub, struct batch *batch);
-bool stub_read_signal(struct target *target, struct thread *thread, struct signal_info *info);
 void stub_forget_program(struct stub *stub);
+
+/* regions.c */
+
+/* The first region of the memory map that overlaps `span`, and is not RAM if `fixed`; or null. */
+const struct memory_region *stub_region_in(struct stub *stub, struct span span, bool fixed);
 
 /* stop.c */
 
-/* The thread ID in a stop reply that only tells of a signal; else 0. */
-int64_t stub_signalled_thread(struct stub *stub, const struct text *reply, int *signal);
-/* The known thread of a stop reply that only tells of one of `passed_signals`; else null. */
-struct thread *stub_passed_signal(struct stub *stub, const struct text *reply, int *signal);
+[[nodiscard]] struct error *stub_parse_stop(const struct stub *stub, const struct text *reply,
+					    struct stop_report *report);
 /* Turns a stop reply into a stop, and brings the target's threads up to date. */
 [[nodiscard]] struct error *stub_take_stop(struct stub *stub, const struct text *reply,
 					   struct stop *stop);
@@ -227,7 +291,56 @@ struct thread *stub_passed_signal(struct stub *stub, const struct text *reply, i
 [[nodiscard]] struct error *stub_adopt_process(struct stub *stub, const struct text *reply);
 /* Forgets a process that has ended or been let go. */
 void stub_drop_process(struct stub *stub);
+/* A thread's siginfo_t, valid until the next is read; empty if the stub cannot give it. */
+struct bytes stub_read_siginfo(struct stub *stub, struct thread_id id);
+bool stub_read_signal(struct target *target, struct thread *thread, struct signal_info *info);
+
+/* nonstop.c */
+
+typedef void stop_visitor(void *context, const struct text *reply);
+
+/*
+ * Runs the batch, leaves non-stop mode, and visits the events that have come, perhaps twice. Unless
+ * threads may be `running`, they are known to have stopped.
+ */
+[[nodiscard]] struct error *stub_stop_all(struct stub *stub, struct batch *batch, bool running,
+					  stop_visitor *visit, void *context);
+/* Stops all threads, and sets `due` unless there is nothing to report. */
+[[nodiscard]] struct error *stub_pause(struct stub *stub, bool interrupted);
+/* Moves a waiting event of some thread of the last resume to `due`; false if there is none. */
+bool stub_take_waiting(struct stub *stub);
+void stub_drop_waiting(struct stub *stub);
+
+/* delivery.c */
+
+/* Where the kernel has stopped a thread. */
+enum hold {
+	HOLD_PLAIN,     /* gdbserver stopped it, or there is no telling */
+	HOLD_SIGNAL,    /* at a signal or trap, which may not have been reported yet */
+	HOLD_IN_KERNEL, /* in a fork, clone or exec */
+};
+
+/* The first entry for a thread; or null. */
+struct thread_signal *signal_list_find(signal_list *list, int64_t tid);
+/* Removes an entry, keeping the order, and gives its signal. */
+int signal_list_take(signal_list *list, struct thread_signal *entry);
+/* These put a thread in `signalled` and in `ready`. */
+void stub_note_signal(struct stub *stub, int64_t tid);
+void stub_note_ready(struct stub *stub, int64_t tid, int signal);
+void stub_queue_signal(struct target *target, struct thread *thread, int signal);
+bool stub_add_signal(struct target *target, struct thread *thread, int signal);
+void stub_drop_signal(struct target *target, struct thread *thread, int signal);
+/* Queues the writing back of the signal's details, if they were kept; due just before it is given.
+ */
+void stub_restore_siginfo(struct stub *stub, struct thread_id id, int signal);
+void stub_drop_kept(struct stub *stub);
+enum hold stub_ask_hold(struct stub *stub, struct thread_id id);
+/* Moves to `given` what the `last` resume can carry, and fills `pushed`. True if more remain. */
+bool stub_choose_signals(struct stub *stub, signal_list *given);
 int stub_signal_number(const struct stub *stub, int linux_number);
+int stub_linux_signal(const struct stub *stub, uint8_t number);
+/* Queues a packet that lists signals; Linux's signal N is at bit N - 1. */
+void stub_defer_signals(struct stub *stub, const char *name, uint64_t signals);
 
 /* traps.c */
 
@@ -245,21 +358,20 @@ bool stub_has_trap(struct stub *stub, uint64_t address);
 
 /* parting.c */
 
-/* Whether it is gdbserver, to which stub_clean_children and stub_settle_events apply. */
-bool stub_holds_events(const struct stub *stub);
-/* Notes that a thread has stopped for a signal, or has been given one. */
-void stub_note_signal(struct stub *stub, int64_t tid);
-void stub_queue_signal(struct target *target, struct thread *thread, int signal);
 /*
  * Takes `traps` and the former ones out of every child but `kept`, and lets those go that can be.
  * No process is selected afterwards.
  */
 [[nodiscard]] struct error *stub_clean_children(struct stub *stub, trap_list *traps, int64_t kept);
+/* Takes over the signals of the current process, and those among its waiting events. */
+void stub_begin_departure(struct stub *stub, struct departure *departure);
+void departure_free(struct departure *departure);
 /*
- * Readies the current process, selected and free of traps, for a detach: cleans its children in
- * that way, delivers its signals and collects a late interrupt. It may run for a moment, or end.
+ * Readies a process, which is free of `traps`, for a detach: cleans its children in that way,
+ * delivers its signals and collects a late interrupt. It may run for a moment, or end.
  */
-[[nodiscard]] struct error *stub_settle_events(struct stub *stub, int64_t kept);
+[[nodiscard]] struct error *stub_settle_events(struct stub *stub, struct departure *departure,
+					       trap_list *traps, int64_t kept);
 /* Tells the stub which of the signals that threads stand at a detach is to hand on. */
 void stub_choose_parting_signals(struct stub *stub);
 
@@ -285,8 +397,6 @@ extern const struct live_ops stub_live_ops, stub_extended_ops;
 /* Appends the letter that resumes a thread in this way, and the signal if there is one. */
 void stub_add_action(const struct stub *stub, struct text *packet, enum resume_action action,
 		     int signal);
-/* Queues a packet that lists signals; Linux's signal N is at bit N - 1. */
-void stub_defer_signals(struct stub *stub, const char *name, uint64_t signals);
 /* Lets an interrupt that another stop overtook arrive, so that the program never gets it. */
 [[nodiscard]] struct error *stub_drain_interrupt(struct stub *stub);
 /* Waits for a running program to stop, interrupting it first. */

@@ -3,10 +3,6 @@
 
 #include <stdio.h>
 
-enum {
-	THREADS_MAX = 1 << 17,
-};
-
 struct listing {
 	struct stub *stub;
 	VEC(uint64_t) tids;

@@ -90,11 +90,8 @@ static struct error *remove_trap(struct stub *stub, const struct trap *trap)
 
 static struct trap suited_to_memory(struct stub *stub, struct trap trap)
 {
-	size_t count = 0;
-	const struct memory_region *regions = rsp_memory_map(&stub->target, &count);
-	size_t before = count_up_to(regions, count, sizeof(*regions), trap.address);
-	if (trap.kind == TRAP_SOFTWARE && before && trap.address < regions[before - 1].end &&
-	    regions[before - 1].kind != REGION_RAM)
+	if (trap.kind == TRAP_SOFTWARE &&
+	    stub_region_in(stub, (struct span){trap.address, trap.address + 1}, true))
 		trap.kind = TRAP_HARDWARE;
 	return trap;
 }

@@ -9,6 +9,7 @@ enum {
 	/* A healthy stub answers sooner, and finishing an exchange is cleaner than leaving it. */
 	INTERRUPT_GRACE_MS = 1000,
 	TRACE_BYTES_MAX = 512,
+	NOTICES_MAX = 16, /* each must be acknowledged before the next is sent */
 	BUFFERED_MAX = 1 << 26,
 	JUNK_MAX = 4 * PACKET_BYTES_MAX,
 };
@@ -147,6 +148,8 @@ static enum token take_token(struct link *link, struct text *payload)
 	link->consumed = cursor_offset(&input);
 	if (token == TOKEN_PACKET)
 		trace(link, "Packet received: ", payload);
+	else if (token == TOKEN_NOTIFICATION)
+		trace(link, "Notification received: ", payload);
 	else if (token == TOKEN_DAMAGED)
 		trace(link, "Damaged packet received", &(struct text){});
 	return token;
@@ -160,6 +163,17 @@ static void pass_output(struct link *link, const struct text *payload)
 		link->options->console(link->options->context, output.data);
 }
 
+/* Others are such as OpenOCD's signs of life. */
+static void keep_notice(struct link *link, const struct text *payload)
+{
+	const char *stop = text_string(payload);
+	if ((payload->length && !packet_take(&stop, "Stop:")) || link->notices.count >= NOTICES_MAX)
+		return;
+	struct text notice = {};
+	text_add(&notice, stop);
+	VEC_PUSH(&link->notices, notice);
+}
+
 struct error *wire_next(struct link *link, struct patience *patience, enum token *token,
 			struct text *payload)
 {
@@ -167,6 +181,10 @@ struct error *wire_next(struct link *link, struct patience *patience, enum token
 		*token = take_token(link, payload);
 		if (*token == TOKEN_NONE) {
 			TRY(wire_fill(link, patience, &more));
+			continue;
+		}
+		if (*token == TOKEN_NOTIFICATION) {
+			keep_notice(link, payload);
 			continue;
 		}
 		if (*token != TOKEN_PACKET)

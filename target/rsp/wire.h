@@ -21,8 +21,8 @@ struct patience {
 /* Waits for more bytes; `arrived` is false after too long a silence. */
 [[nodiscard]] struct error *wire_fill(struct link *link, struct patience *patience, bool *arrived);
 /*
- * The next token, or TOKEN_NONE after too long a silence. It acknowledges packets, and passes on
- * console output itself.
+ * The next token, or TOKEN_NONE after too long a silence. It acknowledges packets, and deals with
+ * console output and notifications itself.
  */
 [[nodiscard]] struct error *wire_next(struct link *link, struct patience *patience,
 				      enum token *token, struct text *payload);

@@ -55,6 +55,8 @@ static void *act(void *action)
 		make_child(strcmp(action, "vfork") == 0);
 	else if (strcmp(action, "hit") == 0)
 		hit();
+	else if (strcmp(action, "wait") == 0)
+		pause();
 	else
 		raise(strcmp(action, "die") == 0 ? SIGUSR2 : SIGRTMIN);
 	return NULL;

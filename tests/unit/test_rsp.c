@@ -59,7 +59,7 @@ static void test_runs_are_expanded_before_escapes(void **state [[maybe_unused]])
 	assert_false(packet_is_output(&payload));
 }
 
-static void test_notifications_are_passed_over(void **state [[maybe_unused]])
+static void test_notifications_are_no_packets(void **state [[maybe_unused]])
 {
 	static const char wire[] = "5% done%oocd_keepalive:00#54%Bad:sum#00+%cut:$OK#9a";
 	for (size_t first = 0; first < sizeof(wire); first++) {
@@ -70,7 +70,9 @@ static void test_notifications_are_passed_over(void **state [[maybe_unused]])
 				text_add_char(&tokens, (char)token);
 			input.end = (const uint8_t *)wire + strlen(wire);
 		}
-		assert_string_equal(tokens.data, ((char[]){TOKEN_ACK, TOKEN_PACKET, 0}));
+		assert_string_equal(tokens.data,
+				    ((char[]){TOKEN_NOTIFICATION, TOKEN_NOTIFICATION, TOKEN_ACK,
+					      TOKEN_NOTIFICATION, TOKEN_PACKET, 0}));
 		assert_string_equal(payload.data, "OK");
 	}
 }
@@ -203,7 +205,7 @@ int main(void)
 	const struct CMUnitTest tests[] = {
 		cmocka_unit_test(test_any_bytes_survive_and_any_flip_is_noticed),
 		cmocka_unit_test(test_runs_are_expanded_before_escapes),
-		cmocka_unit_test(test_notifications_are_passed_over),
+		cmocka_unit_test(test_notifications_are_no_packets),
 		cmocka_unit_test(test_signal_numbers),
 		cmocka_unit_test(test_cache_reads_ram_once_and_devices_only_when_asked),
 		cmocka_unit_test(test_prefetch_takes_one_exchange),
