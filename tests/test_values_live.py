@@ -48,8 +48,12 @@ ASSIGNMENTS = [
     ("print bits.low = 13", "warning: Value does not fit in 3 bits.\n$… = 5"),
     ("print small = {8, 9}", "{a = 8, b = 9}"),
     ("print $.a = 1", "Left operand of assignment is not a modifiable lvalue."),
+    ("print mixed = {-1, 4000000000u}", "{n = -1, d = 4000000000}"),
+    ("print (struct large){{-1, 1u}}", "{items = {-1, 1, 0, 0, 0}}"),
+    ("print (struct mixed){{1, 2}, 3}", "Braces initialize only an array or a structure."),
+    ("print (unsigned const char){65}", "65 'A'"),
     ("set var small = mixed", "Invalid cast."),
-    ("set var hook = add", ""),
+    ("set var hook = &add", ""),
     ("up", "#1 …holds (kept=…21) at…"),
     ("print kept = 50", "50"),
     ("print kept", "50"),
@@ -104,3 +108,69 @@ def test_no_argument_is_wrong_at_any_instruction(arch, compiler, flags, tmp_path
     assert not wrong, "\n".join(wrong)
     assert "SIGSEGV" in walk
     assert sum(name == value for _, name, value in shown) > len(shown) / 4
+
+
+@pytest.mark.parametrize("compiler", ["gcc", pytest.param("clang", marks=pytest.mark.slow)])
+def test_edges_of_the_calling_conventions(arch, compiler):
+    # Without NEON, Clang does not pass vectors as the standard says.
+    flags = "-g -std=c++17 -Wno-psabi" + " -mfpu=neon" * (arch == "arm")
+    program = programs.build("conventions.cc", arch, flags, compiler)
+    fillers = ", ".join("0" * 8)
+    with stubs.serve(arch, program) as stub:
+        answers.check([
+            (f"target remote {stub.address}", "…"), ("break get_variadic", "…"), ("continue", "…"),
+            ("finish", "…Value returned is $1 = 7.5"),
+            (f"print show_empty({fillers}, empty, 7)", "7"),
+            ("print show_aligned(1, aligned, 3, 4)", "1234"),
+            (f"print show_line({fillers}, 1, line, 3)", "123"),
+            ("print show_spaced(spaced, 4)", "234"),
+            ("print show_unlike(unlike)", "234"),
+            ("print show_quads(quads)", "123"),
+            ("print show_overlaid(overlaid, 5)", "45"),
+            ("print show_unsplit(doubles, doubles, 1, 0, 0, triple, 5)", "1245"),
+            ("print show_copyable(plain)", "2"),
+            ("print get_quads()", "{v = {{1, 0, 0, 0}, {2, 0, 0, 0}, {0, 0, 0, 3}}}"),
+            ("print get_spaced()", "{a = 2, b = 3}"),
+            ("print get_pinned(5)", "{n = 5}"),
+            ("print get_movable(6)", "{n = 6}"),
+            ("print get_text('a')", '"aaa"'),
+            ("print length_of(get_text('b'))", "3098"),
+            ("print $$", '"aaa"'),
+            ("print apply(&show_copyable)", "2"),
+            ("continue", "…exited normally…"),
+        ], program, arch=arch)
+
+
+def test_a_narrow_variable_is_extended_in_its_register():
+    program = programs.build("assigned.c", "arm", "-g -O2")
+    with stubs.serve("arm", program) as stub:
+        answers.check([(f"target remote {stub.address}", "…"), ("break *held", "…"),
+                       ("continue", "…"), ("print narrow = -2", "-2"), ("continue", "…")],
+                      program, arch="arm")
+        stub.wait_for_output("widened to -2\n")
+
+
+def test_what_comes_and_goes_with_a_library():
+    first, second = (programs.build("assigned.c", flags=f"-g -shared -fPIC -DVALUE={value}")
+                     for value in (1, 2))
+    unallocated = "The thread has not yet allocated the thread-local storage of …"
+    answers.check([
+        ("ptype handle", "…<incomplete type>…"),
+        ("break stop", "…"), (f"run {first} {second}", "…"),
+        ("print *handle", "{inside = 1}"),
+        ("print local", unallocated), ("continue", "…"), ("print local", "1"),
+        ("continue", "…"),
+        ("print local", unallocated), ("continue", "…"), ("print local", "2"),
+    ], programs.build("assigned.c"))
+
+
+def test_padding_is_not_compared_and_any_bytes_are_found():
+    answers.check([
+        ("break widened", "…"), ("run", "…"),
+        ("print one == other", "1"), ("set var other.c = 1", ""), ("print one == other", "0"),
+        (r'find magic, +sizeof magic, (char[6])"\177ELF\r\n"', "0x… <magic+2>\n1 pattern found."),
+        ("find &one, +sizeof one, -0.0", "0x… <one+8>\n1 pattern found."),
+        ("x/2xh &one", "…"), ("print/x *$_", "0xffff"),
+        ("display/i$pc", "1: x/i $pc\n=> …"),
+        ("info registers ax", "ax             0x5                 5"),
+    ], programs.build("assigned.c"))

@@ -31,7 +31,8 @@ def test_under_a_signal_handler():
     files = build(), programs.crash(build(), "signal")
     level = cairn.functions(cairn.batch_json(["bt"], *files)[-1]).index("inner")
     answers.check([(f"frame {level}", "…"), ("print lanes", SQUARES),
-                   ("print $ymm0.v4_double", SQUARES)], *files)
+                   ("print $ymm0.v4_double", SQUARES),
+                   ("info registers ymm0", "…v4_int64 = {0x4010000000000000, …")], *files)
 
 
 def test_a_written_core_has_them(tmp_path):

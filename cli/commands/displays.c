@@ -3,6 +3,8 @@
 
 #include <inttypes.h>
 
+#define FORMAT_CHARACTERS "-0123456789abcdefghijklmnopqrstuvwxyz"
+
 /* With a count, a size, `i` or `s`, it is `x` that shows it. */
 static bool examines(const char *format)
 {
@@ -15,6 +17,9 @@ static struct error *examine(struct cli *cli, struct scope *scope, const struct 
 	uint64_t address = 0;
 	TRY(expression_evaluate(display->expression, scope, &value));
 	TRY(value_to_address(scope, value, &address));
+	if (value_doubt(value))
+		report_warning(&cli->reporter, "The address comes from an UNRELIABLE frame: %s.",
+			       value_doubt(value));
 	bool one_line = !strpbrk(display->format, "0123456789i");
 	out_printf(cli->out, "%d: x/%s %s%s", display->number, display->format,
 		   expression_text(display->expression), one_line ? "  " : "\n");
@@ -70,7 +75,7 @@ static struct error *display_command(struct cli *cli, const char *arguments)
 		print_displays(cli);
 		return nullptr;
 	}
-	size_t length = *arguments == '/' ? strcspn(arguments, " \t") : 0;
+	size_t length = *arguments == '/' ? 1 + strspn(arguments + 1, FORMAT_CHARACTERS) : 0;
 	AUTO_FREE char *format = alloc_substring(arguments, length);
 	const char *letters = format;
 	struct display *display;

@@ -41,18 +41,22 @@ static struct examiner *examiner_of(struct cli *cli)
 	return examiner;
 }
 
-static void set_last_address(struct cli *cli, uint64_t address)
+/* `$_` points to an integer of `size` bytes, or with 0 to nothing in particular. */
+static void set_last_address(struct cli *cli, uint64_t address, size_t size)
 {
+	static const enum builtin units[] = {BUILTIN_VOID, BUILTIN_SIGNED_CHAR, BUILTIN_SHORT,
+					     [4] = BUILTIN_INT, [8] = BUILTIN_LONG_LONG};
 	AUTO_ARENA struct arena arena = {};
 	struct scope scope = session_scope(cli->session, nullptr, 0, &arena);
-	error_destroy(convenience_set(&scope, "_", value_of_address(&scope, address)));
+	struct type *pointer = type_pointer_to(type_builtin(scope.evaluator, units[size]));
+	error_destroy(convenience_set(&scope, "_", value_of_bits(&scope, pointer, address)));
 }
 
 void examine_set_next(struct cli *cli, uint64_t address)
 {
 	examiner_of(cli)->has_next = true;
 	examiner_of(cli)->next = address;
-	set_last_address(cli, address);
+	set_last_address(cli, address, 0);
 }
 
 struct error *take_address(struct cli *cli, const char *text, uint64_t *address)
@@ -98,25 +102,12 @@ static struct error *take_format(const char **arguments, size_t word_size, struc
 	*arguments = skip_spaces(at);
 	if (format->letter == 'a')
 		size = word_size;
-	else if (!size && (format->letter == 'c' || format->letter == 's'))
+	else if ((!size && format->letter == 'c') || (format->letter == 's' && size % 8 == 0))
 		size = 1;
 	else if (!size && format->letter == 'f' && format->size < 4)
 		size = 8;
 	format->size = size ? size : format->size;
 	return nullptr;
-}
-
-static void format_float(uint64_t bits, size_t size, struct text *text)
-{
-	union {
-		uint32_t bits;
-		float value;
-	} narrow = {(uint32_t)bits};
-	union {
-		uint64_t bits;
-		double value;
-	} wide = {bits};
-	text_printf(text, "%.*g", size == 4 ? 9 : 17, size == 4 ? narrow.value : wide.value);
 }
 
 static void format_character(uint8_t byte, struct text *text)
@@ -148,7 +139,9 @@ static void format_unit(struct cli *cli, const struct examiner *format, uint64_t
 		text_printf(text, "0x%" PRIx64, bits);
 		format_symbol_at(&scope, bits, text);
 	} else if (format->letter == 'f' && size >= 4) {
-		format_float(bits, size, text);
+		uint8_t bytes[8];
+		store_le(bytes, sizeof(bytes), bits);
+		real_format_bytes(size == 4 ? REAL_SINGLE : REAL_DOUBLE, bytes, text);
 	} else {
 		text_printf(text, "%" PRId64, sign_extend(bits, size * 8));
 		if (format->letter == 'c')
@@ -193,33 +186,22 @@ static struct error *read_unit(struct examination *it, uint64_t *bits)
 {
 	struct examiner *format = it->format;
 	if (!space_read_uint(it->cli->session->space, format->next, format->size, bits))
-		return error_create(ERROR_MEMORY, "Cannot access memory at address 0x%" PRIx64,
-				    format->next);
+		return memory_error(format->next);
 	format->next += format->size;
 	return nullptr;
 }
 
 static struct error *read_string(struct examination *it, struct text *text)
 {
-	unsigned limit = session_print_settings(it->cli->session)->format.elements;
-	AUTO_TEXT struct text bytes = {};
-	uint64_t unit = 1;
-	text_add(text, it->format->size == 1 ? "\"" : it->format->size == 2 ? "u\"" : "U\"");
-	for (unsigned count = 0; !limit || count < limit; count++) {
-		struct error *error = read_unit(it, &unit);
-		if (error && !count)
-			return error;
-		if (!succeeded(error) || !unit)
-			break;
-		if (it->format->size == 1)
-			text_add_char(&bytes, (char)unit);
-		else if (unit < 0x80)
-			text_add_escaped(text, &(char){(char)unit}, 1, '"');
-		else
-			text_printf(text, "\\x%" PRIx64, unit);
-	}
-	text_add_escaped(text, text_string(&bytes), bytes.length, '"');
-	text_add(text, unit ? "\"..." : "\"");
+	struct session *session = it->cli->session;
+	struct examiner *format = it->format;
+	uint64_t first;
+	if (!space_read_uint(session->space, format->next, format->size, &first))
+		return memory_error(format->next);
+	AUTO_ARENA struct arena arena = {};
+	struct scope scope = session_scope(session, nullptr, 0, &arena);
+	format->next += format_string_in_memory(&scope, format->next, format->size,
+						&session_print_settings(session)->format, text);
 	return nullptr;
 }
 
@@ -236,7 +218,7 @@ static struct error *examine_data(struct examination *it, int64_t count)
 			format_unit(it->cli, it->format, bits, &text);
 		emit(it, address, text_string(&text));
 	}
-	set_last_address(it->cli, address);
+	set_last_address(it->cli, address, it->format->size);
 	convenience_set_integer(session_evaluator(it->cli->session), "__", (int64_t)bits);
 	return nullptr;
 }
@@ -250,7 +232,7 @@ static struct error *examine_code(struct examination *it, int64_t count)
 		emit(it, listing.address, text_string(&listing.text));
 		it->format->next = listing.at.address | (listing.at.isa == ISA_THUMB);
 	}
-	set_last_address(it->cli, listing.address);
+	set_last_address(it->cli, listing.address, 0);
 	return nullptr;
 }
 

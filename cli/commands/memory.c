@@ -22,8 +22,7 @@ static struct error *read_block(struct cli *cli, struct span *range, struct text
 	size_t size = space_read(cli->session->space, range->start, block,
 				 MIN(range->end - range->start, sizeof(block)));
 	if (!size)
-		return error_create(ERROR_MEMORY, "Cannot access memory at address 0x%" PRIx64,
-				    range->start);
+		return memory_error(range->start);
 	text_append(bytes, block, size);
 	range->start += size;
 	return nullptr;
@@ -82,18 +81,6 @@ static struct error *take_search_range(struct cli *cli, const char **arguments, 
 }
 
 /* A string counts with its terminator, as in GDB. */
-static struct error *add_string(struct scope *scope, const char *text, uint64_t size,
-				struct text *pattern)
-{
-	AUTO_FREE char *arguments = alloc_printf("\"%%s\", %s", text);
-	AUTO_TEXT struct text string = {};
-	TRY(evaluate_printf(scope, arguments, &string));
-	if (size != string.length && size != string.length + 1)
-		return error_failed("Give a string that holds NUL or wide characters as numbers.");
-	text_append(pattern, text_string(&string), size);
-	return nullptr;
-}
-
 static struct error *add_to_pattern(struct cli *cli, const char *text, struct search *search)
 {
 	AUTO_ARENA struct arena arena = {};
@@ -101,16 +88,18 @@ static struct error *add_to_pattern(struct cli *cli, const char *text, struct se
 	struct value *value;
 	TRY(evaluate(&scope, text, &value));
 	struct type *type = type_strip(value_type(value));
-	uint64_t size = search->unit ? search->unit : type_size(type);
-	if (type->kind == TYPE_ARRAY)
-		return add_string(&scope, text, type_size(type), &search->pattern);
+	if (type->kind == TYPE_ARRAY || (!search->unit && type->kind != TYPE_FUNCTION)) {
+		const uint8_t *bytes;
+		TRY(value_bytes(&scope, value, &bytes));
+		text_append(&search->pattern, bytes, type_size(type));
+		return nullptr;
+	}
 	int64_t number;
 	uint8_t bytes[8];
-	if (type->kind == TYPE_FLOAT || size > sizeof(bytes))
-		return error_failed("Only integers, pointers and strings can be searched for.");
 	TRY(value_to_integer(&scope, value, &number));
-	store_le(bytes, size, number);
-	text_append(&search->pattern, bytes, size);
+	store_le(bytes, sizeof(bytes), number);
+	text_append(&search->pattern, bytes,
+		    search->unit ? search->unit : cli->session->space->arch->word_size);
 	return nullptr;
 }
 
@@ -201,7 +190,7 @@ static const struct command commands[] = {
 	{.name = "find",
 	 .run = find_command,
 	 .usage = "[/SIZE] [/COUNT] START, END | +LENGTH, VALUE...",
-	 .help = "Search memory for a sequence of integers and strings.\n"
+	 .help = "Search memory for a sequence of values.\n"
 		 "SIZE is b, h, w or g, in place of each integer's own.  A string includes its "
 		 "terminator.\n$_ becomes the last address found, and $numfound their number.",
 	 .complete = complete_symbols},

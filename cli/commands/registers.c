@@ -2,105 +2,112 @@
 #include "cli/commands/command.h"
 #include "cli/session/values.h"
 
-typedef VEC(int) register_list;
+struct listed {
+	const char *name;
+	enum register_class class;
+	struct value *value;
+	bool optional; /* a listing leaves it out where it is not known */
+};
+
+struct register_list {
+	struct scope *scope;
+	const struct target *target;
+	VEC(struct listed) registers;
+};
+
+static void register_list_free(struct register_list *list)
+{
+	VEC_FREE(&list->registers);
+}
 
 #define CLASS_BIT(class) (1U << (class))
 
 enum {
 	FLOATS = CLASS_BIT(REGISTER_FLOAT),
 	VECTORS = CLASS_BIT(REGISTER_VECTOR),
-	GENERAL = ~(FLOATS | VECTORS | CLASS_BIT(REGISTER_SYSTEM)) & 0xff,
+	SYSTEM = CLASS_BIT(REGISTER_SYSTEM),
+	GENERAL = ~(FLOATS | VECTORS | SYSTEM) & 0xff,
 	EVERYTHING = 0xff,
 };
 
-static void add_classes(const struct arch *arch, unsigned classes, register_list *list)
+static struct error *add_register(struct register_list *list, int reg, bool optional)
+{
+	const struct register_info *info = &list->target->arch->registers[reg];
+	bool is_xpsr = list->target->cortex_m && reg == ARM_CPSR;
+	struct listed listed = {is_xpsr ? "xpsr" : info->name, info->class, .optional = optional};
+	TRY(value_of_register(list->scope, reg, &listed.value));
+	VEC_PUSH(&list->registers, listed);
+	return nullptr;
+}
+
+/* Of the `optional` classes, those that are not among the general registers may be left out. */
+static struct error *add_classes(struct register_list *list, unsigned classes, unsigned optional)
 {
 	/* GDB's order, which differs from DWARF's. */
 	static const int x86_first[] = {X86_RAX, X86_RBX, X86_RCX, X86_RDX};
+	const struct arch *arch = list->target->arch;
 	for (int i = 0; i < arch->register_count; i++) {
 		int reg =
 			arch->id == ARCH_X86_64 && i < (int)COUNT_OF(x86_first) ? x86_first[i] : i;
-		if (classes & CLASS_BIT(arch->registers[reg].class))
-			VEC_PUSH(list, reg);
+		unsigned class = CLASS_BIT(arch->registers[reg].class);
+		if (classes & class)
+			TRY(add_register(list, reg,
+					 optional & class && reg >= arch->general_count));
 	}
+	return nullptr;
 }
 
-static struct error *add_named(const struct arch *arch, const char *name, register_list *list)
+static struct error *add_named(struct register_list *list, const char *name)
 {
 	unsigned classes = strcmp(name, "general") == 0  ? GENERAL
 			   : strcmp(name, "float") == 0  ? FLOATS
 			   : strcmp(name, "vector") == 0 ? VECTORS
-			   : strcmp(name, "system") == 0 ? CLASS_BIT(REGISTER_SYSTEM)
+			   : strcmp(name, "system") == 0 ? SYSTEM
 			   : strcmp(name, "all") == 0    ? EVERYTHING
 							 : 0;
-	add_classes(arch, classes, list);
 	if (classes)
-		return nullptr;
-	int reg = arch_register_named(arch, name + (*name == '$'));
-	if (reg == NO_REGISTER)
+		return add_classes(list, classes, 0);
+	const char *bare = name + (*name == '$');
+	int reg = arch_register_named(list->target->arch, bare);
+	if (reg != NO_REGISTER)
+		return add_register(list, reg, false);
+	struct listed part = {.name = arena_string(list->scope->arena, bare)};
+	TRY(value_of_register_named(list->scope, bare, &part.value));
+	if (!part.value)
 		return error_failed("Invalid register `%s'", name);
-	VEC_PUSH(list, reg);
+	struct type *type = value_type(part.value);
+	part.class = !type_is_scalar(type)      ? REGISTER_VECTOR
+		     : type->kind == TYPE_FLOAT ? REGISTER_FLOAT
+						: REGISTER_INTEGER;
+	VEC_PUSH(&list->registers, part);
 	return nullptr;
 }
 
-/* A register's bytes in a frame; false if they are not known there. */
-static bool read_in_frame(struct session *session, struct stack *stack, size_t index, int reg,
-			  uint8_t *bytes)
+/* Adds nothing if it is not known. */
+static void format_raw(struct scope *scope, struct value *value, struct text *text)
 {
-	const struct arch *arch = session->space->arch;
-	size_t size = arch->registers[reg].size;
-	if (reg < arch->general_count) {
-		struct regs regs;
-		stack_regs(stack, index, &regs);
-		store_le(bytes, size, regs.value[reg]);
-		return regs_has(&regs, reg);
-	}
-	struct register_home home = stack_register_home(stack, index, reg);
-	if (home.kind == HOME_REGISTER)
-		return target_read_register(session->target, session->thread, home.reg, bytes);
-	return home.kind == HOME_MEMORY && size <= 8 &&
-	       space_read(session->space, home.value, bytes, size) == size;
-}
-
-static void format_raw(const uint8_t *bytes, size_t size, struct text *text)
-{
-	while (size > 1 && !bytes[size - 1])
-		size--;
-	text_printf(text, "0x%x", bytes[--size]);
-	while (size)
-		text_printf(text, "%02x", bytes[--size]);
-}
-
-static const char *register_name(const struct target *target, int reg)
-{
-	return target->cortex_m && reg == ARM_CPSR ? "xpsr" : target->arch->registers[reg].name;
-}
-
-/* Whether a listing leaves the register out when the target lacks it. */
-static bool is_optional(const struct arch *arch, int reg, unsigned classes)
-{
-	return arch->registers[reg].class == REGISTER_SYSTEM ||
-	       (reg >= arch->general_count && classes == GENERAL);
+	const uint8_t *bytes;
+	if (!succeeded(value_bytes(scope, value, &bytes)))
+		return;
+	text_add(text, "0x");
+	integer_format_bytes((struct bytes){bytes, type_size(value_type(value))}, false, 16, text);
 }
 
 /* `raw` is null if the value is not known. */
-static void print_register(struct cli *cli, int reg, const char *raw)
+static void print_register(struct cli *cli, struct scope *scope, const struct listed *listed,
+			   const char *raw)
 {
-	const struct register_info *info = &cli->session->space->arch->registers[reg];
-	out_printf(cli->out, "%-14s ", register_name(cli->session->target, reg));
+	out_printf(cli->out, "%-14s ", listed->name);
 	if (!raw) {
-		out_styled(cli->out, STYLE_NOTE,
-			   cli->session->level ? "<not saved>" : "<unavailable>");
+		out_styled(cli->out, STYLE_NOTE, scope->level ? "<not saved>" : "<unavailable>");
 		out_text(cli->out, "\n");
 		return;
 	}
-	AUTO_ARENA struct arena arena = {};
-	struct scope scope = session_selected_scope(cli->session, &arena);
 	AUTO_TEXT struct text natural = {};
-	register_format(&scope, reg, &natural);
-	if (info->class == REGISTER_VECTOR)
+	register_format(scope, listed->value, &natural);
+	if (listed->class == REGISTER_VECTOR)
 		out_printf(cli->out, "%s\n", text_string(&natural));
-	else if (info->class == REGISTER_FLOAT)
+	else if (listed->class == REGISTER_FLOAT)
 		out_printf(cli->out, "%-19s (raw %s)\n", text_string(&natural), raw);
 	else
 		out_printf(cli->out, "%-19s %s\n", raw, text_string(&natural));
@@ -111,38 +118,33 @@ static struct error *show_registers(struct cli *cli, const char *arguments, unsi
 	struct session *session = cli->session;
 	if (!session->thread)
 		return error_failed("The program has no registers now.");
-	const struct arch *arch = session->space->arch;
-	AUTO_VEC register_list list = {};
-	bool named = *arguments;
-	if (!named)
-		add_classes(arch,
-			    classes | (session->target->cortex_m ? CLASS_BIT(REGISTER_SYSTEM) : 0),
-			    &list);
-	while (*arguments) {
-		AUTO_FREE char *name = take_word(&arguments);
-		TRY(add_named(arch, name, &list));
-	}
-	struct trace *trace;
 	struct source_frame frame;
-	TRY(session_trace(session, session->thread, &trace));
 	TRY(session_frame(session, session->thread, session->level, &frame));
 	if (frame.machine->doubt)
 		report_warning(&cli->reporter, "this frame is unreliable: %s",
 			       frame.machine->doubt);
 
+	AUTO_ARENA struct arena arena = {};
+	struct scope scope = session_selected_scope(session, &arena);
+	CLEANUP(register_list_free) struct register_list list = {&scope, .target = session->target};
+	if (!*arguments)
+		TRY(add_classes(&list, classes | (session->target->cortex_m ? SYSTEM : 0),
+				classes == GENERAL ? EVERYTHING : SYSTEM));
+	while (*arguments) {
+		AUTO_FREE char *name = take_word(&arguments);
+		TRY(add_named(&list, name));
+	}
+
 	json_t *values = cli->out->json ? json_object() : nullptr;
-	VEC_EACH(reg, &list) {
-		uint8_t bytes[REGISTER_BYTES_MAX] = {};
+	VEC_EACH(listed, &list.registers) {
 		AUTO_TEXT struct text raw = {};
-		if (read_in_frame(session, trace_stack(trace), frame.machine->index, *reg, bytes))
-			format_raw(bytes, arch->registers[*reg].size, &raw);
-		else if (!named && is_optional(arch, *reg, classes))
+		format_raw(&scope, listed->value, &raw);
+		if (!raw.length && listed->optional)
 			continue;
 		if (values)
-			json_object_set_new(values, register_name(session->target, *reg),
-					    json_text(raw.data));
+			json_object_set_new(values, listed->name, json_text(raw.data));
 		else
-			print_register(cli, *reg, raw.data);
+			print_register(cli, &scope, listed, raw.data);
 	}
 	if (values)
 		out_json(cli->out, json_pack("{sisIso}", "thread", session->thread->number, "level",

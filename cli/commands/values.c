@@ -69,7 +69,8 @@ static struct error *take_print_options(const char **arguments, struct format_op
 		{"-repeats", .limit = &options->repeats},
 		{"-static-members", .flag = &options->static_members},
 	};
-	if (take_keyword(arguments, "--") || **arguments != '-' || !strstr(*arguments, " -- "))
+	AUTO_FREE char *padded = alloc_printf("%s ", *arguments);
+	if (take_keyword(arguments, "--") || **arguments != '-' || !strstr(padded, " -- "))
 		return nullptr;
 	while (!take_keyword(arguments, "--")) {
 		size_t length = strcspn(*arguments, " \t"), i = 0;

@@ -1,109 +1,86 @@
 #include "frames/eval/abi.h"
 
 #include "frames/eval/lookup.h"
-#include "frames/eval/object.h"
 
 #include <elf.h>
 
 enum {
-	PARTS_MAX = 1024, /* members looked at in one type */
+	PARTS_MAX = 4096, /* members looked at in one type */
 	FLOAT_ARGUMENTS = 8,
+	UNIFORM_MAX = 4, /* numbers in an aggregate that ARM keeps in floating-point registers */
+	NOT_UNIFORM = UNIFORM_MAX + 1,
 };
 
-/* What the conventions ask about a type. */
-struct shape {
-	uint64_t size;
-	unsigned floats, float_size; /* the floating-point numbers and vectors in it */
-	unsigned widest;             /* of those */
-	bool mixed;                  /* they differ in size, or there is something else */
-	bool x87, misaligned, special;
-	bool integer_in[2]; /* by eight bytes */
-	unsigned parts;
-};
-
-/* A destructor or copying constructor that its author wrote, or a virtual function. */
-static bool is_special_method(struct type *class, struct die *method)
+/* The reference that is a method's one parameter, if it is to its own class; else null. */
+static struct type *copied_from(struct type *class, struct die *method)
 {
-	const char *name = die_name(method);
-	uint64_t defaulted = 0;
-	die_number(method, DW_AT_defaulted, &defaulted);
-	if (die_has(method, DW_AT_virtuality))
-		return true;
-	if (!name || die_flag(method, DW_AT_artificial) || die_flag(method, DW_AT_deleted) ||
-	    defaulted == DW_DEFAULTED_in_class)
-		return false;
 	struct members parameters = type_members(type_of_die(class->evaluator, method));
 	struct type *source =
 		parameters.count == 2 ? type_strip(parameters.items[1].type) : nullptr;
-	const char *own = die_name(class->die);
-	return *name == '~' ||
-	       (source && source->kind == TYPE_REFERENCE && own &&
-		type_same(source->target, class) && strncmp(own, name, strlen(name)) == 0);
+	return source && source->kind == TYPE_REFERENCE && type_same(source->target, class)
+		       ? source
+		       : nullptr;
 }
 
-static bool is_special_class(struct type *class)
+static bool is_written_out(struct die *method)
+{
+	uint64_t defaulted = 0;
+	die_number(method, DW_AT_defaulted, &defaulted);
+	return !die_flag(method, DW_AT_artificial) && !die_flag(method, DW_AT_deleted) &&
+	       defaulted != DW_DEFAULTED_in_class;
+}
+
+/* Whether its own methods make it non-trivial for the purposes of calls. Only Clang says so. */
+static bool has_special_methods(struct type *class)
 {
 	uint64_t convention;
 	if (die_number(class->die, DW_AT_calling_convention, &convention))
 		return convention == DW_CC_pass_by_reference;
-	DIE_EACH(child, class->die)
-		if (die_tag(child) == DW_TAG_subprogram && is_special_method(class, child))
+	bool implicit_copy = true, declared_copy = false;
+	DIE_EACH(method, class->die) {
+		const char *name =
+			die_tag(method) == DW_TAG_subprogram ? die_name(method) : nullptr;
+		if (!name || die_flag(method, DW_AT_artificial))
+			continue;
+		struct type *source = copied_from(class, method);
+		bool copies = source && type_is_constructed_by(class, name);
+		if (die_has(method, DW_AT_virtuality) ||
+		    ((copies || *name == '~') && is_written_out(method)))
 			return true;
-	return class->is_incomplete;
-}
-
-static void add_to_shape(struct shape *shape, struct type *type, uint64_t offset)
-{
-	type = type_resolve(type);
-	uint64_t size = type_size(type);
-	if (shape->parts++ > PARTS_MAX) {
-		shape->mixed = true;
-	} else if (type_is_record(type)) {
-		shape->special |= is_special_class(type);
-		MEMBERS_EACH(member, type) {
-			shape->special |= member->is_virtual;
-			if (member->bit_size && offset + member->bit_offset / 8 < 16)
-				shape->mixed =
-					shape->integer_in[(offset + member->bit_offset / 8) / 8] =
-						true;
-			else if (!member->is_static)
-				add_to_shape(shape, member->type, offset + member->bit_offset / 8);
-		}
-	} else if (type->kind == TYPE_COMPLEX || (type->kind == TYPE_ARRAY && !type->is_vector)) {
-		uint64_t step = type_size(type->target);
-		for (uint64_t at = 0; step && at < MIN(size, 16 * step); at += step)
-			add_to_shape(shape, type->target, offset + at);
-	} else if (type->kind == TYPE_FLOAT || type->is_vector) {
-		shape->mixed |= (shape->floats++ && shape->float_size != size) || size > 16;
-		shape->float_size = (unsigned)size;
-		shape->widest = MAX(shape->widest, shape->float_size);
-		shape->x87 |= type->kind == TYPE_FLOAT && type->real_format == REAL_X87;
-		shape->misaligned |= size && offset % size;
-	} else {
-		shape->mixed = true;
-		shape->misaligned |= offset % type_alignment(type);
-		for (uint64_t at = offset; at < MIN(offset + size, 16); at += 8)
-			shape->integer_in[at / 8] = true;
+		declared_copy |= copies && !die_flag(method, DW_AT_deleted);
+		implicit_copy &=
+			!copies && !(source && source->is_rvalue && strcmp(name, "operator=") == 0);
 	}
+	return class->is_incomplete || !(implicit_copy || declared_copy);
 }
 
-static struct shape shape_of(struct type *type)
+static bool is_trivial(struct type *type, unsigned *budget)
 {
-	struct shape shape = {.size = type_size(type)};
-	add_to_shape(&shape, type, 0);
-	return shape;
+	for (type = type_resolve(type); type->kind == TYPE_ARRAY;)
+		type = type_resolve(type->target);
+	if (!type_is_record(type) || !*budget)
+		return true;
+	--*budget;
+	MEMBERS_EACH(member, type)
+		if (member->is_virtual || (!member->is_static && !is_trivial(member->type, budget)))
+			return false;
+	return !has_special_methods(type);
 }
 
 bool type_is_trivial(struct type *type)
 {
-	return !shape_of(type).special;
+	return is_trivial(type, &(unsigned){PARTS_MAX});
 }
 
-/* How many numbers it has, if it is nothing but up to four of one kind; else 0. */
-static unsigned uniform_floats(const struct shape *shape)
+static bool is_float_or_vector(struct type *type)
 {
-	bool uniform = !shape->mixed && shape->float_size && shape->size <= 4 * shape->float_size;
-	return uniform ? (unsigned)(shape->size / shape->float_size) : 0;
+	return type->kind == TYPE_FLOAT || type->kind == TYPE_DECIMAL ||
+	       (type->is_vector && type_size(type) >= 8);
+}
+
+static bool has_elements(struct type *type)
+{
+	return type->kind == TYPE_COMPLEX || (type->kind == TYPE_ARRAY && !type->is_vector);
 }
 
 static void add_register(struct placement *placement, int reg, uint64_t size, unsigned offset)
@@ -112,102 +89,234 @@ static void add_register(struct placement *placement, int reg, uint64_t size, un
 		(struct piece){PIECE_REGISTER, size * 8, offset * 8, .reg = reg};
 }
 
-static struct placement place_x86(struct convention *used, const struct shape *shape, bool result)
+/* The psABI's classes of eight bytes. Where two meet, the later one mostly prevails. */
+enum x86_class {
+	CLASS_NONE,
+	CLASS_SSEUP,
+	CLASS_SSE,
+	CLASS_X87UP,
+	CLASS_X87,
+	CLASS_INTEGER,
+	CLASS_MEMORY,
+};
+
+struct eightbytes {
+	enum x86_class classes[2];
+	unsigned parts;
+};
+
+static void merge(struct eightbytes *object, uint64_t offset, enum x86_class class)
 {
-	static const int8_t results[] = {X86_RAX, X86_RDX};
+	enum x86_class *held = &object->classes[MIN(offset / 8, 1)];
+	enum x86_class high = MAX(*held, class), low = MIN(*held, class);
+	bool clashes = (high == CLASS_X87 || high == CLASS_X87UP) && low && low != high;
+	*held = clashes ? CLASS_MEMORY : high;
+}
+
+/* For an object of at most 16 bytes. */
+static void classify(struct eightbytes *object, struct type *type, uint64_t offset)
+{
+	type = type_resolve(type);
+	uint64_t size = MIN(type_size(type), 16);
+	if (!size)
+		return;
+	bool is_whole = !type_is_record(type) && !has_elements(type);
+	if (object->parts++ > PARTS_MAX || (is_whole && offset % type_alignment(type))) {
+		merge(object, 0, CLASS_MEMORY);
+	} else if (type_is_record(type)) {
+		MEMBERS_EACH(member, type) {
+			uint64_t first = offset * 8 + member->bit_offset;
+			if (member->bit_size) {
+				merge(object, first / 8, CLASS_INTEGER);
+				merge(object, (first + member->bit_size - 1) / 8, CLASS_INTEGER);
+			} else if (!member->is_static) {
+				classify(object, member->type, first / 8);
+			}
+		}
+	} else if (has_elements(type)) {
+		for (uint64_t at = 0; at < size; at += MAX(MIN(type_size(type->target), 16), 1))
+			classify(object, type->target, offset + at);
+	} else {
+		bool x87 = type->kind == TYPE_FLOAT && type->real_format == REAL_X87;
+		enum x86_class class = x87                        ? CLASS_X87
+				       : is_float_or_vector(type) ? CLASS_SSE
+								  : CLASS_INTEGER;
+		merge(object, offset, class);
+		if (size > 8)
+			merge(object, offset + 8, class == CLASS_INTEGER ? class : class - 1);
+	}
+}
+
+/* What an aggregate that is nothing but numbers of one kind is made of. */
+struct uniform {
+	struct type *base;
+	unsigned parts;
+};
+
+static unsigned count_uniform(struct uniform *uniform, struct type *type)
+{
+	type = type_resolve(type);
+	if (uniform->parts++ > PARTS_MAX)
+		return NOT_UNIFORM;
+	if (is_float_or_vector(type)) {
+		uniform->base = uniform->base ? uniform->base : type;
+		bool same = type_size(type) == type_size(uniform->base) &&
+			    type->is_vector == uniform->base->is_vector;
+		return same ? 1 : NOT_UNIFORM;
+	}
+	if (has_elements(type)) {
+		unsigned length = type->kind == TYPE_COMPLEX ? 2 : MIN(type->count, NOT_UNIFORM);
+		return length ? length * count_uniform(uniform, type->target) : NOT_UNIFORM;
+	}
+	unsigned count = type_is_record(type) ? 0 : NOT_UNIFORM;
+	MEMBERS_EACH(member, type) {
+		if (member->is_static || count >= NOT_UNIFORM)
+			continue;
+		unsigned own = count_uniform(uniform, member->type);
+		count = type->kind == TYPE_UNION ? MAX(count, own) : count + own;
+	}
+	return MIN(count, NOT_UNIFORM);
+}
+
+/* The size of each, if it is up to four floats or vectors of one kind with no padding; else 0. */
+static uint64_t uniform_size(struct type *type)
+{
+	struct uniform uniform = {};
+	unsigned count = count_uniform(&uniform, type);
+	uint64_t each = uniform.base ? type_size(uniform.base) : 0;
+	return count && count <= UNIFORM_MAX && count * each == type_size(type) ? each : 0;
+}
+
+static struct placement place_large_x86(struct type *type, bool result)
+{
 	struct placement placement = {};
-	struct convention after = *used;
-	if (shape->size > 16 || shape->misaligned || shape->x87) {
-		placement.by_reference = result;
-		/* Built with AVX it goes in a register and otherwise in memory; DWARF does not say.
-		 */
-		placement.unknown = shape->widest > 16 && shape->widest == shape->size;
+	type = type_strip(type);
+	if (result && type->kind == TYPE_COMPLEX && type->target->real_format == REAL_X87) {
+		add_register(&placement, X86_ST0, 16, 0);
+		add_register(&placement, X86_ST0 + 1, 16, 0);
 		return placement;
 	}
-	uint64_t step = shape->float_size == 16 && !shape->mixed ? 16 : 8;
-	for (uint64_t at = 0; at < shape->size && (shape->floats || shape->mixed); at += step) {
-		int reg = X86_XMM0 + after.floats;
-		if (!shape->integer_in[at / 8])
-			after.floats++;
-		else if (after.integers++ < used->arch->argument_register_count)
-			reg = (result ? results
-				      : used->arch->argument_registers)[after.integers - 1];
-		add_register(&placement, reg, MIN(step, shape->size - at), 0);
+	/* With AVX a wide vector goes in a register and otherwise in memory; DWARF does not say. */
+	return (struct placement){.by_reference = result,
+				  .unknown = uniform_size(type) == type_size(type)};
+}
+
+static struct placement place_x86(struct convention *used, struct type *type, bool result)
+{
+	static const int8_t results[] = {X86_RAX, X86_RDX};
+	uint64_t size = type_size(type);
+	if (size > 16)
+		return place_large_x86(type, result);
+	struct eightbytes object = {};
+	classify(&object, type, 0);
+	enum x86_class first = object.classes[0], second = object.classes[1];
+	struct placement placement = {};
+	if (result && first == CLASS_X87 && second == CLASS_X87UP) {
+		add_register(&placement, X86_ST0, 16, 0);
+		return placement;
 	}
-	if (after.integers > used->arch->argument_register_count || after.floats > FLOAT_ARGUMENTS)
-		placement.count = 0;
-	else
-		*used = after;
+	struct convention after = *used;
+	uint64_t step = first == CLASS_SSE && second == CLASS_SSEUP ? 16 : 8;
+	for (uint64_t at = 0; at < size; at += step) {
+		enum x86_class class = object.classes[at / 8];
+		uint64_t part = MIN(step, size - at);
+		if (class == CLASS_NONE) /* padding, which goes nowhere */
+			placement.pieces[placement.count++] =
+				(struct piece){PIECE_VALUE, part * 8, .value = {.size = 8}};
+		else if (class <= CLASS_SSE && after.floats < FLOAT_ARGUMENTS)
+			add_register(&placement, X86_XMM0 + after.floats++, part, 0);
+		else if (class == CLASS_INTEGER &&
+			 after.integers < used->arch->argument_register_count)
+			add_register(&placement,
+				     (result ? results
+					     : used->arch->argument_registers)[after.integers++],
+				     part, 0);
+		else
+			return (struct placement){.by_reference = result};
+	}
+	*used = after;
 	return placement;
 }
 
-/* On ARM a value may straddle the last register and the stack. */
+uint64_t argument_alignment(const struct arch *arch, struct type *type)
+{
+	type = type_resolve(type);
+	uint64_t alignment = type_alignment(type), word = arch->word_size;
+	if (arch->id == ARCH_X86_64)
+		return MAX(alignment, word);
+	/* On ARM that of a record's members counts, and not what it asks for itself. */
+	uint64_t natural = type_is_record(type) ? 1 : alignment;
+	MEMBERS_EACH(member, type)
+		if (type_is_record(type) && !member->is_static)
+			natural = MAX(natural, member_alignment(member));
+	return MIN(alignment, natural) > word ? 2 * word : word;
+}
+
+/* On 32-bit ARM the first value to reach the stack may straddle it and the last registers. */
 static struct placement place_in_words(struct convention *used, struct type *type)
 {
 	struct placement placement = {};
 	uint64_t word = used->arch->word_size, size = type_size(type);
 	int limit = used->arch->argument_register_count;
-	if (type_alignment(type) > word)
+	if (argument_alignment(used->arch, type) > word)
 		used->integers += used->integers % 2;
-	if (used->arch->id == ARCH_AARCH64 && used->integers * word + size > limit * word)
+	if ((used->arch->id == ARCH_AARCH64 || used->floats_on_stack) &&
+	    used->integers * word + size > limit * word)
 		used->integers = limit;
 	for (uint64_t at = 0; at < size && used->integers < limit; at += word)
 		add_register(&placement, used->integers++, MIN(word, size - at), 0);
 	return placement;
 }
 
-static struct placement place_aarch64(struct convention *used, struct type *type,
-				      const struct shape *shape)
+static struct placement place_aarch64(struct convention *used, struct type *type)
 {
-	struct placement placement = {.by_reference = shape->size > 16};
-	unsigned count = uniform_floats(shape);
-	if (!count)
-		return placement.by_reference ? placement : place_in_words(used, type);
-	placement.by_reference = false;
-	if (used->floats + count > FLOAT_ARGUMENTS)
+	uint64_t each = uniform_size(type), size = type_size(type);
+	if (!each || each > 16)
+		return size > 16 ? (struct placement){.by_reference = true}
+				 : place_in_words(used, type);
+	struct placement placement = {};
+	if (used->floats + size / each > FLOAT_ARGUMENTS)
 		used->floats = FLOAT_ARGUMENTS;
-	while (used->floats < FLOAT_ARGUMENTS && count--)
-		add_register(&placement, A64_V0 + used->floats++, shape->float_size, 0);
+	for (uint64_t at = 0; at < size && used->floats < FLOAT_ARGUMENTS; at += each)
+		add_register(&placement, A64_V0 + used->floats++, each, 0);
 	return placement;
 }
 
 /* A single fills any gap that an earlier double has left. */
-static struct placement place_in_vfp(struct convention *used, const struct shape *shape)
+static struct placement place_in_vfp(struct convention *used, struct type *type, unsigned each)
 {
 	struct placement placement = {};
-	unsigned size = MIN(shape->float_size, 8), count = (unsigned)shape->size / size;
+	unsigned size = MIN(each, 8), count = (unsigned)type_size(type) / size;
 	unsigned step = MAX(size / 4, 1), wanted = (1U << step * count) - 1, first = 0;
 	while (first + step * count <= 16 && used->singles & wanted << first)
-		first += MAX(shape->float_size / 4, 1);
-	bool fits = first + step * count <= 16 && count <= COUNT_OF(placement.pieces);
-	used->singles |= fits ? wanted << first : 0xffff;
-	for (unsigned i = 0; fits && i < count; i++, first += step)
+		first += MAX(each / 4, 1);
+	used->floats_on_stack |= first + step * count > 16;
+	if (used->floats_on_stack)
+		return placement;
+	used->singles |= wanted << first;
+	for (unsigned i = 0; i < count; i++, first += step)
 		add_register(&placement, ARM_D0 + (int)first / 2, size, first % 2 * 4);
 	return placement;
 }
 
-static struct placement place(struct convention *used, struct type *type, bool result)
+static struct placement place_arm(struct convention *used, struct type *type, bool result)
 {
-	struct shape shape = shape_of(type);
-	if (shape.special)
-		return (struct placement){.by_reference = true};
-	if (used->arch->id == ARCH_X86_64 && result && shape.x87 && !shape.mixed &&
-	    (shape.size == 16 || type_strip(type)->kind == TYPE_COMPLEX)) {
-		struct placement placement = {};
-		for (unsigned i = 0; i < shape.size / 16; i++)
-			add_register(&placement, X86_ST0 + (int)i, 16, 0);
-		return placement;
-	}
-	if (used->arch->id == ARCH_X86_64)
-		return place_x86(used, &shape, result);
-	if (used->arch->id == ARCH_AARCH64)
-		return place_aarch64(used, type, &shape);
-	if (!used->soft_float && uniform_floats(&shape))
-		return place_in_vfp(used, &shape);
-	if (result && shape.size > 4 &&
-	    (type_is_record(type) || type_strip(type)->kind == TYPE_COMPLEX))
+	uint64_t each = uniform_size(type);
+	if (!used->soft_float && each && each <= 16)
+		return place_in_vfp(used, type, (unsigned)each);
+	bool composite = type_is_record(type) || type_strip(type)->kind == TYPE_COMPLEX;
+	if (result && type_size(type) > (composite ? 4 : 16))
 		return (struct placement){.by_reference = true};
 	return place_in_words(used, type);
+}
+
+static struct placement place(struct convention *used, struct type *type, bool result)
+{
+	if (!type_is_trivial(type))
+		return (struct placement){.by_reference = true};
+	if (used->arch->id == ARCH_AARCH64)
+		return place_aarch64(used, type);
+	return (used->arch->id == ARCH_ARM ? place_arm : place_x86)(used, type, result);
 }
 
 struct placement place_argument(struct convention *convention, struct type *type)
@@ -238,76 +347,4 @@ bool is_altered_clone(struct binary *binary, uint64_t entry)
 	return symtab_at(binary, entry, &symbol) &&
 	       (strstr(symbol.name, ".isra") || strstr(symbol.name, ".constprop") ||
 		strstr(symbol.name, ".part"));
-}
-
-/* The registers that hold a function's result, as the innermost frame has them; or null. */
-static struct value *result_in_registers(struct scope *scope, struct type *type,
-					 const struct placement *placement)
-{
-	struct site site;
-	if (!site_of_frame(scope, 0, &site) || placement->by_reference)
-		return nullptr;
-	struct pieces pieces = {
-		arena_copy(scope->arena, placement->pieces, sizeof(placement->pieces)),
-		placement->count};
-	return pieces.count ? site_gather(&site, type, pieces, nullptr)
-			    : value_of_bits(scope, type, 0);
-}
-
-/* Null for a function that returns nothing. `known` is whether it keeps to the convention. */
-static struct type *result_type(struct scope *scope, struct die_ref function, bool *known)
-{
-	struct die *die = die_load(function);
-	struct type *type = type_declared(scope->evaluator, die);
-	enum type_kind kind = type_strip(type)->kind;
-	uint64_t entry;
-	*known = die_tag(die) == DW_TAG_subprogram && die_entry_address(die, &entry) &&
-		 !is_altered_clone(die_binary(die), entry);
-	return kind == TYPE_VOID || kind == TYPE_UNKNOWN ? nullptr : type;
-}
-
-struct error *value_of_return(struct scope *scope, struct die_ref function, struct type **type,
-			      struct value **value)
-{
-	bool known;
-	*value = nullptr;
-	*type = result_type(scope, function, &known);
-	if (!*type || !known)
-		return nullptr;
-	struct placement placement = place_result(convention_of(scope->evaluator, false), *type);
-	if (placement.unknown)
-		return nullptr;
-	*value = result_in_registers(scope, *type, &placement);
-	if (*value) {
-		*value = value_copy(scope->arena, *value);
-		return nullptr;
-	}
-	/* Only x86 hands the address of a result in memory back. */
-	const struct regs *regs;
-	struct target *target = scope->evaluator->space->target;
-	if (target->arch->id != ARCH_X86_64)
-		return nullptr;
-	TRY(target_regs(target, scope->thread, &regs));
-	*value = value_at(scope, *type, regs->value[X86_RAX]);
-	return value_fetch(scope, *value);
-}
-
-struct error *value_set_return(struct scope *scope, struct die_ref function, struct value *value)
-{
-	bool known;
-	struct type *type = result_type(scope, function, &known);
-	if (!function.dwarf)
-		type = value->type;
-	else if (!type)
-		return nullptr;
-	TRY(value_converted(scope, value, type, &value));
-	if (type_is_integral(type) && type_size(type) < 4)
-		type = type_builtin(scope->evaluator, BUILTIN_INT);
-	struct placement placement = place_result(convention_of(scope->evaluator, false), type);
-	struct value *home = result_in_registers(scope, type, &placement);
-	if (!home || (function.dwarf && !known) || home->storage != STORED_IN_PIECES ||
-	    (scope->evaluator->space->arch->id == ARCH_X86_64 &&
-	     placement.pieces[0].reg == X86_ST0))
-		return error_failed("The location at which to store the return value is unknown.");
-	return value_assign(scope, home, value, nullptr);
 }

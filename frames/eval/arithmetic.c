@@ -12,6 +12,10 @@ typedef uint64_t wide;
 typedef int64_t signed_wide;
 #endif
 
+enum {
+	COMPARED_PARTS_MAX = 1 << 16,
+};
+
 static bool is_number(struct type *type)
 {
 	enum type_kind kind = type_strip(type)->kind;
@@ -34,7 +38,7 @@ static enum builtin promoted(const struct value *value)
 				bits_of(type, value->bytes) <= INT32_MAX;
 	if (bits < 32 || small_enumerator)
 		return BUILTIN_INT;
-	bool is_long = type->name && strstr(type->name, "long");
+	bool is_long = type->kind == TYPE_INTEGER && type->name && strstr(type->name, "long");
 	enum builtin which = bits > 64 ? BUILTIN_INT128
 			     : bits > evaluator_arch(type->evaluator)->word_size * 8U ||
 					     (is_long && strstr(type->name, "long long"))
@@ -372,6 +376,51 @@ static bool is_literal_array(const struct value *value)
 }
 
 static struct error *order_values(struct scope *scope, struct value *left, struct value *right,
+				  bool equality, int *order);
+
+static bool is_all_value_bits(struct type *type)
+{
+	for (type = type_strip(type); type->kind == TYPE_ARRAY;)
+		type = type_strip(type->target);
+	return type->kind == TYPE_POINTER || (type_is_integral(type) && !type->width);
+}
+
+/* Member by member, since padding may hold anything. */
+static struct error *order_objects(struct scope *scope, struct value *left, struct value *right,
+				   unsigned depth, unsigned *budget, int *order)
+{
+	struct type *type = type_resolve(left->type);
+	const uint8_t *a, *b;
+	*order = ORDER_SAME;
+	if (is_library_class(type) && !is_library_string(type))
+		return error_failed("Library containers cannot be compared.");
+	if (!*budget || depth > TYPE_DEPTH_MAX || type->is_incomplete ||
+	    type_size(type) != type_size(right->type))
+		return error_failed("The objects are too large or incomplete to compare.");
+	--*budget;
+	if (is_number(type) || is_library_string(type))
+		return order_values(scope, left, right, true, order);
+	if (type->kind == TYPE_STRUCT) {
+		MEMBERS_EACH(member, type)
+			if (!member->is_static && !member->is_artificial && *order == ORDER_SAME)
+				TRY(order_objects(scope, value_member(scope, left, member),
+						  value_member(scope, right, member), depth + 1,
+						  budget, order));
+	} else if (type->kind == TYPE_ARRAY && !is_all_value_bits(type->target)) {
+		for (uint64_t i = 0; i < type->count && *order == ORDER_SAME; i++)
+			TRY(order_objects(
+				scope, value_element(scope, left, i),
+				value_element(scope, value_retyped(scope, right, type), i),
+				depth + 1, budget, order));
+	} else {
+		TRY(value_bytes(scope, left, &a));
+		TRY(value_bytes(scope, right, &b));
+		*order = memcmp(a, b, type_size(type)) ? ORDER_NONE : ORDER_SAME;
+	}
+	return nullptr;
+}
+
+static struct error *order_values(struct scope *scope, struct value *left, struct value *right,
 				  bool equality, int *order)
 {
 	TRY(value_unreferenced(scope, left, &left));
@@ -388,17 +437,18 @@ static struct error *order_values(struct scope *scope, struct value *left, struc
 	struct type *type = common_type(left, right);
 	if (type)
 		return order_numbers(scope, type, left, right, order);
-	if (is_pointer(left) || is_pointer(right))
+	if (type_strip(left->type)->kind == TYPE_MEMBER_POINTER)
+		TRY(value_cast(scope, right, left->type, &right));
+	else if (type_strip(right->type)->kind == TYPE_MEMBER_POINTER)
+		TRY(value_cast(scope, left, right->type, &left));
+	else if (is_pointer(left) || is_pointer(right))
 		return order_pointers(scope, left, right, order);
 	if (!equality || !type_same(left->type, right->type))
 		return error_failed("Invalid type combination in %s.",
 				    equality ? "equality test" : "ordering comparison");
-	const uint8_t *a, *b;
-	TRY(value_bytes(scope, left, &a));
-	TRY(value_bytes(scope, right, &b));
-	*order = memcmp(a, b, MIN(type_size(left->type), type_size(right->type))) ? ORDER_NONE
-										  : ORDER_SAME;
-	return nullptr;
+	TRY(value_fetch(scope, left));
+	TRY(value_fetch(scope, right));
+	return order_objects(scope, left, right, 0, &(unsigned){COMPARED_PARTS_MAX}, order);
 }
 
 struct error *apply_comparison(struct scope *scope, enum operation operation, struct value *left,

@@ -1,5 +1,6 @@
 /* Storing a value where another one lives. */
 #include "frames/eval/abi.h"
+#include "frames/eval/call.h"
 #include "frames/eval/object.h"
 #include "frames/eval/site.h"
 
@@ -30,6 +31,10 @@ static struct error *store_in_register(struct scope *scope, const struct scatter
 	struct site site;
 	uint8_t bytes[REGISTER_BYTES_MAX] = {};
 	site_of_frame(scope, where->level, &site);
+	if (where->owner && evaluator_arch(scope->evaluator)->registers[reg].size == 10)
+		return error_failed(
+			"Cannot assign to a variable in an x87 register; assign to $%s.",
+			evaluator_arch(scope->evaluator)->registers[reg].name);
 	reg = register_holding(evaluator_arch(scope->evaluator), reg, bit_offset + bits.count);
 	if (bit_offset + bits.count > site_read_register(&site, reg, bytes) * 8)
 		return error_failed("Attempt to assign to a register that %s.",
@@ -106,17 +111,23 @@ bool value_is_assignable(const struct value *value)
 	       (!value->scattered || succeeded(store_in_pieces(nullptr, value, bits)));
 }
 
+static struct value *list_item(struct scope *scope, struct value *list, uint64_t index)
+{
+	return list->items ? list->items[index] : value_element(scope, list, index);
+}
+
 static struct error *fill_array(struct scope *scope, struct value *source, struct type *type,
 				struct value **result)
 {
 	struct type *array = type_strip(type), *from = type_strip(source->type);
 	if (from->kind != TYPE_ARRAY)
 		return error_failed("Invalid cast.");
+	const uint8_t *held = nullptr;
+	if (!source->items)
+		TRY(value_bytes(scope, source, &held));
 	/* A string that just fits goes without its terminator, as in an initializer. */
-	const uint8_t *held;
-	TRY(value_bytes(scope, source, &held));
 	uint64_t count = from->count, size = type_size(array->target);
-	if (count == array->count + 1 && type_is_textual(from->target) &&
+	if (held && count == array->count + 1 && type_is_textual(from->target) &&
 	    !bits_of(from->target, held + (count - 1) * type_size(from->target)))
 		count--;
 	if (count > array->count)
@@ -126,8 +137,7 @@ static struct error *fill_array(struct scope *scope, struct value *source, struc
 	TRY(value_fetch(scope, *result));
 	for (uint64_t i = 0; i < count; i++) {
 		struct value *element;
-		TRY(value_converted(scope, value_element(scope, source, i), array->target,
-				    &element));
+		TRY(value_converted(scope, list_item(scope, source, i), array->target, &element));
 		TRY(value_bytes(scope, element, &held));
 		memcpy(bytes + i * size, held, size);
 	}
@@ -153,8 +163,7 @@ static struct error *fill_record(struct scope *scope, struct value *list, struct
 		if (member->is_virtual || member->bit_offset > record->size * 8 ||
 		    bits > record->size * 8 - member->bit_offset)
 			return error_failed("Invalid cast.");
-		TRY(value_converted(scope, value_element(scope, list, index++), member->type,
-				    &field));
+		TRY(value_converted(scope, list_item(scope, list, index++), member->type, &field));
 		TRY(value_bytes(scope, field, &held));
 		copy_bits(bytes, member->bit_offset, held, 0, bits);
 	}
@@ -170,6 +179,10 @@ struct error *value_converted(struct scope *scope, struct value *source, struct 
 		return error_failed("The value has unknown type; cast it to its declared type");
 	if (to->kind == TYPE_ARRAY)
 		return fill_array(scope, source, type, result);
+	if (source->items && !type_is_record(to) && from->count > 1)
+		return error_failed("%s", source->problem);
+	if (source->items && !type_is_record(to))
+		return value_converted(scope, *source->items, type, result);
 	if (type_is_record(to) && from->kind == TYPE_ARRAY)
 		return fill_record(scope, source, type, result);
 	if (type_is_record(to) && !value_base(scope, source, to))
@@ -177,12 +190,32 @@ struct error *value_converted(struct scope *scope, struct value *source, struct 
 	if (to->kind == TYPE_POINTER && from->kind == TYPE_ARRAY)
 		TRY(value_in_target(scope, source, &source));
 	TRY(value_cast(scope, source, type, result));
-	uint64_t address;
-	if (to->kind == TYPE_POINTER && from->kind == TYPE_FUNCTION &&
-	    value_address(source, &address))
-		*result =
-			value_of_bits(scope, type, code_pointer(scope->evaluator->space, address));
+	/* An address of Thumb code needs its low bit before the program can call it. */
+	uint64_t address = 0;
+	if (to->kind != TYPE_POINTER ||
+	    (from->kind != TYPE_FUNCTION && type_strip(to->target)->kind != TYPE_FUNCTION))
+		return nullptr;
+	TRY(value_to_address(scope, *result, &address));
+	*result = value_of_bits(scope, type, code_pointer(scope->evaluator->space, address));
 	return nullptr;
+}
+
+/* Compiled code counts on a narrow variable's register holding it as an int, if it does now. */
+static bool is_extended_in_register(struct scope *scope, const struct value *variable)
+{
+	const struct scattered *where = variable->scattered;
+	if (!where || !where->owner ||
+	    !type_is_integral(type_declared(scope->evaluator, where->owner)) ||
+	    !type_is_integral(variable->type) || type_size(variable->type) >= 4 ||
+	    variable->bit_size || variable->bit_offset ||
+	    where->pieces.items->kind != PIECE_REGISTER || where->pieces.items->bit_size)
+		return false;
+	struct site site;
+	uint8_t held[REGISTER_BYTES_MAX];
+	return site_of_frame(scope, where->level, &site) &&
+	       where->pieces.items->reg < evaluator_arch(scope->evaluator)->general_count &&
+	       site_read_register(&site, where->pieces.items->reg, held) &&
+	       memcmp(held, integer_resized(scope, variable->type, held, 4), 4) == 0;
 }
 
 struct error *value_assign(struct scope *scope, struct value *target, struct value *source,
@@ -192,6 +225,9 @@ struct error *value_assign(struct scope *scope, struct value *target, struct val
 	TRY(check_assignable(target));
 	if (scope->read_only)
 		return error_failed("That would change the program.");
+	if (target->storage != STORED_IN_CONVENIENCE && !type_is_trivial(target->type))
+		return error_failed("Copying bytes would damage an object with constructors, a "
+				    "destructor or a virtual table. Assign to its members.");
 	TRY(value_converted(scope, source, target->type, &source));
 	struct bits bits = {.count = target->bit_size ? target->bit_size
 						      : type_size(target->type) * 8};
@@ -204,6 +240,8 @@ struct error *value_assign(struct scope *scope, struct value *target, struct val
 	    bits_of(stored->type, stored->bytes) != bits_of(stored->type, bits.data))
 		report_warning(scope->evaluator->space->reporter, "Value does not fit in %u bits.",
 			       target->bit_size);
+	if (is_extended_in_register(scope, target))
+		bits = (struct bits){integer_resized(scope, target->type, bits.data, 4), 0, 32};
 	if (target->storage == STORED_IN_CONVENIENCE) {
 		TRY(store_in_convenience(scope, target, bits));
 	} else {

@@ -1,7 +1,7 @@
 /* Functions that the debugger carries out itself, so that they work on a core too. */
 #pragma once
 
-#include "frames/eval/abi.h"
+#include "frames/eval/call.h"
 
 /* `$_streq` and its like, named without the dollar sign. `result` is null if it is none of them. */
 [[nodiscard]] struct error *call_convenience_function(struct scope *scope, const char *name,

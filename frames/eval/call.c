@@ -1,4 +1,6 @@
 /* Calling the program's functions: converting the arguments, laying them out, taking the result. */
+#include "frames/eval/call.h"
+
 #include "frames/eval/abi.h"
 #include "frames/eval/lookup.h"
 #include "frames/eval/object.h"
@@ -16,7 +18,9 @@ struct outgoing {
 	struct register_value registers[CALL_REGISTERS_MAX];
 	size_t register_count;
 	struct text stack; /* the arguments that go there */
-	uint64_t top;      /* the lowest address that is taken */
+	uint64_t stack_alignment;
+	uint64_t top;         /* the lowest address that is taken */
+	uint64_t result_home; /* in the heap; 0 for the stack */
 };
 
 /* The symbol that starts at an address. */
@@ -45,9 +49,9 @@ static uint8_t *register_slot(struct outgoing *call, int reg)
 	return call->registers[i].bytes;
 }
 
-static uint64_t reserve(struct outgoing *call, uint64_t size)
+static uint64_t reserve(struct outgoing *call, uint64_t size, uint64_t alignment)
 {
-	return call->top = (call->top - size) & -(uint64_t)STACK_ALIGNMENT;
+	return call->top = (call->top - size) & -MAX(alignment, STACK_ALIGNMENT);
 }
 
 static struct error *unknown_placement(void)
@@ -68,21 +72,24 @@ static struct error *pass(struct outgoing *call, struct value *value)
 		TRY(value_cast(scope, value, type_builtin(scope->evaluator, BUILTIN_LONG), &value));
 	const uint8_t *bytes;
 	TRY(value_bytes(scope, value, &bytes));
-	uint64_t size = type_size(value->type), word = call->convention.arch->word_size, done = 0;
+	uint64_t size = type_size(value->type), done = 0;
 	struct placement placement = place_argument(&call->convention, value->type);
 	if (placement.unknown)
 		return unknown_placement();
 	if (placement.by_reference) {
-		TRY(target_write(scope->evaluator->space->target, reserve(call, size), bytes,
-				 size));
+		TRY(target_write(scope->evaluator->space->target,
+				 reserve(call, size, type_alignment(value->type)), bytes, size));
 		return pass(call, value_of_address(scope, call->top));
 	}
 	for (const struct piece *piece = placement.pieces; placement.count--; piece++) {
-		copy_bits(register_slot(call, piece->reg), piece->bit_offset, bytes, done * 8,
-			  piece->bit_size);
+		if (piece->kind == PIECE_REGISTER)
+			copy_bits(register_slot(call, piece->reg), piece->bit_offset, bytes,
+				  done * 8, piece->bit_size);
 		done += piece->bit_size / 8;
 	}
-	uint64_t alignment = MIN(MAX(type_alignment(value->type), word), 2 * word);
+	uint64_t alignment =
+		MIN(argument_alignment(call->convention.arch, value->type), VALUE_SIZE_MAX);
+	call->stack_alignment = MAX(call->stack_alignment, alignment);
 	while (done < size && call->stack.length % alignment)
 		text_add_char(&call->stack, 0);
 	text_append(&call->stack, bytes + done, size - done);
@@ -103,22 +110,25 @@ static struct error *run(struct outgoing *call, uint64_t function, const struct 
 {
 	struct evaluator *evaluator = call->scope->evaluator;
 	struct register_value results[COUNT_OF(result->pieces)] = {};
+	size_t count = 0;
 	for (size_t i = 0; i < result->count; i++)
-		results[i].reg = result->pieces[i].reg;
+		if (result->pieces[i].kind == PIECE_REGISTER)
+			results[count++].reg = result->pieces[i].reg;
 	if (call->convention.arch->id == ARCH_X86_64) /* a variadic function asks */
 		store_le(register_slot(call, X86_RAX), 8, (uint64_t)call->convention.floats);
-	reserve(call, call->stack.length);
+	reserve(call, call->stack.length, call->stack_alignment);
 	if (call->stack.length)
 		TRY(target_write(evaluator->space->target, call->top, call->stack.data,
 				 call->stack.length));
 	struct error *error = evaluator->hooks.call(
 		evaluator->hooks.context,
 		&(struct call){call->scope->thread, function, call->top, call->registers,
-			       call->register_count, results, result->count});
+			       call->register_count, results, count});
 	scope_changed(call->scope);
-	for (size_t i = 0; i < result->count && !error; i++) {
-		copy_bits(bytes, 0, results[i].bytes, result->pieces[i].bit_offset,
-			  result->pieces[i].bit_size);
+	for (size_t i = 0, next = 0; i < result->count && !error; i++) {
+		if (result->pieces[i].kind == PIECE_REGISTER)
+			copy_bits(bytes, 0, results[next++].bytes, result->pieces[i].bit_offset,
+				  result->pieces[i].bit_size);
 		bytes += result->pieces[i].bit_size / 8;
 	}
 	return error;
@@ -147,7 +157,13 @@ static struct error *lay_out_and_run(struct outgoing *call, uint64_t function,
 		placement = place_result(call->convention, returns);
 	if (placement.unknown)
 		return unknown_placement();
-	uint64_t size = type_size(returns), address = reserve(call, size);
+	uint64_t size = type_size(returns), address = call->result_home;
+	if (address) {
+		(*result)->storage = STORED_IN_MEMORY;
+		(*result)->address = address;
+	} else {
+		address = reserve(call, size, type_alignment(returns));
+	}
 	if (placement.by_reference)
 		TRY(pass_result_address(call, address));
 	for (size_t i = 0; i < arguments.count; i++)
@@ -159,6 +175,8 @@ static struct error *lay_out_and_run(struct outgoing *call, uint64_t function,
 	return nullptr;
 }
 
+static struct error *allocate(struct scope *scope, struct type *type, uint64_t *address);
+
 /* The arguments have their final types. */
 static struct error *call_address(struct scope *scope, uint64_t function, bool is_variadic,
 				  struct arguments arguments, struct type *returns,
@@ -166,10 +184,16 @@ static struct error *call_address(struct scope *scope, uint64_t function, bool i
 {
 	TRY(check_callable(scope));
 	struct space *space = scope->evaluator->space;
+	/* An object that may point into itself has to stay where it is built. */
+	uint64_t home = 0;
+	if (!type_is_trivial(returns) &&
+	    lookup_symbol(space, nullptr, "malloc", &(struct symbol){}))
+		TRY(allocate(scope, returns, &home));
 	const struct regs *regs;
 	TRY(target_regs(space->target, scope->thread, &regs));
 	struct outgoing call = {scope, convention_of(scope->evaluator, is_variadic),
-				.top = regs->value[space->arch->sp] - space->arch->red_zone};
+				.top = regs->value[space->arch->sp] - space->arch->red_zone,
+				.result_home = home};
 	struct error *error =
 		lay_out_and_run(&call, code_pointer(space, function), arguments, returns, result);
 	text_free(&call.stack);
@@ -185,9 +209,25 @@ static struct error *call_with_word(struct scope *scope, uint64_t function, uint
 	return value_to_address(scope, result, answer);
 }
 
+/* The block is never freed. */
+static struct error *allocate(struct scope *scope, struct type *type, uint64_t *address)
+{
+	struct symbol malloc;
+	struct module *module = lookup_symbol(scope->evaluator->space, nullptr, "malloc", &malloc);
+	if (!module)
+		return error_failed("evaluation of this expression requires the program to have a "
+				    "function \"malloc\".");
+	uint64_t alignment = type_alignment(type);
+	TRY(call_with_word(scope, malloc.address + module->bias, type_size(type) + alignment,
+			   address));
+	if (!*address)
+		return error_failed("No memory available to program: call to malloc failed");
+	*address = (*address + alignment - 1) / alignment * alignment;
+	return nullptr;
+}
+
 struct error *value_in_target(struct scope *scope, struct value *value, struct value **result)
 {
-	struct space *space = scope->evaluator->space;
 	*result = value;
 	if (value->storage == STORED_IN_MEMORY || scope->types_only)
 		return nullptr;
@@ -195,19 +235,13 @@ struct error *value_in_target(struct scope *scope, struct value *value, struct v
 		return error_failed(
 			"evaluation of this expression requires the target program to be "
 			"active");
-	struct symbol malloc;
-	struct module *module = lookup_symbol(space, nullptr, "malloc", &malloc);
-	if (!module)
-		return error_failed("evaluation of this expression requires the program to have a "
-				    "function \"malloc\".");
 	const uint8_t *bytes;
-	uint64_t address = 0, size = type_size(value->type);
+	uint64_t address = 0;
 	TRY(value_bytes(scope, value, &bytes));
-	TRY(call_with_word(scope, malloc.address + module->bias, MAX(size, 1), &address));
-	if (!address)
-		return error_failed("No memory available to program: call to malloc failed");
+	TRY(allocate(scope, value->type, &address));
 	*result = value_at(scope, value->type, address);
-	return target_write(space->target, address, bytes, size);
+	return target_write(scope->evaluator->space->target, address, bytes,
+			    type_size(value->type));
 }
 
 /* `parameter` is null where the function does not say. */
@@ -271,6 +305,9 @@ struct error *call_function(struct scope *scope, struct value *function, struct 
 	uint64_t address = 0, offset;
 	TRY(value_to_address(scope, function, &address));
 	const char *name = symbol_name_at(scope->evaluator->space, scope->arena, address, &offset);
+	if (scope->doubt && !scope->types_only)
+		return error_failed("Not calling with values from an UNRELIABLE frame: %s.",
+				    scope->doubt);
 	if (!scope->types_only)
 		TRY(check_callable(scope));
 	TRY(find_callee(scope, &address, &type));
@@ -293,6 +330,5 @@ struct error *call_function(struct scope *scope, struct value *function, struct 
 		TRY(convert_argument(scope, type,
 				     i < parameters.count ? &parameters.items[i] : nullptr,
 				     &arguments.items[i]));
-	return call_address(scope, address, type->is_variadic && type->is_prototyped, arguments,
-			    returns, result);
+	return call_address(scope, address, type_is_variadic(type), arguments, returns, result);
 }

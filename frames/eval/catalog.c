@@ -36,13 +36,19 @@ static bool add_entry(void *context, const char *name, enum name_kind kind, stru
 	struct die *die = die_load(ref);
 	const struct source_file *file = die_file(die, DW_AT_decl_file);
 	uint64_t line = 0, entry;
-	AUTO_TEXT struct text declaration = {};
+	AUTO_TEXT struct text declaration = {}, type = {};
 	die_number(die, DW_AT_decl_line, &line);
 	declare(search->scope->evaluator, die, name, kind, &declaration);
+	if (kind == NAME_FUNCTION || kind == NAME_VARIABLE)
+		type_format((kind == NAME_FUNCTION ? type_of_die
+						   : type_declared)(search->scope->evaluator, die),
+			    nullptr, &type);
 	VEC_PUSH(search->entries,
 		 (struct catalog_entry){arena_string(arena, name), file ? file->name : nullptr,
-					(unsigned)line,
-					.declaration = arena_string(arena, declaration.data)});
+					file ? file->path : nullptr, (unsigned)line,
+					arena_string(arena, declaration.data),
+					.type = type.data ? arena_string(arena, type.data)
+							  : nullptr});
 	if (kind == NAME_FUNCTION && die_entry_address(die, &entry))
 		VEC_PUSH(&search->described, entry);
 	return true;

@@ -9,8 +9,10 @@
 struct catalog_entry {
 	const char *name;
 	const char *file;        /* Null for a base type or a bare symbol */
+	const char *path;        /* where that file is */
 	unsigned line;           /* 0 if it is not known */
 	const char *declaration; /* "static int count;"; null for a bare symbol */
+	const char *type;        /* of a function or a variable, as `whatis` shows it; else null */
 	uint64_t address;        /* of a bare symbol */
 };
 

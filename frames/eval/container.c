@@ -137,7 +137,7 @@ static bool open_string(struct container *container, struct value *value)
 	uint64_t short_count = (SHORT_STRING - 1) / container->element->size;
 	if (value_address(value, &address) &&
 	    container->start == address + 2 * word_size(container)) {
-		if (value->bytes && (value->type->count || type_strip(value->type)->size))
+		if (value->bytes && type_size(value->type))
 			container->only =
 				word_of(container, value,
 					type_array_of(container->element, container->count), 2);
@@ -517,11 +517,21 @@ struct value *container_element(struct container *container, uint64_t index)
 	return element;
 }
 
-struct value *value_smart_pointer(struct scope *scope, struct value *value)
+static struct value *content_of(struct scope *scope, struct value *value, enum container_kind kind)
 {
 	const struct library_class *class = class_of(value->type);
 	struct container container;
-	return class && class->kind == CONTAINER_POINTER && container_open(scope, value, &container)
-		       ? container.only
+	return class && class->kind == kind && container_open(scope, value, &container)
+		       ? container_element(&container, 0)
 		       : value;
+}
+
+struct value *value_smart_pointer(struct scope *scope, struct value *value)
+{
+	return content_of(scope, value, CONTAINER_POINTER);
+}
+
+struct value *value_optional_content(struct scope *scope, struct value *value)
+{
+	return content_of(scope, value, CONTAINER_OPTIONAL);
 }

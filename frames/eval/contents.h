@@ -40,7 +40,8 @@ struct value {
 	unsigned bit_size;   /* 0 unless it is a bit-field */
 	const struct scattered *scattered;
 	struct convenience *convenience;
-	bool frozen; /* part of the history */
+	struct value **items; /* of a braced list that has yet to be given a type */
+	bool frozen;          /* part of the history */
 
 	bool fetched;
 	const uint8_t *bytes;   /* Null if it lacks them all; a bit-field's are widened */
@@ -58,8 +59,6 @@ struct value *value_at(struct scope *scope, struct type *type, uint64_t address)
 struct value *value_lacking(struct scope *scope, struct type *type, enum lack lack);
 /* One that shows `error`, which it destroys. */
 struct value *value_failing(struct scope *scope, struct type *type, struct error *error);
-/* An integer or pointer with these low bits. */
-struct value *value_of_bits(struct scope *scope, struct type *type, uint64_t bits);
 struct value *value_of_real(struct scope *scope, struct type *type, real number);
 /* The same object, seen as a type of the same size. */
 struct value *value_retyped(struct scope *scope, const struct value *value, struct type *type);
@@ -69,9 +68,6 @@ struct value *value_part(struct scope *scope, const struct value *whole, struct 
 			 uint64_t bit_offset, unsigned bit_size);
 struct value *value_element(struct scope *scope, const struct value *array, uint64_t index);
 
-/* Fetches it, and fails unless every bit is known. */
-[[nodiscard]] struct error *value_bytes(struct scope *scope, struct value *value,
-					const uint8_t **bytes);
 /* Of a fetched value: why some bit in these bytes is missing. */
 enum lack value_lack(const struct value *value, uint64_t offset, uint64_t size);
 bool value_lacks_all(const struct value *value);
@@ -90,4 +86,3 @@ size_t scope_read(struct scope *scope, uint64_t address, void *buffer, size_t si
 bool scope_read_word(struct scope *scope, uint64_t address, uint64_t *word);
 /* Whether the program had memory at an unreadable address, and its dump lacks it. */
 bool scope_memory_is_lost(struct scope *scope, uint64_t address);
-[[nodiscard]] struct error *memory_error(uint64_t address);

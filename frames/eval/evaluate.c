@@ -40,6 +40,8 @@ static struct value *convenience_value(struct scope *scope, const char *name)
 		return siginfo_value(scope);
 	if (strcmp(name, "_thread") == 0 || strcmp(name, "_gthread") == 0)
 		return value_of_integer(scope, scope->thread ? scope->thread->number : 0);
+	if (strcmp(name, "_inferior") == 0)
+		return value_of_integer(scope, 1);
 	struct convenience *convenience = convenience_named(scope->evaluator, name);
 	struct value *value =
 		convenience->value
@@ -54,12 +56,18 @@ static struct value *convenience_value(struct scope *scope, const char *name)
 	return value;
 }
 
+static size_t count_items(const struct node *first)
+{
+	size_t count = 0;
+	for (; first; first = first->next)
+		count++;
+	return count;
+}
+
 static struct error *evaluate_items(struct scope *scope, const struct node *first,
 				    struct arguments *items)
 {
-	size_t count = 0;
-	for (const struct node *node = first; node; node = node->next)
-		count++;
+	size_t count = count_items(first);
 	*items = (struct arguments){arena_alloc(scope->arena, count * sizeof(struct value *)), 0};
 	for (const struct node *node = first; node; node = node->next)
 		TRY(node_evaluate(scope, node, &items->items[items->count++]));
@@ -92,10 +100,37 @@ static struct error *evaluate_list(struct scope *scope, const struct node *node,
 	return nullptr;
 }
 
+/* Leaves the items of a braced list as they are, for each to be converted to its own place's type.
+ */
+static struct error *evaluate_initializer(struct scope *scope, const struct node *node,
+					  struct value **value)
+{
+	if (node->operation != OP_LIST)
+		return node_evaluate(scope, node, value);
+	size_t count = 0;
+	struct value **items = arena_alloc(scope->arena, count_items(node->right) * sizeof(*items));
+	for (const struct node *item = node->right; item; item = item->next)
+		TRY(evaluate_initializer(scope, item, &items[count++]));
+	*value = value_failing(scope,
+			       type_array_of(type_builtin(scope->evaluator, BUILTIN_VOID), count),
+			       error_failed("Braces initialize only an array or a structure."));
+	(*value)->items = items;
+	return nullptr;
+}
+
+static bool is_initialized_by(struct type *type, const struct node *node)
+{
+	type = type_resolve(type);
+	return node->operation == OP_LIST && !type->is_incomplete && type->kind != TYPE_POINTER;
+}
+
 static struct error *dereference(struct scope *scope, struct value *pointer, int64_t index,
 				 struct value **value)
 {
 	TRY(value_unreferenced(scope, pointer, &pointer));
+	*value = value_optional_content(scope, pointer);
+	if (*value != pointer)
+		return nullptr;
 	pointer = value_smart_pointer(scope, pointer);
 	struct type *type = type_strip(pointer->type);
 	if (type->kind == TYPE_ARRAY) {
@@ -127,10 +162,10 @@ static struct error *dereference(struct scope *scope, struct value *pointer, int
 }
 
 static struct error *invoke_method(struct scope *scope, struct value *object, const char *name,
-				   struct arguments arguments, struct value **value)
+				   bool qualified, struct arguments arguments, struct value **value)
 {
 	TRY(call_library_method(scope, object, name, arguments, value));
-	return *value ? nullptr : call_method(scope, object, name, &arguments, value);
+	return *value ? nullptr : call_method(scope, object, name, qualified, &arguments, value);
 }
 
 static struct error *subscript(struct scope *scope, struct value *left, struct value *right,
@@ -145,8 +180,8 @@ static struct error *subscript(struct scope *scope, struct value *left, struct v
 	if (elements)
 		left = elements;
 	else if (type_is_record(class) && class->is_cplusplus)
-		return invoke_method(scope, left, "operator[]", (struct arguments){&right, 1},
-				     value);
+		return invoke_method(scope, left, "operator[]", false,
+				     (struct arguments){&right, 1}, value);
 	bool swapped = type_is_integral(left->type);
 	struct value *array = swapped ? right : left, *position = swapped ? left : right;
 	enum type_kind kind = type_strip(array->type)->kind;
@@ -183,7 +218,8 @@ static struct error *evaluate_object(struct scope *scope, const struct node *mem
 	for (int i = 0; i < TYPE_DEPTH_MAX; i++) {
 		TRY(value_unreferenced(scope, *object, object));
 		if (member->name && !type_has_member((*object)->type, member->name))
-			*object = value_smart_pointer(scope, *object);
+			*object =
+				value_optional_content(scope, value_smart_pointer(scope, *object));
 		struct type *type = type_strip((*object)->type);
 		if ((type->kind != TYPE_POINTER && type->kind != TYPE_ARRAY) ||
 		    type_strip(type->target)->kind == TYPE_VOID)
@@ -207,7 +243,21 @@ static struct error *evaluate_member(struct scope *scope, const struct node *nod
 	*value = value_member_named(scope, object, node->name);
 	if (!*value && !type_has_member(object->type, node->name))
 		*value = value_member_named(scope, value_dynamic(scope, object), node->name);
-	return *value ? nullptr : call_method(scope, object, node->name, nullptr, value);
+	return *value ? nullptr
+		      : call_method(scope, object, node->name, node->type, nullptr, value);
+}
+
+static struct error *evaluate_field(struct scope *scope, const struct node *node,
+				    struct value **value)
+{
+	if (node->left)
+		return evaluate_member(scope, node, value);
+	*value = value_member_named(scope, value_at(scope, node->type, 0), node->name);
+	if (!*value)
+		return error_failed("Cannot evaluate function -- may be inlined");
+	return scope->types_only
+		       ? nullptr
+		       : error_failed("Cannot reference non-static field \"%s\"", node->name);
 }
 
 static struct error *evaluate_pointed_member(struct scope *scope, const struct node *node,
@@ -231,11 +281,13 @@ static struct error *evaluate_call(struct scope *scope, const struct node *node,
 		TRY(call_convenience_function(scope, callee->name, arguments, value));
 		if (*value)
 			return nullptr;
-	} else if (callee->operation == OP_MEMBER) {
+	} else if (callee->operation == OP_MEMBER ||
+		   (callee->operation == OP_FIELD && callee->left)) {
 		TRY(evaluate_object(scope, callee, &object));
 		function = value_member_named(scope, object, callee->name);
 		if (!function)
-			return invoke_method(scope, object, callee->name, arguments, value);
+			return invoke_method(scope, object, callee->name, callee->type, arguments,
+					     value);
 	} else if (callee->operation == OP_POINTED_MEMBER) {
 		TRY(evaluate_pointed_member(scope, callee, &function, &object));
 		if (object)
@@ -247,9 +299,6 @@ static struct error *evaluate_call(struct scope *scope, const struct node *node,
 	}
 	if (!function)
 		TRY(node_evaluate(scope, callee, &function));
-	if (scope->doubt && !scope->types_only)
-		return error_failed("Not calling with values from an UNRELIABLE frame: %s.",
-				    scope->doubt);
 	return call_function(scope, function, arguments, returns, value);
 }
 
@@ -282,6 +331,10 @@ static struct error *evaluate_cast(struct scope *scope, const struct node *node,
 				   struct value **value)
 {
 	struct value *operand;
+	if (is_initialized_by(node->type, node->left)) {
+		TRY(evaluate_initializer(scope, node->left, &operand));
+		return value_converted(scope, operand, node->type, value);
+	}
 	if (node->left->operation == OP_CALL)
 		TRY(evaluate_call(scope, node->left, node->type, &operand));
 	else
@@ -289,14 +342,16 @@ static struct error *evaluate_cast(struct scope *scope, const struct node *node,
 	enum type_kind to = type_strip(node->type)->kind;
 	if (node->operation == OP_DYNAMIC_CAST)
 		return dynamic_cast(scope, operand, node->type, value);
-	if (node->left->operation == OP_LIST && to != TYPE_POINTER &&
-	    !type_strip(node->type)->is_incomplete)
-		return value_converted(scope, operand, node->type, value);
 	if (to == TYPE_POINTER && type_strip(operand->type)->kind == TYPE_ARRAY)
 		TRY(value_in_target(scope, operand, &operand));
 	/* By way of `void *`, a pointer is not moved to a base class. */
 	if (node->operation == OP_REINTERPRET && to == TYPE_POINTER)
 		TRY(value_cast(scope, operand, value_of_address(scope, 0)->type, &operand));
+	if (node->operation == OP_REINTERPRET && to == TYPE_REFERENCE) {
+		TRY(value_pointer_to(scope, operand, &operand));
+		*value = value_retyped(scope, operand, node->type);
+		return nullptr;
+	}
 	return value_cast(scope, operand, node->type, value);
 }
 
@@ -313,6 +368,8 @@ static struct error *evaluate_measure(struct scope *scope, const struct node *no
 	if ((type->is_incomplete && type->kind != TYPE_ARRAY) ||
 	    (type->kind == TYPE_UNKNOWN && !type->size))
 		return error_failed("The size of an incomplete or unknown type is not known.");
+	if (type_size(type) > arch_word_mask(evaluator_arch(scope->evaluator)) - 1)
+		return error_failed("The type is larger than memory.");
 	bool narrow = evaluator_arch(scope->evaluator)->word_size == 4;
 	*value = value_of_bits(scope,
 			       type_builtin(scope->evaluator,
@@ -327,10 +384,12 @@ static struct error *evaluate_assignment(struct scope *scope, const struct node 
 {
 	struct value *target, *source;
 	TRY(node_evaluate(scope, node->left, &target));
-	TRY(node_evaluate(scope, node->right, &source));
 	bool convenience = node->left->operation == OP_CONVENIENCE;
 	if (!convenience)
 		TRY(value_unreferenced(scope, target, &target));
+	bool initializes =
+		!convenience && !node->combines && is_initialized_by(target->type, node->right);
+	TRY((initializes ? evaluate_initializer : node_evaluate)(scope, node->right, &source));
 	if (node->combines)
 		TRY(apply_arithmetic(scope, node->combines, target, source, &source));
 	if (scope->types_only) {
@@ -385,6 +444,8 @@ static struct error *evaluate_operator(struct scope *scope, const struct node *n
 {
 	struct value *left, *right;
 	enum operation operation = node->operation;
+	if (operation == OP_ADDRESS && node->left->operation == OP_FIELD)
+		return member_pointer_to(scope, node->left->type, node->left->name, value);
 	TRY((operation == OP_ADDRESS ? evaluate_operand : node_evaluate)(scope, node->left, &left));
 	if (operation == OP_ADDRESS)
 		return value_pointer_to(scope, left, value);
@@ -438,6 +499,8 @@ static struct error *dispatch(struct scope *scope, const struct node *node, stru
 		return evaluate_call(scope, node, nullptr, value);
 	case OP_MEMBER:
 		return evaluate_member(scope, node, value);
+	case OP_FIELD:
+		return evaluate_field(scope, node, value);
 	case OP_POINTED_MEMBER:
 		return evaluate_pointed_member(scope, node, value, &(struct value *){});
 	case OP_CAST:

@@ -460,15 +460,9 @@ void value_format(struct scope *scope, struct value *value, const struct format_
 		text_printf(text, " <UNRELIABLE frame: %s>", value->doubt);
 }
 
-void register_format(struct scope *scope, int reg, struct text *text)
+void register_format(struct scope *scope, struct value *value, struct text *text)
 {
-	struct formatter formatter = {scope, FORMAT_DEFAULTS, text, .start = text->length};
-	struct value *value;
-	struct error *error = value_of_register(scope, reg, &value);
-	if (!error && !type_is_scalar(value->type))
-		formatter.options.letter = 'x';
-	if (error)
-		format_error(&formatter, error);
-	else
-		format_value(&formatter, value);
+	struct format_options options = FORMAT_DEFAULTS;
+	options.letter = type_is_scalar(value->type) ? 0 : 'x';
+	format_plainly(scope, value, &options, text);
 }

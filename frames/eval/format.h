@@ -36,7 +36,10 @@ struct format_options {
 /* Never fails: what cannot be shown reads <optimized out>, <unavailable> or <error: ...>. */
 void value_format(struct scope *scope, struct value *value, const struct format_options *options,
 		  struct text *text);
-/* A register as the last column of `info registers` has it. */
-void register_format(struct scope *scope, int reg, struct text *text);
+/* A register's value as the last column of `info registers` has it. */
+void register_format(struct scope *scope, struct value *value, struct text *text);
+/* A terminated string of 1, 2 or 4 bytes a character. Gives how many bytes it has passed. */
+uint64_t format_string_in_memory(struct scope *scope, uint64_t address, size_t width,
+				 const struct format_options *options, struct text *text);
 /* Adds " <symbol+offset>" if a symbol covers the address. */
 void format_symbol_at(struct scope *scope, uint64_t address, struct text *text);

@@ -104,7 +104,6 @@ static void format_field_pointer(struct formatter *formatter, struct type *type,
 {
 	struct text *text = formatter->text;
 	struct type *class = member_pointer_class(type);
-
 	if (bits == arch_word_mask(evaluator_arch(type->evaluator))) {
 		text_add(text, "NULL");
 		return;

@@ -134,8 +134,8 @@ static bool read_string(struct scope *scope, uint64_t address, size_t width, uin
 	return true;
 }
 
-void format_string_at(struct formatter *formatter, struct type *type, uint64_t address,
-		      uint64_t count)
+uint64_t format_string_at(struct formatter *formatter, struct type *type, uint64_t address,
+			  uint64_t count)
 {
 	size_t width = type_strip(type)->size;
 	uint64_t limit = VALUE_SIZE_MAX / width;
@@ -157,6 +157,18 @@ void format_string_at(struct formatter *formatter, struct type *type, uint64_t a
 		text_add(formatter->text, lack_name(LACK_UNAVAILABLE));
 	else if (!readable)
 		format_error(formatter, memory_error(address + string.length));
+	return size + (readable && !cut ? width : 0);
+}
+
+uint64_t format_string_in_memory(struct scope *scope, uint64_t address, size_t width,
+				 const struct format_options *options, struct text *text)
+{
+	struct formatter formatter = {scope, *options, text, .start = text->length};
+	enum builtin unit = width == 1   ? BUILTIN_CHAR
+			    : width == 2 ? BUILTIN_CHAR16
+					 : BUILTIN_CHAR32;
+	return format_string_at(&formatter, type_builtin(scope->evaluator, unit), address,
+				UINT64_MAX);
 }
 
 struct error *value_to_string(struct scope *scope, struct value *value, uint64_t limit,
@@ -167,6 +179,9 @@ struct error *value_to_string(struct scope *scope, struct value *value, uint64_t
 	uint64_t address = 0;
 	size_t start = string->length;
 	bool counted = is_library_string(value->type) && container_open(scope, value, &container);
+	struct type *unit = counted ? container.element : type_strip(value->type)->target;
+	if (unit && type_is_textual(unit) && type_size(unit) > 1)
+		return error_failed("A wide string can only be printed, by `print' or `%%V'.");
 	if (type_strip(value->type)->kind == TYPE_ARRAY && value->storage != STORED_IN_MEMORY) {
 		const uint8_t *bytes;
 		TRY(value_bytes(scope, value, &bytes));

@@ -26,9 +26,12 @@ void format_character(struct type *type, uint64_t code, struct text *text);
 /* Quoted, with runs as <repeats>. `cut` says that more characters follow these bytes. */
 void format_characters(struct formatter *formatter, struct type *type, struct bytes bytes,
 		       bool cut);
-/* The string at an address: `count` characters, or with UINT64_MAX those before a terminator. */
-void format_string_at(struct formatter *formatter, struct type *type, uint64_t address,
-		      uint64_t count);
+/*
+ * The string at an address: `count` characters, or with UINT64_MAX those before a terminator. For
+ * the latter it gives how many bytes it has shown, with the terminator if it got there.
+ */
+uint64_t format_string_at(struct formatter *formatter, struct type *type, uint64_t address,
+			  uint64_t count);
 
 /* The bytes of a char array, a pointer's string or a library string, up to VALUE_SIZE_MAX. */
 [[nodiscard]] struct error *value_to_string(struct scope *scope, struct value *value,

@@ -206,6 +206,10 @@ struct error *parse_literal(struct parser *parser, struct node **node)
 	*node = nullptr;
 	if (isdigit((unsigned char)parser->at[first == '.']))
 		return parse_number(parser, node);
+	if (strncmp(parser->at, "u8", 2) == 0 && (parser->at[2] == '"' || parser->at[2] == '\'')) {
+		parser->at += 2; /* which every narrow literal is */
+		return parse_quoted(parser, node);
+	}
 	char quote = parser->at[first && strchr("LuU", first)];
 	return quote == '"' || quote == '\'' ? parse_quoted(parser, node) : nullptr;
 }

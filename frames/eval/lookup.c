@@ -379,8 +379,14 @@ static struct meaning find_in_contexts(const struct viewpoint *viewpoint, const 
 				       unsigned kinds)
 {
 	struct die *context = die_context(viewpoint->function), *die = nullptr;
-	for (int i = 0; context && !die && i < TYPE_DEPTH_MAX; context = die_context(context), i++)
+	for (int i = 0; context && !die && i < TYPE_DEPTH_MAX;
+	     context = die_context(context), i++) {
+		/* Within a class its name means itself, and not its constructor. */
+		if (kind_of_tag(die_tag(context)) == NAME_TAG &&
+		    type_is_constructed_by(type_of_die(viewpoint->evaluator, context), name))
+			return meaning_of(kinds & NAME_TAG ? context : nullptr);
 		die = find_within(viewpoint, context, name, kinds, 0);
+	}
 	return meaning_of(die);
 }
 

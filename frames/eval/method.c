@@ -1,5 +1,5 @@
 /* The C++ side of calls: overloads, methods and virtual tables. */
-#include "frames/eval/abi.h"
+#include "frames/eval/call.h"
 #include "frames/eval/lookup.h"
 #include "frames/eval/object.h"
 
@@ -92,16 +92,23 @@ static struct die *find_method(struct scope *scope, struct value **object, const
 	return best;
 }
 
+bool method_slot(struct die *method, uint64_t *index)
+{
+	struct attribute slot;
+	if (!die_attribute(method, DW_AT_vtable_elem_location, &slot))
+		return false;
+	struct cursor code = cursor_over(slot.block);
+	*index = cursor_u8(&code) == DW_OP_constu ? cursor_uleb(&code) : UINT32_MAX;
+	return true;
+}
+
 static struct error *method_address(struct scope *scope, struct value *object, struct die *method,
-				    uint64_t *address)
+				    bool qualified, uint64_t *address)
 {
 	struct space *space = scope->evaluator->space;
-	struct attribute slot;
 	struct symbol symbol;
-	if (die_attribute(method, DW_AT_vtable_elem_location, &slot) &&
-	    value_address(object, address)) {
-		struct cursor code = cursor_over(slot.block);
-		uint64_t index = cursor_u8(&code) == DW_OP_constu ? cursor_uleb(&code) : UINT32_MAX;
+	uint64_t index;
+	if (!qualified && method_slot(method, &index) && value_address(object, address)) {
 		if (scope_read_word(scope, *address, address) &&
 		    scope_read_word(scope, *address + index * space->arch->word_size, address))
 			return nullptr;
@@ -126,7 +133,7 @@ struct arguments arguments_after(struct scope *scope, struct value *self, struct
 }
 
 struct error *call_method(struct scope *scope, struct value *object, const char *name,
-			  const struct arguments *arguments, struct value **result)
+			  bool qualified, const struct arguments *arguments, struct value **result)
 {
 	struct die *method = find_method(scope, &object, name, arguments, 0);
 	if (!method)
@@ -135,7 +142,7 @@ struct error *call_method(struct scope *scope, struct value *object, const char 
 		return error_failed("Cannot resolve method %s to any overloaded instance", name);
 	uint64_t address = 0;
 	if (!scope->types_only)
-		TRY(method_address(scope, object, method, &address));
+		TRY(method_address(scope, object, method, qualified, &address));
 	struct type *type = type_of_die(scope->evaluator, method);
 	*result = value_at(scope, type, address);
 	if (!arguments)

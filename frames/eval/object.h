@@ -24,6 +24,8 @@ struct value *value_member_named(struct scope *scope, struct value *record, cons
 bool type_has_member(struct type *record, const char *name);
 /* The part of a record that is of the class `base`, or the record itself; null if there is none. */
 struct value *value_base(struct scope *scope, struct value *record, struct type *base);
+/* Where a base lies in any object of a class; false if it is no base, or a virtual one. */
+bool type_base_offset(struct type *derived, struct type *base, uint64_t *offset);
 /* The whole object that a polymorphic one is part of, by its virtual table; else itself. */
 struct value *value_dynamic(struct scope *scope, struct value *record);
 
@@ -35,3 +37,5 @@ struct value *value_dynamic(struct scope *scope, struct value *record);
 					    struct type *type, struct value **result);
 /* The pointer that a library's smart pointer holds; any other value is itself. */
 struct value *value_smart_pointer(struct scope *scope, struct value *value);
+/* What a `std::optional` holds, which fails if that is nothing; any other value is itself. */
+struct value *value_optional_content(struct scope *scope, struct value *value);

@@ -141,6 +141,25 @@ static struct node *assumed_constant(struct parser *parser, const char *name)
 	return nullptr;
 }
 
+/* `Class::member`, which in a method is that of `this`. Null if the name is no such thing. */
+static struct node *field_node(struct parser *parser, const char *name)
+{
+	struct node field = {.operation = OP_FIELD};
+	field.type = class_of_field(parser, name, &field.name);
+	if (!field.type)
+		return nullptr;
+	const struct viewpoint *viewpoint = parser_viewpoint(parser);
+	struct type *own = viewpoint_class(viewpoint);
+	if (own && value_base(parser->scope, value_at(parser->scope, own, 0), field.type)) {
+		struct meaning this = lookup_local(viewpoint, "this", NAME_VARIABLE);
+		if (this.block)
+			VEC_PUSH(&parser->expression->blocks, this.block);
+		field.left = parser_node(parser,
+					 (struct node){OP_NAME, .name = "this", .meaning = this});
+	}
+	return parser_node(parser, field);
+}
+
 static struct error *parse_variable(struct parser *parser, struct node **node)
 {
 	const char *start = parser->at, *word = parse_identifier(parser);
@@ -154,6 +173,10 @@ static struct error *parse_variable(struct parser *parser, struct node **node)
 		return syntax_error(parser);
 	if (!name.meaning.kind && !parser->scope->evaluator->space->modules.count)
 		return error_failed("No symbol table is loaded.  Use the \"file\" command.");
+	bool is_called = name.meaning.kind == MEANING_FUNCTION && parser_peek(parser) == '(';
+	*node = !name.meaning.kind || is_called ? field_node(parser, name.name) : nullptr;
+	if (*node && (!is_called || (*node)->left))
+		return nullptr;
 	struct type *type = nullptr;
 	const char *end = parser->at;
 	if (!name.meaning.kind) {

@@ -1,4 +1,5 @@
 /* Names and type names, whose grammar depends on what they turn out to mean. */
+#include "frames/eval/object.h"
 #include "frames/eval/syntax.h"
 
 const struct viewpoint *parser_viewpoint(struct parser *parser)
@@ -116,6 +117,17 @@ struct error *parse_name(struct parser *parser, unsigned kinds, const char **nam
 	return nullptr;
 }
 
+struct type *class_of_field(struct parser *parser, const char *name, const char **field)
+{
+	*field = name_last_component(name);
+	if (*field - name < 3)
+		return nullptr;
+	AUTO_FREE char *outer = alloc_substring(name, *field - name - 2);
+	struct die *die = lookup_name(parser_viewpoint(parser), outer, NAME_TAG | NAME_TYPE).die;
+	struct type *class = type_of_die(parser->scope->evaluator, die);
+	return type_has_member(class, *field) ? class : nullptr;
+}
+
 static const char *accept_any(struct parser *parser, const char *const *words, size_t count)
 {
 	for (size_t i = 0; i < count; i++)
@@ -150,6 +162,7 @@ static struct type *parse_keywords(struct parser *parser)
 	};
 	int which = BUILTIN_INT, longs = 0, count = 0;
 	bool is_signed = false, is_unsigned = false;
+	const char *qualifier = nullptr;
 	for (;; count++) {
 		size_t i = 0;
 		while (i < COUNT_OF(words) && !parser_accept(parser, words[i].word))
@@ -162,7 +175,9 @@ static struct type *parse_keywords(struct parser *parser)
 			is_signed = true;
 		else if (parser_accept(parser, "unsigned"))
 			is_unsigned = true;
-		else if (!parser_accept(parser, "int"))
+		else if (parser_accept(parser, "int"))
+			continue;
+		else if (!count || qualifier || !(qualifier = accept_qualifier(parser)))
 			break;
 	}
 	if (which == BUILTIN_CHAR)
@@ -171,7 +186,9 @@ static struct type *parse_keywords(struct parser *parser)
 		which += longs > 0;
 	else if (which >= BUILTIN_SHORT && which <= BUILTIN_INT128)
 		which += (which == BUILTIN_INT ? 2 * MIN(longs, 2) : 0) + is_unsigned;
-	return count ? type_builtin(parser->scope->evaluator, (enum builtin)which) : nullptr;
+	struct type *type =
+		count ? type_builtin(parser->scope->evaluator, (enum builtin)which) : nullptr;
+	return qualifier ? type_qualified(type, qualifier) : type;
 }
 
 /* Types that every program may be taken to have, though its debugging information lacks them. */
@@ -303,6 +320,8 @@ static struct error *parse_suffixes(struct parser *parser, struct type **type, u
 static struct error *parse_declarator(struct parser *parser, struct type **type, unsigned depth)
 {
 	for (*type = add_qualifiers(parser, *type);; *type = add_qualifiers(parser, *type)) {
+		if ((*type)->depth >= TYPE_DEPTH_MAX)
+			return error_failed("The type is nested too deeply.");
 		if (parser_accept(parser, "*"))
 			*type = type_pointer_to(*type);
 		else if (parser_accept(parser, "&&") || parser_accept(parser, "&"))

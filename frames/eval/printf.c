@@ -47,7 +47,7 @@ static int take_number(const char **at)
 {
 	int number = 0;
 	for (; **at >= '0' && **at <= '9'; ++*at)
-		number = MIN(number * 10 + **at - '0', WIDTH_MAX);
+		number = MIN(number * 10 + **at - '0', VALUE_SIZE_MAX + 1);
 	return number;
 }
 
@@ -64,6 +64,9 @@ static struct error *read_conversion(const char **at, struct conversion *convers
 	conversion->letter = **at;
 	if (!conversion->letter)
 		return error_failed("Incomplete format specifier at end of format string");
+	if (conversion->width > WIDTH_MAX ||
+	    (conversion->precision > WIDTH_MAX && conversion->letter != 's'))
+		return error_failed("A width or precision in printf is more than %d.", WIDTH_MAX);
 	if (!strchr("diouxXcspfFeEgGaAV", conversion->letter))
 		return error_failed("Unrecognized format specifier '%c' in printf",
 				    conversion->letter);

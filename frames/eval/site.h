@@ -1,6 +1,7 @@
 /* A frame, or a place in code at rest, as its variables see it. */
 #pragma once
 
+#include "frames/eval/block.h"
 #include "frames/eval/contents.h"
 
 /* What is remembered about one address in a binary. */
@@ -96,15 +97,3 @@ struct value *implicit_pointee(struct scope *scope, struct value *pointer, uint6
 /* Where the scope's thread has the byte at `offset` in a module's thread-local block. */
 [[nodiscard]] struct error *locate_thread_local(struct scope *scope, struct module *module,
 						uint64_t offset, uint64_t *address);
-
-typedef VEC(struct die *) die_list;
-
-/*
- * Appends a block's entries with this tag in the order of their declaration, with those that only
- * its abstract origin has.
- */
-void block_entries(struct die *block, unsigned tag, die_list *entries);
-/* Null if the entry has none of its own. */
-struct die *abstract_origin(struct die *die);
-/* Whether `die` is `origin` or a copy of it. */
-bool is_copy_of(struct die *die, struct die *origin);

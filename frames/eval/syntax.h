@@ -23,6 +23,7 @@ enum operation {
 	OP_LIST, /* its items are `right` and those after it */
 	OP_CALL, /* so are its arguments */
 	OP_MEMBER,
+	OP_FIELD,          /* `type::name`, of the object `left` if there is one */
 	OP_POINTED_MEMBER, /* `.*` and `->*` */
 	OP_CAST,
 	OP_REINTERPRET,
@@ -118,6 +119,8 @@ struct node *parser_node(struct parser *parser, struct node model);
 /* A name with its scopes and template arguments. `name` is null if none is next. */
 [[nodiscard]] struct error *parse_name(struct parser *parser, unsigned kinds, const char **name,
 				       struct meaning *meaning);
+/* For `Class::field`, that class, and `field` is the last part of `name`; else null. */
+struct type *class_of_field(struct parser *parser, const char *name, const char **field);
 /* `type` is null, and nothing is taken, if no type is next. */
 [[nodiscard]] struct error *parse_type(struct parser *parser, struct type **type);
 /* An expression, commas included. */

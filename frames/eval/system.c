@@ -271,6 +271,15 @@ struct error *value_of_register(struct scope *scope, int reg, struct value **val
 	return register_view_value(scope, (struct register_view){reg, .size = size}, value);
 }
 
+struct error *value_of_register_named(struct scope *scope, const char *name, struct value **value)
+{
+	struct register_view view;
+	*value = nullptr;
+	return register_view_named(evaluator_arch(scope->evaluator), name, &view)
+		       ? register_view_value(scope, view, value)
+		       : nullptr;
+}
+
 #define SIGVAL "si_sigval:(sival_int:c,sival_ptr:p)"
 #define SIGINFO(padding)                                                          \
 	"{si_signo:c,si_errno:c,si_code:c,_sifields:(_pad:c*" padding             \

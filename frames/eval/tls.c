@@ -35,14 +35,14 @@ static bool symbol_address(struct space *space, const char *name, uint64_t *addr
 	return module;
 }
 
-/* The head of one of glibc's lists of threads, which a static program keeps by itself. */
-static bool thread_list(struct space *space, const char *name, uint64_t *head)
+/* The address of one of the dynamic linker's variables, which a static program keeps by itself. */
+static bool linker_variable(struct space *space, const char *name, uint64_t *address)
 {
 	AUTO_FREE char *field = alloc_printf("rtld_global_%s", name);
 	uint64_t offset;
-	if (!symbol_address(space, "_rtld_global", head) || !glibc_offset(space, field, &offset))
-		return symbol_address(space, name, head);
-	*head += offset;
+	if (!symbol_address(space, "_rtld_global", address) || !glibc_offset(space, field, &offset))
+		return symbol_address(space, name, address);
+	*address += offset;
 	return true;
 }
 
@@ -54,7 +54,7 @@ static bool find_descriptor(struct space *space, int64_t tid, uint64_t *descript
 	if (!glibc_offset(space, "pthread_list", &link_offset) ||
 	    !glibc_offset(space, "pthread_tid", &tid_offset))
 		return false;
-	for (size_t i = 0; i < COUNT_OF(lists) && thread_list(space, lists[i], &head); i++) {
+	for (size_t i = 0; i < COUNT_OF(lists) && linker_variable(space, lists[i], &head); i++) {
 		uint64_t link = head;
 		for (int n = 0;
 		     n < LIST_LENGTH_MAX && read_word(space, link, &link) && link != head; n++) {
@@ -89,6 +89,29 @@ static bool read_field(struct space *space, uint64_t object, const char *field, 
 	return glibc_offset(space, field, &offset) && read_word(space, object + offset, value);
 }
 
+/* The generation of the thread's vector from which on its entry `number` is for the present module.
+ */
+static bool slot_generation(struct space *space, uint64_t number, uint64_t *generation)
+{
+	uint64_t list, length, offset, size;
+	if (!linker_variable(space, "_dl_tls_dtv_slotinfo_list", &list) ||
+	    !read_word(space, list, &list) ||
+	    !glibc_offset(space, "dtv_slotinfo_list_slotinfo", &offset) ||
+	    !glibc_number(space, "sizeof_dtv_slotinfo", 0, &size))
+		return false;
+	for (int i = 0; i < LIST_LENGTH_MAX &&
+			read_field(space, list, "dtv_slotinfo_list_len", &length) && length;
+	     i++) {
+		if (number < length)
+			return read_field(space, list + offset + number * size, "dtv_slotinfo_gen",
+					  generation);
+		number -= length;
+		if (!read_field(space, list, "dtv_slotinfo_list_next", &list))
+			break;
+	}
+	return false;
+}
+
 /* `block` is 0 if the thread has not needed it yet. */
 static bool library_block(struct space *space, struct module *module, uint64_t pointer,
 			  uint64_t *block)
@@ -99,7 +122,7 @@ static bool library_block(struct space *space, struct module *module, uint64_t p
 	if (!entry || !read_field(space, entry, "link_map_l_tls_offset", &offset) ||
 	    !read_field(space, entry, "link_map_l_tls_modid", &number))
 		return false;
-	if (offset && offset != none) {
+	if (offset && offset < none - 1) {
 		*block = x86 ? pointer - offset : pointer + offset;
 		return true;
 	}
@@ -107,7 +130,12 @@ static bool library_block(struct space *space, struct module *module, uint64_t p
 	if (!read_word(space, pointer + (x86 ? word : 0), &vector) ||
 	    !read_word(space, vector - 2 * word, &length))
 		return false;
+	/* Until the thread catches up, the entry is that of an unloaded module with this number. */
+	uint64_t needed, reached;
 	*block = 0;
+	if (slot_generation(space, number, &needed) && read_word(space, vector, &reached) &&
+	    reached < needed)
+		return true;
 	if (number && number <= length && !read_word(space, vector + number * 2 * word, block))
 		return false;
 	*block = *block == none ? 0 : *block;

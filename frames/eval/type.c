@@ -114,8 +114,9 @@ struct type *type_resolve(struct type *type)
 	type = type_strip(type);
 	if (!type->is_incomplete || !type_is_record(type) || !type->name)
 		return type;
-	if (!type->was_sought) {
-		type->was_sought = true;
+	uint64_t generation = type->evaluator->space->generation + 1;
+	if (!type->definition && type->sought_in != generation) {
+		type->sought_in = generation;
 		struct die *die = lookup_definition(type->evaluator, type->die);
 		struct type *found = die ? type_of_die(type->evaluator, die) : nullptr;
 		type->definition = found && found->kind == type->kind ? found : nullptr;
@@ -155,6 +156,8 @@ static uint64_t alignment_of(struct type *type, unsigned *budget)
 	if (type->kind == TYPE_MEMBER_POINTER ||
 	    (type->width > 64 && evaluator_arch(type->evaluator)->id == ARCH_X86_64))
 		return word;
+	if (type->is_vector && evaluator_arch(type->evaluator)->id == ARCH_X86_64)
+		return MIN(MAX(type_size(type), 1), 64);
 	if (!type_is_record(type))
 		return MIN(MAX(type_size(type), 1), 2 * word);
 	MEMBERS_EACH(member, type) {
@@ -173,6 +176,13 @@ uint64_t type_alignment(struct type *type)
 {
 	unsigned budget = 4096;
 	return alignment_of(type, &budget);
+}
+
+uint64_t member_alignment(const struct member *member)
+{
+	uint64_t alignment;
+	return die_number(member->die, DW_AT_alignment, &alignment) ? alignment
+								    : type_alignment(member->type);
 }
 
 bool type_is_integral(struct type *type)
@@ -194,6 +204,19 @@ bool type_is_record(struct type *type)
 	return kind == TYPE_STRUCT || kind == TYPE_UNION;
 }
 
+bool type_is_variadic(struct type *function)
+{
+	type_members(function); /* which finds out */
+	return function->is_variadic && function->is_prototyped;
+}
+
+bool type_is_constructed_by(struct type *record, const char *method)
+{
+	const char *class = die_name(record->die);
+	size_t length = class ? strcspn(class, "<") : 0;
+	return class && strncmp(method, class, length) == 0 && !method[length];
+}
+
 bool type_is_textual(struct type *type)
 {
 	/* In C the wide characters are typedefs. */
@@ -211,6 +234,12 @@ bool type_same(struct type *left, struct type *right)
 		return true;
 	if (left->kind != right->kind || left->count != right->count)
 		return false;
+	if (left->kind == TYPE_MEMBER_POINTER && left->class != right->class) {
+		const char *one = die_qualified_name(left->class),
+			   *other = die_qualified_name(right->class);
+		if (!one || !other || strcmp(one, other) != 0)
+			return false;
+	}
 	if (left->name || right->name)
 		return left->name && right->name && strcmp(left->name, right->name) == 0;
 	return left->target && right->target ? type_same(left->target, right->target)

@@ -69,11 +69,13 @@ struct type {
 	unsigned width; /* of a _BitInt, whose other bits may hold anything; else 0 */
 	uint64_t count; /* of an array's elements */
 	unsigned depth;
-	struct die *die; /* for a variable-length array, its subrange; may be null */
+	struct die *die;   /* for a variable-length array, its subrange; may be null */
+	struct die *class; /* whose members a TYPE_MEMBER_POINTER points to */
 	struct evaluator *evaluator;
 
 	/* Made on first use. */
-	bool has_members, was_sought;
+	bool has_members;
+	uint64_t sought_in; /* one more than the generation of modules that had no definition */
 	struct members members;
 	struct type *pointer, *definition;
 };
@@ -127,6 +129,7 @@ struct type *type_resolve(struct type *type);
 /* In bytes; 0 if incomplete. */
 uint64_t type_size(struct type *type);
 uint64_t type_alignment(struct type *type);
+uint64_t member_alignment(const struct member *member);
 /* How many bits of an integer or pointer count. */
 unsigned type_width(struct type *type);
 /* Of a resolved type. */
@@ -142,6 +145,10 @@ bool type_is_integral(struct type *type);
 bool type_is_scalar(struct type *type);
 /* Whether it is a struct, class or union. */
 bool type_is_record(struct type *type);
+/* Whether a function's prototype ends with `...`. */
+bool type_is_variadic(struct type *function);
+/* Whether the record's methods of this name are its constructors. */
+bool type_is_constructed_by(struct type *record, const char *method);
 /* Whether arrays of it are strings. */
 bool type_is_textual(struct type *type);
 /* Whether they are the same but for typedefs and qualifiers, in whichever units they are. */

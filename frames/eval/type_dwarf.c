@@ -1,4 +1,5 @@
 /* Types from debugging information entries. Members are read only when they are asked for. */
+#include "frames/eval/block.h"
 #include "frames/eval/evaluator.h"
 
 static struct type *load_type(struct evaluator *evaluator, struct die *die, unsigned depth);
@@ -131,6 +132,12 @@ static struct type *array_type(struct type *element, struct die *range, unsigned
 		model.is_dynamic = model.is_incomplete = true;
 		model.die = range;
 	}
+	/* A vector of three takes the room of four. */
+	uint64_t size;
+	if (model.is_vector && model.count == 3 &&
+	    die_number(die_parent(range), DW_AT_byte_size, &size) &&
+	    size == 4 * type_strip(model.target)->size)
+		model.size = size;
 	return type_create(element->evaluator, model);
 }
 
@@ -198,6 +205,7 @@ static struct type *build_type(struct evaluator *evaluator, struct die *die, uns
 		break;
 	case DW_TAG_ptr_to_member_type:
 		model.kind = TYPE_MEMBER_POINTER;
+		model.class = die_reference(die, DW_AT_containing_type);
 		model.size = type_strip(target)->kind == TYPE_FUNCTION ? 2 * word : word;
 		break;
 	case DW_TAG_array_type:
@@ -315,13 +323,8 @@ struct members type_members(struct type *type)
 		return type->members;
 	struct die *parent = type->die;
 	/* A copy of a function may have lost parameters, or have them in another order. */
-	for (int i = 0; i < TYPE_DEPTH_MAX && type->kind == TYPE_FUNCTION; i++) {
-		struct attribute origin;
-		if (die_own_attribute(parent, DW_AT_abstract_origin, &origin) && origin.die)
-			parent = origin.die;
-		else
-			break;
-	}
+	if (type->kind == TYPE_FUNCTION)
+		parent = first_origin(parent);
 	AUTO_VEC VEC(struct member) members = {};
 	DIE_EACH(child, parent) {
 		struct member member;

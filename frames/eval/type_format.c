@@ -54,7 +54,7 @@ static void add_parameters(struct printer *printer, struct type *function, bool 
 		declare(printer, parameter->type, nullptr, DETAIL_NAME);
 		separator = ", ";
 	}
-	if (function->is_variadic && function->is_prototyped)
+	if (type_is_variadic(function))
 		text_printf(printer->text, "%s...", separator);
 	else if (function->is_prototyped && !*separator)
 		text_add(printer->text, "void");
@@ -154,15 +154,13 @@ static void add_method(struct printer *printer, struct type *record, struct die 
 	const struct member *first = type_members(function).items;
 	struct type *self =
 		first && first->is_artificial ? type_strip(first->type)->target : nullptr;
-	const char *name = die_name(die), *class = die_name(record->die);
-	size_t length = class ? strcspn(class, "<") : 0;
-	bool constructs = class && strncmp(name, class, length) == 0 && !name[length];
+	const char *name = die_name(die);
 	text_add(printer->text, die_has(die, DW_AT_virtuality) ? "virtual "
 				: self                         ? ""
 							       : "static ");
 	bool converts = strncmp(name, "operator ", 9) == 0 && strncmp(name + 9, "new", 3) != 0 &&
 			strncmp(name + 9, "delete", 6) != 0;
-	if (!constructs && !converts && *name != '~') {
+	if (!type_is_constructed_by(record, name) && !converts && *name != '~') {
 		declare(printer, function->target, nullptr, DETAIL_NAME);
 		text_add_char(printer->text, ' ');
 	}
@@ -265,8 +263,7 @@ static void add_pointer(struct declarator *declarator, struct type *type)
 	struct text whole = {};
 	bool has_word = !strchr("[(", *text_string(&declarator->text));
 	if (type->kind == TYPE_MEMBER_POINTER) {
-		const char *class =
-			die_qualified_name(die_reference(type->die, DW_AT_containing_type));
+		const char *class = die_qualified_name(type->class);
 		text_add_escaped(&whole, class ? class : "?", class ? strlen(class) : 1, 0);
 		text_add(&whole, "::");
 	}

@@ -1,5 +1,6 @@
 #include "frames/eval/contents.h"
 #include "frames/eval/expression.h"
+#include "frames/eval/member_pointer.h"
 #include "frames/eval/object.h"
 
 #include <inttypes.h>
@@ -465,6 +466,10 @@ struct error *value_to_truth(struct scope *scope, struct value *value, bool *res
 	if (!type_is_scalar(type))
 		return error_failed("Argument to logical operation not a number or boolean.");
 	TRY(value_bytes(scope, value, &bytes));
+	if (type->kind == TYPE_MEMBER_POINTER) {
+		*result = !member_pointer_is_null(type, bytes);
+		return nullptr;
+	}
 	if (type->width)
 		bytes = integer_resized(scope, type, bytes, type->size);
 	struct type *part = type->kind == TYPE_COMPLEX ? type->target : type;

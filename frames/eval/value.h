@@ -16,6 +16,10 @@ const char *value_doubt(const struct value *value);
 [[nodiscard]] struct error *value_fetch(struct scope *scope, struct value *value);
 /* The same, but one that is too large to hold is left to be read in parts. */
 [[nodiscard]] struct error *value_prefetch(struct scope *scope, struct value *value);
+/* Fetches it, and fails unless every bit is known. */
+[[nodiscard]] struct error *value_bytes(struct scope *scope, struct value *value,
+					const uint8_t **bytes);
+[[nodiscard]] struct error *memory_error(uint64_t address);
 /* A copy in another arena, of what has been fetched. */
 struct value *value_copy(struct arena *arena, const struct value *value);
 /* Compares the contents of two fetched values. */
@@ -29,12 +33,17 @@ bool value_same(const struct value *left, const struct value *right);
 [[nodiscard]] struct error *value_to_address(struct scope *scope, struct value *value,
 					     uint64_t *result);
 
+/* An integer or pointer with these low bits. */
+struct value *value_of_bits(struct scope *scope, struct type *type, uint64_t bits);
 /* An `int` if it fits, else a `long long`. */
 struct value *value_of_integer(struct scope *scope, int64_t number);
 /* A `void *`. */
 struct value *value_of_address(struct scope *scope, uint64_t address);
 /* A register in the scope's frame, with the type that `$name` has. */
 [[nodiscard]] struct error *value_of_register(struct scope *scope, int reg, struct value **value);
+/* The same by its name without the `$`, which may be that of a part. Null if there is none. */
+[[nodiscard]] struct error *value_of_register_named(struct scope *scope, const char *name,
+						    struct value **value);
 /*
  * What `function` has just returned to the scope's thread. `value` is null for a void function and
  * where the ABI does not tell; `type`, the declared type, is null if void or unknown.

@@ -22,7 +22,8 @@ sizeof(typeof(plain)[3][2]) + _Alignof(struct Item)
 spelt[2].size() + $_strlen(words[0]) + $_element(chain, 1)
 owned->name
 $xmm0.v4_float[1] * $rip + $_siginfo.si_code
-(Item){1}
+(Item){1} == (Item){{2}}
+square.*&Square::side + *maybe
 queue
 hashed
 main::argc@entry
