@@ -1,8 +1,9 @@
-"""AVX registers and the variables in them, in cores, over ptrace and through stubs."""
+"""Vector registers and the variables in them, in cores, over ptrace and through stubs."""
+import shutil
 
 import pytest
 
-from rig import answers, cairn, programs, stubs
+from rig import answers, board, cairn, programs, stubs
 
 SQUARES = "{4, 16, 36, 64}"
 
@@ -81,3 +82,28 @@ def test_through_a_stub(server):
 def test_finish_does_not_guess_where_a_wide_result_is():
     shown = answers.of_cairn(["break doubled", "run", "finish"], build())[-1]
     assert "main (" in shown and "Value returned is" not in shown
+
+
+SCALABLE = ["break *held", "continue", "print spoil()", "break report", "continue"]
+SURVIVED = "report (vector_bytes=64, intact=1)"
+
+
+def scalable():
+    return programs.build("scalable.c", "aarch64", "-g -march=armv8-a+sve")
+
+
+def test_a_call_leaves_sve_as_it_was():
+    with stubs.serve("aarch64", scalable()) as stub:
+        shown = answers.of_cairn([f"target remote {stub.address}", *SCALABLE], scalable(),
+                                 arch="aarch64")
+    assert shown[3] == "1" and SURVIVED in shown[-1]
+
+
+@pytest.mark.slow
+def test_a_call_leaves_sve_as_it_was_under_ptrace(tmp_path):
+    shutil.copy(scalable(), tmp_path)
+    shutil.copytree(board.bundle("aarch64"), tmp_path / "bundle")
+    (tmp_path / "script").write_text("\n".join(["break main", "run", *SCALABLE]))
+    shown = board.run("aarch64", "/share/bundle/cairn -batch -x /share/script /share/scalable",
+                      tmp_path, cpu="max,pauth=off")
+    assert "$1 = 1" in shown and SURVIVED in shown, shown
