@@ -180,3 +180,7 @@ def test_arguments_are_not_read_before_the_prologue_stores_them(compiler):
         ("next", "…"),
         ("info args", "lost = 11\nkept = 7\nratio = 2.5"),
     ], programs.build("optimized.c", compiler=compiler))
+
+
+def test_implicit_pointers_of_dwarf_2():
+    check_scattered(crashed("scattered", flags="-gdwarf-2 -O2"), "x86_64", "-gdwarf-2 -O2")

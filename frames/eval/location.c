@@ -153,12 +153,14 @@ static struct expression_scope machine_for(struct question *question)
 		.procedure = procedure,
 	};
 	struct site *site = question->site;
+	struct unit_facts unit = die_unit_facts(question->owner);
 	return (struct expression_scope){
 		.arch = evaluator_arch(site->scope->evaluator),
 		.ops = &ops,
 		.context = question,
 		.bias = site->module ? site->module->bias : 0,
-		.offset_size = (uint8_t)die_unit_facts(question->owner).offset_size,
+		/* DWARF 2 gives a reference to an entry the size of an address. */
+		.offset_size = (uint8_t)(unit.version == 2 ? unit.address_size : unit.offset_size),
 	};
 }
 
