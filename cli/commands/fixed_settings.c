@@ -86,6 +86,8 @@ static const struct setting settings[] = {
 	SETTING("verbose", off, "Always off."),
 	SETTING("editing", on, "Always on, at a terminal."),
 	SETTING("auto-load safe-path", ignored, "Has no effect: no script is loaded unasked."),
+	SETTING("max-value-size", ignored,
+		"Has no effect: a larger value than 1 MiB is read in parts."),
 	SETTING("auto-load python-scripts", any, "Has no effect: there is no Python."),
 	SETTING("print symbol", on,
 		"Always on: a pointer is shown with the symbol that it points to."),
