@@ -414,3 +414,10 @@ def test_memory_that_a_core_lacks_is_unavailable(tmp_path):
         ("print (char *)&counting[20]", "0x… <counting+80> <unavailable>"),
         ("print *null", "Cannot access memory at address 0x0"),
     ], program, tmp_path / "core")
+
+
+def test_editors_are_told_a_symbols_file_and_type():
+    said = cairn.run("-q", "--interpreter=mi3", programs.build("calls.c"),
+                     input="-symbol-info-functions --name ^halve$\n").stdout
+    assert f'fullname="{programs.SOURCES}/calls.c"' in said
+    assert 'name="halve",type="float (float)"' in said

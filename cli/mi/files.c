@@ -83,11 +83,14 @@ static const struct catalog_entry *add_file_symbols(struct mi_request *request,
 	const char *file = entry->file;
 	mi_open(record, nullptr, '{');
 	mi_string(record, "filename", file);
+	mi_string(record, "fullname", entry->path);
 	mi_open(record, "symbols", '[');
 	for (; entry < end && entry->file && !strcmp(entry->file, file); entry++) {
 		mi_open(record, nullptr, '{');
 		mi_integer(record, "line", entry->line);
 		mi_string(record, "name", entry->name);
+		if (entry->type)
+			mi_string(record, "type", entry->type);
 		mi_string(record, "description", entry->declaration);
 		mi_close(record, '}');
 	}
