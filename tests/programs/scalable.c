@@ -1,4 +1,4 @@
-/* Keeps values in SVE's registers, and says whether they have survived a stop. */
+/* Keeps values in SVE registers, and says whether they have survived a stop. Build with -O0. */
 #include <stdio.h>
 #include <string.h>
 
@@ -10,7 +10,7 @@ enum {
 /* Any function may do so: all of these are the caller's to save. */
 int spoil(void)
 {
-	__asm__ volatile("dup z5.b, #0; dup z30.b, #0; pfalse p3.b; setffr" : : : "v5", "v30");
+	__asm__ volatile("dup z5.b, #0; dup z30.b, #0; pfalse p3.b; setffr");
 	return 1;
 }
 
@@ -32,7 +32,7 @@ int main(void)
 				 "%1") ".globl held; held: nop;" STORE("%2")
 			 : "=&r"(bytes)
 			 : "r"(before), "r"(after)
-			 : "v5", "v30", "memory");
+			 : "memory");
 	report((int)bytes, memcmp(before, after, ROOM) == 0);
 	return 0;
 }
