@@ -206,6 +206,11 @@ struct error *follow_pending_fork(struct controller *control)
 	if (fork.kind == STOP_NONE)
 		return nullptr;
 	bool was_stepping = fork.thread->number == control->plan.thread;
+	/* The signals that we hold are the parent's. */
+	if (follow_child) {
+		hand_back_signals(control);
+		control->owed.count = 0;
+	}
 	TRY(settle_fork(control, &fork, follow_child));
 	if (!follow_child)
 		return nullptr;
