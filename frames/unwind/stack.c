@@ -59,10 +59,11 @@ struct error *stack_create(struct unwinder *unwinder, struct thread *thread, str
 	unwinder_refresh(unwinder);
 	struct stack *stack = *created = NEW(struct stack);
 	stack->unwinder = unwinder;
-	stack->replayed =
-		(struct foothold){.frame = {.interrupted = true, .isa = target_isa(target, regs)},
-				  .regs = *regs,
-				  .thread = thread};
+	enum isa isa = regs_has(regs, target->arch->status)
+			       ? target_isa(target, regs)
+			       : unwinder_isa_at(unwinder, regs->value[target->arch->pc]);
+	stack->replayed = (struct foothold){
+		.frame = {.interrupted = true, .isa = isa}, .regs = *regs, .thread = thread};
 	foothold_settle(unwinder, &stack->replayed);
 	append(stack, &stack->replayed);
 	return nullptr;
