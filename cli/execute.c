@@ -118,8 +118,10 @@ struct error *cli_execute(struct cli *cli, const char *line)
 		return nullptr;
 	if (private->depth >= NESTING_MAX)
 		return error_failed("Commands are nested more than %d deep.", NESTING_MAX);
-	if (!private->depth)
+	if (!private->depth) {
 		session_remote_recover(cli->session);
+		session_check_files(cli->session);
+	}
 	private->depth++;
 	struct error *error = dispatch(cli, command);
 	private->depth--;

@@ -46,6 +46,7 @@ static void reserve_standard_output(struct cli *cli)
 
 static int run_debugger(struct cli *cli, int argc, char **argv)
 {
+	signals_survive_cut_files();
 	CLEANUP(startup_free) struct startup startup = {};
 	struct error *error = startup_parse(&startup, argc, argv);
 	if (error)

@@ -59,6 +59,8 @@ int block_depth_change(struct cli *cli, const char *line);
 
 /* Has Ctrl-C and requests to terminate noted, for cli_wait and cli_check_interrupt. */
 void signals_install(void);
+/* Has a mapped file that was cut short read as zeros, with a warning, rather than kill us. */
+void signals_survive_cut_files(void);
 bool signals_pending(void);
 /* Makes cli_wait return. Safe in a signal handler. */
 void signals_nudge(void);

@@ -3,6 +3,8 @@
 
 #include <poll.h>
 #include <signal.h>
+#include <sys/mman.h>
+#include <unistd.h>
 
 static volatile sig_atomic_t interrupted, terminated_by, nudged;
 static const int noted_signals[] = {SIGINT, SIGTERM, SIGHUP, SIGQUIT, SIGPIPE};
@@ -37,6 +39,32 @@ void signals_install(void)
 		if (before.sa_handler == SIG_IGN && noted_signals[i] == SIGHUP)
 			sigaction(SIGHUP, &before, nullptr); /* under nohup */
 	}
+}
+
+static uintptr_t page_size;
+
+static void fill_lost_page(int number, siginfo_t *info, [[maybe_unused]] void *context)
+{
+	static const char warning[] = "warning: A file in use has been cut short, so the output of "
+				      "this command may be wrong.\n";
+	void *page = (void *)((uintptr_t)info->si_addr & -page_size);
+	if (info->si_code != BUS_ADRERR ||
+	    mmap(page, page_size, PROT_READ, MAP_PRIVATE | MAP_ANONYMOUS | MAP_FIXED, -1, 0) !=
+		    page) {
+		signal(number, SIG_DFL);
+		raise(number);
+	} else if (!interrupted) {
+		interrupted = true;
+		[[maybe_unused]] ssize_t size = write(STDERR_FILENO, warning, sizeof(warning) - 1);
+	}
+}
+
+void signals_survive_cut_files(void)
+{
+	page_size = (uintptr_t)sysconf(_SC_PAGESIZE);
+	sigaction(SIGBUS,
+		  &(struct sigaction){.sa_sigaction = fill_lost_page, .sa_flags = SA_SIGINFO},
+		  nullptr);
 }
 
 bool signals_pending(void)

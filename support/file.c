@@ -74,3 +74,26 @@ bool file_write_all(int fd, const void *data, size_t size)
 	}
 	return true;
 }
+
+static uint64_t nanoseconds(struct timespec time)
+{
+	return (uint64_t)time.tv_sec * 1000000000 + time.tv_nsec;
+}
+
+struct file_stamp file_stamp_of(const char *path)
+{
+	struct stat status;
+	if (stat(path, &status) != 0)
+		return (struct file_stamp){};
+	return (struct file_stamp){status.st_dev, status.st_ino, status.st_size,
+				   nanoseconds(status.st_mtim), nanoseconds(status.st_ctim)};
+}
+
+bool file_was_overwritten(const char *path, const struct file_stamp *stamp)
+{
+	if (!stamp->inode)
+		return false;
+	struct file_stamp now = file_stamp_of(path);
+	return now.device == stamp->device && now.inode == stamp->inode &&
+	       (now.size != stamp->size || now.modified != stamp->modified);
+}

@@ -19,3 +19,14 @@ void file_unmap(struct bytes contents);
 [[nodiscard]] struct error *file_read(const char *path, struct text *contents);
 /* Writes it all; false with errno set otherwise. */
 [[nodiscard]] bool file_write_all(int fd, const void *data, size_t size);
+
+/* Differs between any two files, and any two versions of one. */
+struct file_stamp {
+	uint64_t device, inode, size, modified, changed;
+};
+
+/* Zeroed if there is no such file. */
+struct file_stamp file_stamp_of(const char *path);
+/* Whether that very file has been written to since, as by cp, which changes what is mapped of it.
+ */
+bool file_was_overwritten(const char *path, const struct file_stamp *stamp);

@@ -152,26 +152,12 @@ static struct error *adopt(const char *path, struct binary_file initial,
 	return error;
 }
 
-static uint64_t nanoseconds(struct timespec time)
-{
-	return (uint64_t)time.tv_sec * 1000000000 + time.tv_nsec;
-}
-
-static struct file_stamp stamp_of(const char *path)
-{
-	struct stat status;
-	if (stat(path, &status) != 0)
-		return (struct file_stamp){};
-	return (struct file_stamp){status.st_dev, status.st_ino, status.st_size,
-				   nanoseconds(status.st_mtim), nanoseconds(status.st_ctim)};
-}
-
 struct error *binary_open(const char *path, const struct reporter *reporter, struct binary **binary)
 {
 	struct bytes contents;
 	*binary = nullptr;
 	/* Taken first: should the file change meanwhile, no later one can have this stamp. */
-	struct file_stamp stamp = stamp_of(path);
+	struct file_stamp stamp = file_stamp_of(path);
 	TRY(file_map(path, &contents));
 	TRY(adopt(path, (struct binary_file){.contents = contents}, reporter, binary));
 	(*binary)->stamp = stamp;

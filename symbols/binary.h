@@ -1,7 +1,7 @@
 /* An ELF file at rest. Addresses are the file's own; what it returns lives as long as it does. */
 #pragma once
 
-#include "support/error.h"
+#include "support/file.h"
 #include "support/reporter.h"
 #include "target/elf_image.h"
 #include "target/image.h"
@@ -23,11 +23,6 @@ enum binary_slot {
 	SLOT_BREAKPAD,
 	SLOT_TYPES,
 	SLOT_COUNT,
-};
-
-/* Differs between any two files, and any two versions of one. */
-struct file_stamp {
-	uint64_t device, inode, size, modified, changed;
 };
 
 struct binary {

@@ -29,6 +29,8 @@ struct search_paths *store_search_paths(struct store *store);
 void store_clear(struct store *store);
 /* How many files it holds open. */
 size_t store_count(const struct store *store);
+/* The path of a file that was written to while in use, until space_reload; or null. */
+const char *store_overwritten(const struct store *store);
 
 /* One loaded ELF object. It stays valid until the space's `generation` changes. */
 struct module {

@@ -23,6 +23,7 @@ struct store {
 	struct map files;  /* by inode number */
 	struct map offers; /* lists, by the start of the build ID */
 	struct symbol_files *symbol_files;
+	size_t forgotten; /* how many of the binaries were opened before store_forget */
 	uint64_t epoch;
 };
 
@@ -38,6 +39,7 @@ void store_clear(struct store *store)
 	VEC_EACH(binary, &store->binaries)
 		binary_destroy(*binary);
 	VEC_FREE(&store->binaries);
+	store->forgotten = 0;
 	symbol_files_destroy(store->symbol_files);
 	store->symbol_files = nullptr;
 	map_free(&store->files);
@@ -70,7 +72,18 @@ const char *store_sysroot(const struct store *store)
 void store_forget(struct store *store)
 {
 	store->epoch++;
+	store->forgotten = store->binaries.count;
 	symbol_files_forget(store->symbol_files);
+}
+
+const char *store_overwritten(const struct store *store)
+{
+	for (size_t i = store->forgotten; i < store->binaries.count; i++) {
+		const struct binary *binary = store->binaries.items[i];
+		if (file_was_overwritten(binary->path, &binary->stamp))
+			return binary->path;
+	}
+	return nullptr;
 }
 
 struct symbol_files **store_symbol_files(struct store *store)

@@ -159,3 +159,31 @@ def test_what_is_no_core_gets_one_line(core, damage, message, tmp_path):
     done = cairn.run("-nx", "-batch", "-c", tmp_path / "bad", status=1)
     (line,) = done.stderr.splitlines()
     assert message in line and str(tmp_path / "bad") in line
+
+
+@pytest.fixture
+def copies(program, core, tmp_path):
+    return [shutil.copy(file, tmp_path / name) for file, name in ((program, "p"), (core, "core"))]
+
+
+def test_a_core_that_is_overwritten_is_read_again(program, copies):
+    other = programs.crash(program, "assert")
+    done = cairn.batch(["bt", f"shell cp {other} {copies[1]}", "echo again\\n", "bt"], *copies)
+    assert f"{copies[1]} has been overwritten" in done.stderr
+    assert done.stdout.split("again\n")[1] in cairn.batch(["bt"], copies[0], other).stdout
+    assert "abort (" in done.stdout
+
+
+def test_a_program_that_is_overwritten_is_no_longer_believed(copies):
+    other = programs.build("five_crashes.c")
+    done = cairn.batch(["bt 1", f"shell cp {other} {copies[0]}", "echo again\\n", "bt"], *copies)
+    assert f"{copies[0]} has been overwritten" in done.stderr
+    fresh = cairn.batch(["echo again\\n", "bt"], *copies)
+    assert done.stdout.split("again\n")[1] == fresh.stdout.split("again\n")[1] != ""
+
+
+@pytest.mark.parametrize("which", [0, 1], ids=["program", "core"])
+def test_a_file_that_is_cut_short_within_a_command_does_not_kill_us(copies, which, tmp_path):
+    (tmp_path / "script").write_text(f"define cut\nshell : >{copies[which]}\nbt\nend\n")
+    done = cairn.batch([f"source {tmp_path}/script", "cut"], *copies, status=None)
+    assert done.returncode in (0, 1) and "has been cut short" in done.stderr

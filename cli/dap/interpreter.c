@@ -94,6 +94,7 @@ static struct error *carry_out(struct dap_request *request, const json_t *messag
 				request->command = command;
 	if (!request->command)
 		return error_failed("The request \"%.200s\" is not supported.", name);
+	session_check_files(request->session);
 	if (request->command->flags & DAP_STOPPED)
 		TRY(editor_need_stop(request->session));
 	request->arguments = json_object_get(message, "arguments");

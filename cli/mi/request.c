@@ -207,6 +207,7 @@ static struct error *run_line(struct mi_request *request, const char *line)
 
 void mi_execute(struct mi *mi, const char *line, const char *refusal)
 {
+	session_check_files(mi->session);
 	struct mi_request request = {.mi = mi, .session = mi->session, .result_class = "done"};
 	line = skip_spaces(line);
 	size_t digits = strspn(line, "0123456789");

@@ -27,6 +27,7 @@ void session_destroy(struct session *session)
 	space_destroy(session->space);
 	target_destroy(session->target);
 	session_remote_destroy(session);
+	free(session->core_path);
 	if (session->owns_store)
 		store_destroy(session->store);
 	free(session);
@@ -49,6 +50,31 @@ void session_reload(struct session *session)
 	run_program_changed(session);
 }
 
+static void report_overwritten(struct session *session, const char *path)
+{
+	report_warning(session->reporter, "%s has been overwritten, and is read again.", path);
+}
+
+void session_check_files(struct session *session)
+{
+	if (run_is_running(session))
+		return;
+	if (session->core_path && file_was_overwritten(session->core_path, &session->core_stamp)) {
+		AUTO_FREE char *core = alloc_string(session->core_path);
+		report_overwritten(session, core);
+		error_destroy(session_set_target(session, nullptr));
+		struct error *error = session_open_core(session, core);
+		if (error)
+			report_warning(session->reporter, "%s", error->message);
+		error_destroy(error);
+	}
+	const char *path = store_overwritten(session->store);
+	if (path) {
+		report_overwritten(session, path);
+		session_reload(session);
+	}
+}
+
 struct error *session_load_program(struct session *session, const char *path)
 {
 	session_invalidate(session);
@@ -61,14 +87,20 @@ struct error *session_load_program(struct session *session, const char *path)
 struct error *session_open_core(struct session *session, const char *path)
 {
 	struct target *core;
+	struct file_stamp stamp = file_stamp_of(path);
 	TRY(core_open(path, session->reporter, &core));
-	return session_set_target(session, core);
+	TRY(session_set_target(session, core));
+	session->core_path = realpath(path, nullptr);
+	session->core_stamp = stamp;
+	return nullptr;
 }
 
 struct error *session_set_target(struct session *session, struct target *target)
 {
 	run_release_target(session);
 	session_invalidate(session);
+	free(session->core_path);
+	session->core_path = nullptr;
 	struct error *error = space_set_target(session->space, target);
 	if (error) {
 		error_destroy(space_set_target(session->space, nullptr));

@@ -10,6 +10,8 @@ struct session {
 	struct space *space;
 	struct unwinder *unwinder;
 	struct target *target; /* Null until there is a core, process or link */
+	char *core_path;       /* absolute; null unless the target is a core */
+	struct file_stamp core_stamp;
 
 	struct thread *thread;              /* the selected one; null without a stopped target */
 	size_t level;                       /* the selected frame */
@@ -39,6 +41,9 @@ void session_invalidate(struct session *session);
 
 /* Looks for every module's file again, after the search paths have changed. */
 void session_reload(struct session *session);
+/* Due before each command: reads again, with a warning, any file that was written to while in use.
+ */
+void session_check_files(struct session *session);
 
 /* The thread's trace, kept until the session is invalidated. Fails with "No stack." for null. */
 [[nodiscard]] struct error *session_trace(struct session *session, struct thread *thread,
