@@ -181,3 +181,11 @@ def test_leaving_the_pager_stops_a_program_that_prints_on(console):
                       "-ex", 'dprintf usleep,"tick\\n"', rows=10)
     session.type("run\n", PAGE_QUESTION)
     assert "received signal SIGINT" in session.type("q\n")
+
+
+def test_a_breakpoint_that_is_not_left_pending_takes_no_number(console):
+    session, question = console(), "future shared library load? (y or n) "
+    assert "not defined" in session.type("break absent\n", question)
+    assert "Breakpoint" not in session.type("n\n")
+    session.type("break absent\n", question)
+    assert "Breakpoint 1 (absent) pending." in session.type("y\n")

@@ -127,6 +127,12 @@ static void announce(struct cli *cli, const struct breakpoint *breakpoint)
 	print_new_breakpoint(cli, breakpoint);
 }
 
+static bool confirm_pending(void *cli)
+{
+	return succeeded(
+		cli_confirm(cli, "Make breakpoint pending on future shared library load?"));
+}
+
 static struct error *add(struct cli *cli, const char *arguments, struct breakpoint_request request)
 {
 	AUTO_ARENA struct arena arena = {};
@@ -136,14 +142,14 @@ static struct error *add(struct cli *cli, const char *arguments, struct breakpoi
 	if (request.kind > CATCH_SYSCALL && *request.spec)
 		return error_create(ERROR_USAGE, "Junk at end of arguments.");
 	request.allow_pending = mode != PENDING_OFF;
+	request.confirm_pending = mode == PENDING_AUTO ? confirm_pending : nullptr;
+	request.context = cli;
 	if (source_cursor(cli)->path)
 		run_set_position(session, source_position(cli));
 	const struct breakpoint *breakpoint = nullptr;
 	TRY(run_add_breakpoint(session, &request, &breakpoint));
-	if (breakpoint_is_pending(breakpoint) && mode == PENDING_AUTO &&
-	    !succeeded(cli_confirm(cli, "Make breakpoint pending on future shared library load?")))
-		return run_delete_breakpoint(session, breakpoint->number);
-	announce(cli, breakpoint);
+	if (breakpoint)
+		announce(cli, breakpoint);
 	return nullptr;
 }
 

@@ -88,6 +88,9 @@ struct breakpoint_request {
 	bool temporary, disabled;
 	bool allow_pending; /* a location that is not found is no error */
 	bool by_address;    /* watch the place that the expression names now, in any scope */
+	/* Optional: asked before a location is left pending. False drops the request. */
+	bool (*confirm_pending)(void *context);
+	void *context;
 };
 
 /* Where the user is looking, which gives meaning to line numbers and local names. */

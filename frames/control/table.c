@@ -272,7 +272,9 @@ struct error *control_add_breakpoint(struct controller *control,
 		.ignore_count = request->ignore_count,
 	};
 	struct error *error = fill(control, breakpoint, request, view);
-	if (error) {
+	*added = nullptr;
+	if (error || (request->confirm_pending && breakpoint_is_pending(breakpoint) &&
+		      !request->confirm_pending(request->context))) {
 		unlist(control, breakpoint);
 		breakpoint_destroy(breakpoint);
 		return error;
