@@ -153,6 +153,16 @@ def test_the_programs_own_breakpoint_instruction_is_a_signal(server):
     assert "SIGTRAP" in output and "$1 = 1\n" in output
 
 
+@pytest.mark.parametrize("server", [stubs.gdbserver, stubs.lldb_server])
+@pytest.mark.parametrize("offset", [0, 1], ids=["on", "after"])
+def test_a_breakpoint_does_not_hide_the_programs_own(server, offset):
+    with server(sample()) as stub:
+        output = cairn.batch([f"target remote {stub.address}", "set var *(char *)middle = 0xcc",
+                              f"break *((char *)middle + {offset})", *["continue"] * (2 - offset),
+                              "print (char *)$pc - (char *)middle"], sample()).stdout
+    assert "SIGTRAP" in output and "$1 = 1\n" in output
+
+
 def test_system_calls_caught_from_the_start_are_entered_before_they_return():
     with stubs.gdbserver(sample(), "spin") as stub:
         output = cairn.batch([f"target remote {stub.address}", "catch syscall clock_nanosleep",

@@ -170,7 +170,10 @@ static struct error *settle_lldb_breakpoint(struct stub *stub, struct stop *stop
 	const struct regs *regs = nullptr;
 	TRY(target_regs(&stub->target, stop->thread, &regs));
 	uint64_t pc = regs->value[X86_RIP];
-	if (stub_traps_are_parents(stub) && stub_has_trap(stub, pc - 1))
+	if (!stub_traps_are_parents(stub) && stub_has_trap(stub, pc))
+		return nullptr;
+	if ((stub_traps_are_parents(stub) && stub_has_trap(stub, pc - 1)) ||
+	    (!stub_has_trap(stub, pc) && stub_follows_int3(stub, pc)))
 		return target_set_register(&stub->target, stop->thread, X86_RIP, pc - 1);
 	if (!stub_has_trap(stub, pc))
 		stop->kind = STOP_SIGNAL;

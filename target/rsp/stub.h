@@ -354,6 +354,8 @@ void stub_withdraw_traps(struct stub *stub, trap_list *traps);
  * their removal from `span` before an access, or their return after it.
  */
 void stub_uncover(struct stub *stub, struct span span, bool again);
+/* Whether the byte before `address` is x86's breakpoint instruction, and not of our making. */
+bool stub_follows_int3(struct stub *stub, uint64_t address);
 bool stub_has_trap(struct stub *stub, uint64_t address);
 
 /* parting.c */

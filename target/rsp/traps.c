@@ -27,6 +27,13 @@ bool stub_has_trap(struct stub *stub, uint64_t address)
 	return patches_at(&stub->patches, address) != nullptr;
 }
 
+bool stub_follows_int3(struct stub *stub, uint64_t address)
+{
+	uint8_t byte = 0;
+	return stub->target.arch == &arch_x86_64 &&
+	       stub_read(&stub->target, address - 1, &byte, 1) && byte == 0xcc;
+}
+
 void stub_withdraw_traps(struct stub *stub, trap_list *traps)
 {
 	VEC_EACH(trap, traps)
@@ -146,6 +153,24 @@ static void insert_traps(struct stub *stub, struct trap_change *changes, size_t 
 	error_destroy(error);
 }
 
+/*
+ * lldb-server would report the program's own int3 just as it does a breakpoint that follows it.
+ * One more on top of that byte changes nothing in memory, and tells the two apart.
+ */
+static void change_companion(struct stub *stub, const struct trap_change *change)
+{
+	if (!stub->can.is_lldb || change->error || change->trap.kind != TRAP_SOFTWARE ||
+	    !stub_follows_int3(stub, change->trap.address))
+		return;
+	struct trap_change companion = *change;
+	companion.trap.address--;
+	if (companion.insert)
+		insert_traps(stub, &companion, 1);
+	else
+		companion.error = remove_trap(stub, &companion.trap);
+	error_destroy(companion.error);
+}
+
 bool stub_traps_are_parents(const struct stub *stub)
 {
 	return stub->can.is_lldb && stub->held_parent.pid;
@@ -166,6 +191,8 @@ void stub_change_traps(struct target *target, struct trap_change *changes, size_
 			changes[end++].error = nullptr;
 		insert_traps(stub, changes + i, end - i);
 	}
+	for (size_t i = 0; i < count; i++)
+		change_companion(stub, &changes[i]);
 	if (stub_traps_are_parents(stub)) {
 		stub_share_traps(stub);
 		stub_defer_selection(stub, (struct thread_id){target->pid, target->pid});
