@@ -4,9 +4,10 @@
 #include "target/core/minidump_context.h"
 #include "target/elf_image.h"
 #include "target/maps.h"
+#include "target/siginfo.h"
+#include "target/signals.h"
 
 #include <iconv.h>
-#include <signal.h>
 
 enum stream {
 	STREAM_THREADS = 3,
@@ -29,15 +30,14 @@ enum {
 	RANGE_SIZE = 16,
 	THREAD_NAME_SIZE = 12,
 	STRING_BYTES_MAX = 8192,
-	BUILD_ID_BYTES_MAX = 64,
 	MODULES_MAX = 16384,
 	MODULE_MAPPINGS_MAX = 16,
-	SIGNAL_MAX = 64,
 
 	SYSTEM_LINUX = 0x8201,
 	SYSTEM_ANDROID = 0x8203,
 	CODE_VIEW_ELF = 0x4270454c,
 	CODE_VIEW_PDB = 0x53445352,
+	EXCEPTION_FROM_LLDB = 0x4c4c4442, /* in place of si_code; the address is then the PC */
 };
 
 struct range {
@@ -184,7 +184,7 @@ static struct bytes build_id_in(struct bytes code_view)
 {
 	struct cursor cursor = cursor_over(code_view);
 	uint32_t signature = cursor_u32(&cursor);
-	size_t size = signature == CODE_VIEW_ELF   ? BUILD_ID_BYTES_MAX
+	size_t size = signature == CODE_VIEW_ELF   ? BUILD_ID_MAX
 		      : signature == CODE_VIEW_PDB ? 16
 						   : 0;
 	struct bytes id = {cursor.at, MIN(size, cursor_left(&cursor))};
@@ -351,13 +351,10 @@ static void read_exception(struct minidump *dump)
 	if (!context.size)
 		return;
 	struct thread *thread = dump->target.event_thread = set_context(dump, tid, context);
-	thread->signal = number <= SIGNAL_MAX ? (int)number : 0; /* else the dump was asked for */
-	bool is_fault =
-		number == SIGSEGV || number == SIGBUS || number == SIGILL || number == SIGFPE;
-	dump->signal = (struct signal_info){.number = thread->signal,
-					    .code = code,
-					    .has_address = is_fault && code > 0,
-					    .address = address};
+	thread->signal = number < SIGNAL_COUNT ? (int)number : 0; /* else the dump was asked for */
+	dump->signal = (struct signal_info){.number = thread->signal};
+	if (code != EXCEPTION_FROM_LLDB)
+		signal_info_set_cause(&dump->signal, code, address);
 }
 
 static void read_process(struct minidump *dump)

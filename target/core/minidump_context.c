@@ -1,6 +1,6 @@
 #include "target/core/minidump_context.h"
 
-#include "support/alloc.h"
+#include "target/elf_image.h"
 
 #define OLD_AARCH64_FLAG UINT32_C(0x80000000)
 
@@ -39,8 +39,24 @@ static const struct run old_aarch64[] = {
 	{0},
 };
 
+/* Breakpad's ARM client says that it has these, but writes zeros. */
+static bool is_placeholder(struct bytes context, int reg)
+{
+	enum {
+		CPSR_AT = 68,
+		DOUBLES_AT = 80,
+		DOUBLES_SIZE = 32 * 8,
+	};
+	static const uint8_t zeros[DOUBLES_SIZE];
+	struct bytes stored = reg == ARM_CPSR ? bytes_within(context, CPSR_AT, 4)
+					      : bytes_within(context, DOUBLES_AT, DOUBLES_SIZE);
+	return reg >= ARM_CPSR && same_bytes(stored, (struct bytes){zeros, stored.size});
+}
+
 struct bytes minidump_register(const struct arch *arch, struct bytes context, int reg)
 {
+	if (arch->id == ARCH_ARM && is_placeholder(context, reg))
+		return (struct bytes){};
 	struct cursor cursor = cursor_over(context);
 	cursor_seek(&cursor, arch->id == ARCH_X86_64 ? 48 : 0);
 	uint32_t flags = cursor_u32(&cursor);
