@@ -2,7 +2,7 @@
 
 #include "support/file.h"
 #include "target/arch/regset.h"
-#include "target/core/core.h"
+#include "target/elf_image.h"
 
 #include <elf.h>
 #include <inttypes.h>
@@ -191,7 +191,14 @@ static uint64_t bytes_to_store(const struct mapping *mapping, const struct mappi
 	return mapping->offset ? 0 : MIN(size, PAGE);
 }
 
-/* Only the kernel knows what is marked as not to be dumped, and what was never touched. */
+/* The size in a field of the first entry of smaps at `at`; 1 if there is none. */
+static uint64_t smaps_size(const char *at, const char *field)
+{
+	at = strstr(at, field);
+	return at ? strtoull(at + strlen(field), nullptr, 10) : 1;
+}
+
+/* Only the kernel knows what is marked as not to be dumped, what was changed and what untouched. */
 static void ask_kernel(struct dump *dump)
 {
 	AUTO_FREE char *path =
@@ -204,12 +211,14 @@ static void ask_kernel(struct dump *dump)
 			   *end = flags ? strchr(flags + 1, '\n') : nullptr;
 		if (!end || strtoull(at, nullptr, 16) != region->mapping->start)
 			return;
-		const char *resident = strstr(at, "\nRss:"), *swapped = strstr(at, "\nSwap:");
+		const struct mapping *mapping = region->mapping;
+		if ((mapping->flags & (MAPPING_READ | MAPPING_DEVICE)) == MAPPING_READ &&
+		    smaps_size(at, "\nAnonymous:"))
+			region->stored = mapping->end - mapping->start;
 		if (memmem(flags, (size_t)(end - flags), " dd", 3))
 			region->stored = 0;
-		region->untouched = !region->mapping->path && resident && swapped &&
-				    !strtoull(resident + 5, nullptr, 10) &&
-				    !strtoull(swapped + 6, nullptr, 10);
+		region->untouched =
+			!mapping->path && !smaps_size(at, "\nRss:") && !smaps_size(at, "\nSwap:");
 		at = end + 1;
 	}
 }
@@ -334,6 +343,19 @@ static void describe(struct dump *dump, const struct layout *layout)
 		ask_kernel(dump);
 }
 
+static bool may_replace(const char *path)
+{
+	struct stat old;
+	if (lstat(path, &old) != 0)
+		return true;
+	AUTO_CLOSE int fd = -1;
+	uint8_t start[sizeof(Elf32_Ehdr)];
+	if (!S_ISREG(old.st_mode) || !succeeded(file_open(path, &fd)))
+		return false;
+	ssize_t size = read(fd, start, sizeof(start));
+	return !size || (size > 0 && elf_type_of((struct bytes){start, (size_t)size}) == ET_CORE);
+}
+
 struct error *target_dump(struct target *target, const char *path)
 {
 	target_invalidate_layout(target);
@@ -342,9 +364,7 @@ struct error *target_dump(struct target *target, const char *path)
 		return error_create(
 			ERROR_UNSUPPORTED,
 			"This target does not list a process's memory, so it cannot be dumped.");
-	struct stat old;
-	if (lstat(path, &old) == 0 &&
-	    !(S_ISREG(old.st_mode) && (!old.st_size || core_recognize(path))))
+	if (!may_replace(path))
 		return error_failed("%s exists and is not a core file.", path);
 	CLEANUP(dump_free) struct dump dump = {.target = target, .word = target->arch->word_size};
 	describe(&dump, layout);
