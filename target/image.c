@@ -2,6 +2,7 @@
 
 #include "support/cache.h"
 #include "support/file.h"
+#include "target/elf_image.h"
 
 #include <inttypes.h>
 #include <sys/mman.h>
@@ -9,15 +10,13 @@
 
 enum {
 	BLOCK_SIZE = 1024,
-	/* Linkers put the build ID at the front, so that it is in every core. */
-	BUILD_ID_REACH = 16 * BLOCK_SIZE,
-	BUILD_ID_MAX = 64,
 	STEP_BYTES = 1 << 16, /* between looks at Ctrl-C */
 	/* Code is read in many small steps, and a round trip costs more than these bytes. */
 	READ_AROUND = 2 * BLOCK_SIZE,
 	/* In the cache, each run of blocks follows its offset, size and CRC-32. */
 	RECORD_HEADER = 8 + 4 + 4,
 	RECORD_BYTES_MAX = 1 << 24,
+	HEADERS_MAX = 1 << 16, /* of the program headers, and of the notes */
 };
 
 #define IMAGE_BYTES_MAX (UINT64_C(1) << (sizeof(size_t) == 8 ? 36 : 30))
@@ -262,17 +261,42 @@ static struct error *reserve(struct image *image, uint64_t size)
 	return nullptr;
 }
 
-static struct error *identify(struct image *image, struct bytes build_id)
+/* The first block nearly always holds all of this, but patchelf moves notes to the end. */
+static struct error *check_build_id(struct image *image, struct bytes build_id)
 {
-	for (size_t reach = BLOCK_SIZE; reach <= BUILD_ID_REACH; reach *= 4) {
-		TRY(fetch_span(image, 0, reach));
-		if (!build_id.size || image->pieces.count ||
-		    memmem(image->data, MIN(reach, image->size), build_id.data, build_id.size)) {
-			use_cache(image, build_id);
+	AUTO_ARENA struct arena arena = {};
+	AUTO_ELF_IMAGE struct elf_image elf = {};
+	struct bytes all = image_bytes(image);
+	if (memmem(all.data, MIN(all.size, BLOCK_SIZE), build_id.data, build_id.size))
+		return nullptr;
+	TRY(elf_image_open(bytes_within(all, 0, BLOCK_SIZE), &arena, &elf));
+	uint64_t start = MIN(elf.header.e_phoff, all.size);
+	uint64_t end = start + MIN(elf.header.e_phnum * sizeof(Elf64_Phdr), HEADERS_MAX);
+	elf_image_close(&elf);
+	TRY(fetch_span(image, start, end));
+	TRY(elf_image_open(bytes_within(all, 0, MAX(end, BLOCK_SIZE)), &arena, &elf));
+	uint64_t budget = HEADERS_MAX;
+	for (size_t i = 0; i < elf.segment_count; i++) {
+		const struct segment *segment = &elf.segments[i];
+		struct bytes notes =
+			bytes_within(all, segment->offset, MIN(segment->file_size, budget));
+		if (segment->type != PT_NOTE || !notes.size)
+			continue;
+		budget -= notes.size;
+		TRY(fetch_span(image, segment->offset, segment->offset + notes.size));
+		if (same_bytes(notes_build_id(notes), build_id))
 			return nullptr;
-		}
 	}
 	return error_failed("%s on the target has been replaced since it was loaded.", image->path);
+}
+
+static struct error *identify(struct image *image, struct bytes build_id)
+{
+	TRY(fetch_span(image, 0, BLOCK_SIZE));
+	if (build_id.size && !image->pieces.count)
+		TRY(check_build_id(image, build_id));
+	use_cache(image, build_id);
+	return nullptr;
 }
 
 static struct error *finish(struct image *image, uint64_t size, struct bytes build_id,

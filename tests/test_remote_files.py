@@ -93,6 +93,17 @@ def test_paths_from_the_stub_do_not_lead_out_of_the_cache(cache, tmp_path):
     assert written and all(path.parent == cache for path in written)
 
 
+def test_a_file_whose_build_id_lies_far_from_its_start(cache):
+    program = programs.build("stubbed.c", flags="-g -Wl,--build-id,-zmax-page-size=0x10000,"
+                             "--section-start=.note.gnu.build-id=0x48000")
+    real, shown = bytes(program), bytes(program.with_name("missing"))
+    rename_back = relay.replacing((shown.hex().encode(), real.hex().encode()))
+    with stubs.gdbserver(program) as stub, \
+            relay.Relay(stub.address, rename_back, relay.replacing((real, shown))) as link:
+        done = cairn.batch([f"target remote {link.address}", "continue", "bt"])
+    assert "stubbed.c:" in done.stdout and not done.stderr
+
+
 def test_wrong_file_in_the_sysroot_is_named_and_passed_over(cache, tmp_path, libc_in_sysroot):
     shutil.copy(LIBC.replace("libc.so", "libm.so"), libc_in_sysroot)
     fetched, warnings = look("--sysroot", tmp_path / "sysroot")
