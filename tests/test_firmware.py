@@ -9,6 +9,7 @@ from rig import cairn, firmware, openocd, programs, relay, stubs
 PROCESS_STACK, FLOATS, PADDING, NESTED, DIVIDE, NULL_CALL, SEMIHOSTING = (
     1 << bit for bit in range(7))
 EXCEPTION = "(exception)"
+SECURE_LAYOUT = "-Wl,--defsym=flash_at=0x10000000,--defsym=ram_at=0x38000000"
 
 
 def at_fault(scenario, commands, program=None, to_stub=None):
@@ -73,6 +74,25 @@ def test_info_fault(scenario, bit, address):
     assert [cause["bit"] for cause in report["causes"]] == ["FORCED", bit]
     assert (report["exception"], report["bfar"]) == ("HardFault", address)
     assert names(only(objects, "frames"))[-3:] == ["crash", "work", "main"]
+
+
+def secure_firmware_at_fault(flags, commands):
+    program = firmware.build(f"-g -O1 -mcpu=cortex-m33 {SECURE_LAYOUT} {flags}", "secure")
+    with stubs.qemu_system("mps2-an505", program) as stub:
+        return cairn.batch_json([f"target remote {stub.address}", "hbreak *halt", "continue",
+                                 *commands], program)
+
+
+def test_secure_code_gets_back_the_floats_that_the_processor_cleared():
+    objects = secure_firmware_at_fault("", ["bt", "frame 3", "print $s16"])
+    assert names(only(objects, "frames"))[-2:] == [EXCEPTION, "main"]
+    assert objects[-1]["value"] == "1.5"
+
+
+def test_an_old_frame_is_not_taken_for_one_that_could_not_be_pushed():
+    trace = only(secure_firmware_at_fault("-DOVERFLOW", ["bt"]), "frames")
+    assert names(trace) == ["halt", "hard_fault", EXCEPTION]
+    assert "could not push" in trace["end_detail"]
 
 
 def test_load_run_and_compare_on_qemu():

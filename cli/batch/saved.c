@@ -64,20 +64,11 @@ static bool read_frame(const json_t *object, struct saved_trace *trace, struct f
 	       (!view->module || member_address(object, "offset", &view->offset));
 }
 
-static const struct arch *arch_named(const char *name)
-{
-	static const struct arch *const all[] = {&arch_x86_64, &arch_arm, &arch_aarch64};
-	for (size_t i = 0; i < COUNT_OF(all) && name; i++)
-		if (!strcmp(all[i]->name, name))
-			return all[i];
-	return nullptr;
-}
-
 struct error *saved_trace_read(const json_t *object, struct saved_trace *trace)
 {
 	const json_t *frames = json_object_get(object, "frames");
 	const char *program = json_member_text(object, "program");
-	trace->arch = arch_named(json_member_text(object, "arch"));
+	trace->arch = arch_for_name(json_member_text(object, "arch"));
 	if (!trace->arch || !json_is_array(frames))
 		return error_failed("The trace lacks \"frames\" or a known \"arch\".");
 	trace->end = END_UNKNOWN;

@@ -49,7 +49,7 @@ static struct error *connect_to(struct cli *cli, const char *arguments, bool ext
 	if (cli->out->json)
 		return nullptr;
 	if (!cli->batch)
-		out_printf(cli->out, "Remote debugging using %s\n", address);
+		out_line(cli->out, "Remote debugging using %s", address);
 	struct source_frame frame;
 	if (cli->session->thread &&
 	    succeeded(session_frame(cli->session, cli->session->thread, 0, &frame)))
@@ -106,10 +106,8 @@ static struct error *load(struct cli *cli, const char *arguments)
 	TRY(firmware_open(cli->session, path ? path : word, (uint64_t)offset, &firmware));
 	size_t total = 0;
 	VEC_EACH(section, &firmware.sections) {
-		out_text(cli->out, "Loading section ");
-		out_styled(cli->out, STYLE_PLAIN, section->name);
-		out_printf(cli->out, ", size 0x%zx lma 0x%" PRIx64 "\n",
-			   section->piece.contents.size, section->piece.address);
+		out_line(cli->out, "Loading section %s, size 0x%zx lma 0x%" PRIx64, section->name,
+			 section->piece.contents.size, section->piece.address);
 		total += section->piece.contents.size;
 	}
 	out_flush(cli->out);
@@ -131,12 +129,10 @@ static struct error *compare_sections(struct cli *cli, const char *arguments)
 			continue;
 		bool same = false;
 		TRY(rsp_compare(cli->session->target, section->piece, &same));
-		out_text(cli->out, "Section ");
-		out_styled(cli->out, STYLE_PLAIN, section->name);
-		out_printf(cli->out, ", range 0x%" PRIx64 " -- 0x%" PRIx64 ": %s\n",
-			   section->piece.address,
-			   section->piece.address + section->piece.contents.size,
-			   same ? "matched." : "MIS-MATCHED!");
+		out_line(cli->out, "Section %s, range 0x%" PRIx64 " -- 0x%" PRIx64 ": %s",
+			 section->name, section->piece.address,
+			 section->piece.address + section->piece.contents.size,
+			 same ? "matched." : "MIS-MATCHED!");
 		all_same &= same;
 		found = true;
 	}

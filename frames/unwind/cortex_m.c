@@ -8,7 +8,6 @@ enum {
 	RETURN_NO_FLOATS = 1 << 4,
 	RETURN_NO_CALLEE_REGISTERS = 1 << 5,
 
-	XPSR_EXCEPTION = 0x1ff,
 	XPSR_PADDED = 1 << 9,
 	FPCCR_LAZY = 1 << 0,
 	FPCCR_ALL_FLOATS = 1 << 26,
@@ -20,7 +19,10 @@ enum {
 	UPPER_FLOATS = 0x40,
 	STACKED_DOUBLES = 8,
 
+	HARD_FAULT = 3,
+	USAGE_FAULT = 6,
 	FIRST_IRQ = 16,
+	CFSR_STACKING_FAILED = 1 << 4 | 1 << 12 | 1 << 20, /* MSTKERR, STKERR and STKOF */
 	CFSR_MMFAR_VALID = 1 << 7,
 	CFSR_BFAR_VALID = 1 << 15,
 };
@@ -48,6 +50,13 @@ static bool read_word(struct target *target, uint64_t address, uint32_t *word)
 	return true;
 }
 
+/* ARMv6-M and ARMv8-M Baseline give 0xc as their architecture. */
+static bool has_fault_registers(struct target *target)
+{
+	uint32_t cpuid = 0;
+	return !read_word(target, CPUID, &cpuid) || (cpuid >> 16 & 0xf) != 0xc;
+}
+
 static bool read_process_stack(struct space *space, struct thread *thread, uint64_t *psp)
 {
 	struct target *target = space->target;
@@ -57,19 +66,39 @@ static bool read_process_stack(struct space *space, struct thread *thread, uint6
 	       ops->read_psp(target, thread, space_is_code(space, live->value[ARM_PC]), psp);
 }
 
-/* Gives the frame's size. With lazy stacking, their room is reserved but not yet filled. */
-static int64_t add_floats(struct target *target, uint64_t frame, int64_t offset, int base,
-			  struct row *row)
+/*
+ * Gives the frame's size. With lazy stacking, their room is reserved but not yet filled. Secure
+ * code may have the callee-saved ones stacked too, and then cleared.
+ */
+static int64_t add_floats(struct target *target, uint64_t exc_return, uint64_t frame,
+			  int64_t offset, int base, struct row *row)
 {
 	uint32_t control = 0, reserved = 0;
 	bool known = read_word(target, FPCCR, &control) && read_word(target, FPCAR, &reserved);
+	bool all = (control & FPCCR_ALL_FLOATS) && (exc_return & RETURN_SECURE_STACK);
 	if (known && !((control & FPCCR_LAZY) && reserved == frame + BASIC_FRAME)) {
-		for (int i = 0; i < STACKED_DOUBLES; i++)
-			row_set(row,
-				rule_at(ARM_D0 + i, base, offset + BASIC_FRAME + INT64_C(8) * i));
+		for (int i = 0; i < STACKED_DOUBLES; i++) {
+			int64_t at = offset + INT64_C(8) * i;
+			row_set(row, rule_at(ARM_D0 + i, base, at + BASIC_FRAME));
+			if (all)
+				row_set(row, rule_at(ARM_D0 + STACKED_DOUBLES + i, base,
+						     at + FLOAT_FRAME));
+		}
 		row_set(row, rule_at(ARM_FPSCR, base, offset + FPSCR_OFFSET));
 	}
-	return FLOAT_FRAME + (control & FPCCR_ALL_FLOATS ? UPPER_FLOATS : 0);
+	return FLOAT_FRAME + (all ? UPPER_FLOATS : 0);
+}
+
+/* The frame's place then holds whatever was there before, such as an older frame. */
+static bool stacking_failed(struct target *target, struct thread *thread)
+{
+	const struct regs *live = nullptr;
+	if (!succeeded(target_regs(target, thread, &live)))
+		return false;
+	uint64_t exception = live->value[ARM_CPSR] & XPSR_EXCEPTION;
+	uint32_t cfsr = 0;
+	return exception >= HARD_FAULT && exception <= USAGE_FAULT && has_fault_registers(target) &&
+	       read_word(target, CFSR, &cfsr) && (cfsr & CFSR_STACKING_FAILED);
 }
 
 const char *cortex_m_row(struct space *space, struct thread *thread, uint64_t exc_return,
@@ -79,6 +108,9 @@ const char *cortex_m_row(struct space *space, struct thread *thread, uint64_t ex
 	if (!(exc_return & RETURN_SECURE_STACK) != !(exc_return & RETURN_TO_SECURE_HANDLER) ||
 	    !(exc_return & RETURN_NO_CALLEE_REGISTERS))
 		return "the exception crossed between the secure and non-secure states";
+	if (stacking_failed(space->target, thread))
+		return "the processor could not push the exception frame (the stack may have "
+		       "overflowed)";
 	bool on_process_stack = exc_return & RETURN_PROCESS_STACK;
 	uint64_t frame = regs->value[ARM_SP];
 	if (on_process_stack && !read_process_stack(space, thread, &frame))
@@ -98,7 +130,7 @@ const char *cortex_m_row(struct space *space, struct thread *thread, uint64_t ex
 	for (size_t i = 0; i < COUNT_OF(stacked); i++)
 		row_set(row, rule_at(stacked[i], base, offset + 4 * (int64_t)i));
 	if (!(exc_return & RETURN_NO_FLOATS))
-		size = add_floats(space->target, frame, offset, base, row);
+		size = add_floats(space->target, exc_return, frame, offset, base, row);
 	row->cfa = rule_value(ARM_SP, base, offset + size + (xpsr & XPSR_PADDED ? 4 : 0));
 	return nullptr;
 }
@@ -136,13 +168,6 @@ static const struct {
 	{24, {"UsageFault", "UNALIGNED", "a load or store was not aligned"}},
 	{25, {"UsageFault", "DIVBYZERO", "an integer was divided by zero"}},
 };
-
-/* ARMv6-M and ARMv8-M Baseline give 0xc as their architecture. */
-static bool has_fault_registers(struct target *target)
-{
-	uint32_t cpuid = 0;
-	return !read_word(target, CPUID, &cpuid) || (cpuid >> 16 & 0xf) != 0xc;
-}
 
 struct error *cortex_m_read_fault(struct target *target, struct thread *thread,
 				  struct fault_report *report)

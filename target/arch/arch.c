@@ -2,15 +2,20 @@
 
 #include "support/alloc.h"
 
-enum {
-	CPSR_THUMB = 1 << 5,
-};
+static const struct arch *const all[] = {&arch_x86_64, &arch_arm, &arch_aarch64};
 
 const struct arch *arch_for_elf(unsigned machine, unsigned word_size)
 {
-	static const struct arch *const all[] = {&arch_x86_64, &arch_arm, &arch_aarch64};
 	for (size_t i = 0; i < COUNT_OF(all); i++)
 		if (all[i]->elf_machine == machine && all[i]->word_size == word_size)
+			return all[i];
+	return nullptr;
+}
+
+const struct arch *arch_for_name(const char *name)
+{
+	for (size_t i = 0; name && i < COUNT_OF(all); i++)
+		if (!strcmp(all[i]->name, name))
 			return all[i];
 	return nullptr;
 }

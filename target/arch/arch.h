@@ -50,6 +50,13 @@ enum aarch64_register {
 };
 /* clang-format on */
 
+/* Bits of ARM's status register, and of Cortex-M's. */
+enum {
+	CPSR_THUMB = 1 << 5,
+	XPSR_EXCEPTION = 0x1ff,
+	XPSR_THUMB = 1 << 24,
+};
+
 enum {
 	REGS_MAX = A64_CPSR + 1,
 	REGISTER_BYTES_MAX = 32,
@@ -119,8 +126,9 @@ struct arch {
 
 extern const struct arch arch_x86_64, arch_arm, arch_aarch64;
 
-/* Null for a machine that is not supported. */
+/* These give null for a machine that is not supported. */
 const struct arch *arch_for_elf(unsigned machine, unsigned word_size);
+const struct arch *arch_for_name(const char *name);
 /* These give NO_REGISTER if there is none. "pc", "sp", "fp" and "lr" are understood everywhere. */
 int arch_register_named(const struct arch *arch, const char *name);
 int arch_register_for_dwarf(const struct arch *arch, uint64_t number);

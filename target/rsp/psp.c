@@ -7,8 +7,6 @@
 
 enum {
 	QEMU_QUIET_STEP = 7, /* enabled, with no interrupts and no timers */
-	XPSR_EXCEPTION = 0x1ff,
-	XPSR_THUMB = 1 << 24,
 	XPSR_IT = 0x0600fc00,
 };
 

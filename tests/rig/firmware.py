@@ -10,8 +10,8 @@ MACHINE = "mps2-an386"
 def build(flags="-g -O1", name="faults"):
     def make(folder):
         subprocess.run(["arm-none-eabi-gcc", "-mcpu=cortex-m4", "-mfloat-abi=hard", "-nostdlib",
-                        "-ffreestanding", "-T", "board.ld", f"{name}.c", "-o", folder / name,
-                        *flags.split()], cwd=FOLDER, check=True)
+                        "-ffreestanding", *flags.split(), "-T", "board.ld", f"{name}.c",
+                        "-o", folder / name], cwd=FOLDER, check=True)
 
     return workspace.once(("firmware", flags, name), make) / name
 

@@ -1,8 +1,8 @@
 /* The memory of QEMU's mps2 machines. */
 MEMORY
 {
-	flash : ORIGIN = 0, LENGTH = 256K
-	ram : ORIGIN = 0x20000000, LENGTH = 64K
+	flash : ORIGIN = DEFINED(flash_at) ? flash_at : 0, LENGTH = 256K
+	ram : ORIGIN = DEFINED(ram_at) ? ram_at : 0x20000000, LENGTH = 64K
 }
 ENTRY(reset)
 SECTIONS
