@@ -14,9 +14,7 @@ from rig import cairn, elf, programs, stubs
 def running(*threads, flags="-g -pthread"):
     """On leaving, checks that the program runs on to a normal end."""
     command = [programs.build("snapshot_threads.c", flags=flags), *threads]
-    # gdbserver 13 can interrupt only the leader of a process group.
-    with subprocess.Popen(command, stdin=subprocess.PIPE, stdout=subprocess.PIPE,
-                          start_new_session=True) as process:
+    with subprocess.Popen(command, stdin=subprocess.PIPE, stdout=subprocess.PIPE) as process:
         process.stdout.readline()
         yield process
     assert process.returncode == 0
@@ -66,6 +64,26 @@ def test_sample(remote):
     assert [samples_in(counts, frames) for frames in ("worker;spin", "worker;rest", "main;")] \
         == [10, 10, 10]
     assert counts.total() == 30
+
+
+@pytest.mark.parametrize("remote", [False, True])
+def test_sampling_lets_children_run_and_follows_an_exec(remote):
+    command = [programs.build("snapshot_family.c"), programs.build("snapshot_threads.c",
+                                                                   flags="-g -pthread"), "rest"]
+    with stubs.Tethered(command, stdin=subprocess.PIPE, stdout=subprocess.PIPE, bufsize=0) \
+            as process, contextlib.ExitStack() as cleanup:
+        process.stdout.readline()
+        target = ["-p", process.pid]
+        if remote:
+            target = ["--remote", cleanup.enter_context(stubs.gdbserver_attached(process.pid)).address]
+        sampler = cleanup.enter_context(stubs.Tethered(
+            [cairn.CAIRN, "sample", *target, "--duration", 1000], stdout=subprocess.PIPE, text=True))
+        wait_for_a_stop(process)
+        process.stdin.write(b"\n")
+        assert process.stdout.readline() == b"ready\n"
+        wait_for_a_stop(process)
+        process.stdin.close()
+        assert "worker;rest" in sampler.communicate(timeout=60)[0] and process.wait(60) == 0
 
 
 def test_samples_of_stripped_code_fall_together_by_function():

@@ -148,12 +148,23 @@ static struct error *await_stop(struct sampler *sampler, double due, bool interr
 	}
 }
 
-/* Runs the program until `due`, passing on the signals that it gets meanwhile. */
+static struct error *renew_program(struct session *session)
+{
+	TRY(space_set_target(session->space, nullptr));
+	TRY(space_set_program(session->space, nullptr));
+	return space_set_target(session->space, session->target);
+}
+
+/* Runs the program until `due`, passing on its signals and letting its children go. */
 static struct error *run_until(struct sampler *sampler, double due, struct stop *stop)
 {
 	struct target *target = sampler->session->target;
 	struct resume resume = {.action = RESUME_CONTINUE, .others = RESUME_CONTINUE};
 	do {
+		if (stop->kind == STOP_FORK || stop->kind == STOP_VFORK)
+			TRY(target->live->follow_fork(target, stop->number, false));
+		if (stop->kind == STOP_EXEC)
+			TRY(renew_program(sampler->session));
 		resume.thread = stop->thread;
 		resume.signal = stop->kind == STOP_SIGNAL ? stop->signal : 0;
 		TRY(target->live->resume(target, &resume));
@@ -183,7 +194,8 @@ static bool is_outside_modules(struct session *session)
 static struct error *sample_stub(struct sampler *sampler, double due)
 {
 	struct session *session = sampler->session;
-	struct stop stop = {};
+	struct thread *last = session->target->event_thread; /* an attach may find it at a signal */
+	struct stop stop = {STOP_SIGNAL, last, .signal = last ? last->signal : 0};
 	TRY(run_until(sampler, due, &stop));
 	if (!stop.thread) {
 		sampler->done = true;
