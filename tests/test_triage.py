@@ -137,6 +137,17 @@ def test_a_worker_that_hangs_or_dies_costs_one_row(tmp_path):
     assert "died" in rows[0]["error"]
 
 
+def test_a_program_that_kills_its_reader_costs_one_row(tmp_path):
+    (tmp_path / "program").write_bytes(programs.build(SOURCE).read_bytes() + b"poison")
+    environment = {**os.environ, "ASAN_OPTIONS": "verify_asan_link_order=0",
+                   "LD_PRELOAD": programs.build("triage_preload.c", flags="-shared -fPIC")}
+    rows = triage(tmp_path, crash("null"), env=environment, status=1)
+    assert [("error" in row, row.get("signal")) for row in rows] == [(True, None), (False, "SIGSEGV")]
+    done = cairn.run("triage", "--symbols", tmp_path / "program", crash("null"), env=environment,
+                     status=1)
+    assert "died" in done.stderr
+
+
 def test_nothing_stays_open_between_cores():
     def few_files():
         resource.setrlimit(resource.RLIMIT_NOFILE, (32, 32))

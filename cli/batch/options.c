@@ -1,16 +1,13 @@
 #include "cli/batch/options.h"
 
-#include "target/core/core.h"
+#include "cli/batch/files.h"
 
-#include <dirent.h>
 #include <getopt.h>
 #include <stdio.h>
-#include <sys/stat.h>
 
 enum {
 	OPTIONS_MAX = 16,
 	FIRST_CODE = 256,
-	DEPTH_MAX = 32,
 };
 
 static const char common_usage[] =
@@ -50,12 +47,6 @@ static void set_path(char **path, const char *value)
 	}
 }
 
-static bool is_directory(const char *path)
-{
-	struct stat status;
-	return !stat(path, &status) && S_ISDIR(status.st_mode);
-}
-
 /* Gives the option's entry, or null for a wrong one, which getopt has complained of. */
 static const struct batch_option *find(const struct batch_option *all, int code)
 {
@@ -90,16 +81,6 @@ static bool scan(const struct subcommand *subcommand, int argc, char **argv,
 		}
 	}
 	return true;
-}
-
-struct error *batch_offer_symbols(struct cli *cli, const char *path)
-{
-	AUTO_ARENA struct arena arena = {};
-	AUTO_VEC struct operands others = {};
-	if (!is_directory(path))
-		return store_offer(cli->session->store, path);
-	batch_sort_files(cli, path, &arena, &others);
-	return nullptr;
 }
 
 bool batch_parse(struct cli *cli, const struct subcommand *subcommand, int argc, char **argv,
@@ -142,59 +123,4 @@ bool batch_parse(struct cli *cli, const struct subcommand *subcommand, int argc,
 	for (int i = optind; i < argc; i++)
 		VEC_PUSH(&operands->list, argv[i]);
 	return true;
-}
-
-struct walk {
-	struct store *store;
-	struct arena *arena;
-	struct operands *others;
-	struct stat sysroot;
-};
-
-static int is_visible(const struct dirent *entry)
-{
-	return entry->d_name[0] != '.' || !strcmp(entry->d_name, ".build-id") ||
-	       !strcmp(entry->d_name, ".debug");
-}
-
-static void visit(struct walk *walk, const char *path, unsigned depth)
-{
-	struct stat status;
-	struct dirent **entries;
-	bool exists = !stat(path, &status);
-	if (exists && S_ISREG(status.st_mode) && !core_recognize(path) &&
-	    succeeded(store_offer(walk->store, path)))
-		return;
-	if (depth && exists && !S_ISREG(status.st_mode)) {
-		bool is_sysroot = status.st_dev == walk->sysroot.st_dev &&
-				  status.st_ino == walk->sysroot.st_ino;
-		/* Links to directories could lead in circles. */
-		if (is_sysroot || lstat(path, &status) || !S_ISDIR(status.st_mode))
-			return;
-	}
-	int count = exists && S_ISDIR(status.st_mode) && depth < DEPTH_MAX
-			    ? scandir(path, &entries, is_visible, versionsort)
-			    : -1;
-	if (count < 0) {
-		VEC_PUSH(&walk->others->list, arena_string(walk->arena, path));
-		return;
-	}
-	for (int i = 0; i < count; i++) {
-		AUTO_FREE char *inner =
-			alloc_printf("%s%s%s", path, path[strlen(path) - 1] == '/' ? "" : "/",
-				     entries[i]->d_name);
-		visit(walk, inner, depth + 1);
-		free(entries[i]);
-	}
-	free(entries);
-}
-
-void batch_sort_files(struct cli *cli, const char *path, struct arena *arena,
-		      struct operands *others)
-{
-	struct walk walk = {.store = cli->session->store, .arena = arena, .others = others};
-	const char *sysroot = store_search_paths(walk.store)->sysroot;
-	if (sysroot && stat(sysroot, &walk.sysroot))
-		walk.sysroot = (struct stat){};
-	visit(&walk, path, 0);
 }

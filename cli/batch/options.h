@@ -26,12 +26,3 @@ bool batch_parse(struct cli *cli, const struct subcommand *subcommand, int argc,
 		 const struct batch_option *own, struct operands *operands, int *status);
 /* Shows the complaint and the usage, and gives the exit status for a wrong call. */
 int batch_misused(const struct subcommand *subcommand, const char *complaint);
-
-/* What --symbols does. Fails for a file that is not a program, library or debug file. */
-[[nodiscard]] struct error *batch_offer_symbols(struct cli *cli, const char *path);
-/*
- * Offers the programs, libraries and debug files at or under `path` to the store, by build ID, and
- * appends all other files to `others`, in order. Their names are put in `arena`.
- */
-void batch_sort_files(struct cli *cli, const char *path, struct arena *arena,
-		      struct operands *others);

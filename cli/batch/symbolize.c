@@ -1,6 +1,6 @@
 /* cairn symbolize: names for a trace that was unwound where the debug files were not. */
+#include "cli/batch/files.h"
 #include "cli/batch/groups.h"
-#include "cli/batch/options.h"
 #include "cli/batch/signature.h"
 #include "frames/eval/callsite.h"
 

@@ -1,6 +1,6 @@
 /* cairn triage: one row for each of many cores, or their groups. */
+#include "cli/batch/files.h"
 #include "cli/batch/groups.h"
-#include "cli/batch/options.h"
 #include "cli/batch/signature.h"
 #include "cli/batch/workers.h"
 #include "cli/session/cause.h"
@@ -181,8 +181,7 @@ static struct error *examine(struct triage *triage, struct operands *places)
 {
 	AUTO_ARENA struct arena arena = {};
 	struct cli *cli = triage->cli;
-	VEC_EACH(path, &places->list)
-		batch_sort_files(cli, *path, &arena, &triage->cores);
+	TRY(batch_sort_files(cli, places, &arena, &triage->cores));
 	triage->work.job_count = triage->cores.list.count;
 	if (!triage->work.job_count)
 		return error_failed("There are no cores in %s%s.", places->list.items[0],

@@ -60,7 +60,8 @@ void work_progressed(const struct work *work)
 			break;
 	}
 	work_progressed(work);
-	work->finish(work->context);
+	if (work->finish)
+		work->finish(work->context);
 	_exit(EXIT_SUCCESS);
 }
 

@@ -7,11 +7,11 @@ struct work {
 	size_t job_count;
 	unsigned worker_count;
 	unsigned timeout; /* the seconds that a job may go without progress */
-	const char *task; /* for the progress display */
+	const char *task; /* for the progress display; or null */
 	void *context;
 	/* In a worker: appends the job's result, which holds no newline. */
 	void (*run)(void *context, size_t job, struct text *result);
-	/* In a worker, after its last job. */
+	/* Optional: in a worker, after its last job. */
 	void (*finish)(void *context);
 	/* In place of `run`, when its worker died; `why` is a sentence. */
 	void (*fail)(void *context, size_t job, const char *why, struct text *result);
