@@ -116,6 +116,14 @@ def test_extended_remote_runs_twice_and_sends_only_changed_variables(monkeypatch
     assert re.findall(r"^#\d.*?(\w+) \(", output, re.M) == CRASH
 
 
+def test_a_variable_too_long_for_a_packet_is_refused():
+    with stubs.gdbserver_multi() as stub:
+        done = cairn.batch([f"target extended-remote {stub.address}",
+                            "set environment LONG=" + "x" * 100_000, "run",
+                            "unset environment LONG", "run"], sample(), status=None)
+    assert "too long for the stub" in done.stderr and "SIGSEGV" in done.stdout
+
+
 @pytest.mark.parametrize("extended", [False, True])
 def test_attached_process_runs_on_without_breakpoints(extended):
     with stubs.Tethered([sample(), "spin"], stdout=subprocess.PIPE) as process:

@@ -129,10 +129,31 @@ def test_a_signal_given_to_a_thread_in_a_fork_is_delivered(together, call):
 
 
 @pytest.mark.parametrize("call", ["fork", "vfork"])
-def test_a_parent_that_is_left_for_its_child_keeps_its_signals(together, call):
+@pytest.mark.parametrize("place", range(3))
+def test_a_parent_that_is_left_for_its_child_keeps_its_signals(together, place, call):
     commands = ["set follow-fork-mode child", "handle SIG34 nostop print", "continue"]
-    result, output, _ = together(["signal", "signal", call], commands)
+    actions = [call if at == place else "signal" for at in range(3)]
+    result, output, _ = together(actions, commands)
     assert result == "0 failures, 2 signals" and "exited with code 05" in output
+
+
+@pytest.mark.parametrize("call", ["fork", "vfork"])
+@pytest.mark.parametrize("way", ["ptrace", "gdbserver"])
+def test_a_signal_held_for_another_thread_stays_with_the_parent(way, call):
+    program = programs.build("run_together.c", flags="-g -pthread -Wl,-z,now")
+    script = ["set var debugged = 1", "break make_child", "continue", "set scheduler-locking on",
+              "set var held = 0", "thread 3", "continue", "thread 2", "delete", "set follow-fork-mode child",
+              "continue"]
+    with stubs.Tethered([program, call, "late"], stdin=subprocess.PIPE, stdout=subprocess.PIPE,
+                        text=True) as process, contextlib.ExitStack() as cleanup:
+        assert process.stdout.readline() == "ready\n"
+        opening = f"attach {process.pid}" if way == "ptrace" else \
+            f"target remote {cleanup.enter_context(stubs.gdbserver_attached(process.pid)).address}"
+        process.stdin.write("..")
+        process.stdin.flush()
+        output = cairn.batch([opening, *script], program, timeout=60).stdout
+        assert "received signal SIG34" in output and "exited with code 05" in output
+        assert process.communicate(timeout=60)[0].endswith("0 failures, 1 signals\n")
 
 
 @pytest.mark.parametrize("ending", ["continue", "detach"])

@@ -2,6 +2,7 @@
 #include "support/file.h"
 #include "target/rsp/stub.h"
 
+#include <ctype.h>
 #include <sys/eventfd.h>
 
 enum {
@@ -145,6 +146,9 @@ static struct error *find_process(struct stub *stub)
 	}
 	TRY(stub_adopt_process(stub, &reply));
 	TRY(link_ask(&stub->link, &reply, "qAttached"));
+	if (stub->can.multiprocess && !isdigit((uint8_t)text_string(&reply)[0]))
+		TRY(link_ask(&stub->link, &reply, "qAttached:%" PRIx64,
+			     (uint64_t)stub->target.pid));
 	/* Only a program that the stub says it started is ours to kill. */
 	stub->target.attached = strcmp(text_string(&reply), "0") != 0;
 	return nullptr;

@@ -178,11 +178,16 @@ void stub_end_vfork(struct stub *stub)
 		stub_defer_selection(stub, (struct thread_id){stub->target.pid, stub->target.pid});
 }
 
-static void defer_with_string(struct stub *stub, const char *name, const char *value, size_t length)
+/* gdbserver does not check a packet's length, and overruns its buffer. */
+static struct error *defer_with_string(struct stub *stub, const char *name, const char *value,
+				       size_t length)
 {
+	if (strlen(name) + 1 + 2 * length > stub->can.packet_size)
+		return error_failed("\"%.20s...\" is too long for the stub.", value);
 	AUTO_TEXT struct text hex = {};
 	text_add_hex(&hex, value, length);
 	link_defer(&stub->link, "%s:%s", name, text_string(&hex));
+	return nullptr;
 }
 
 static bool has_entry(char *const *list, const char *entry, size_t length)
@@ -194,17 +199,20 @@ static bool has_entry(char *const *list, const char *entry, size_t length)
 }
 
 /* Only what the user changed goes over: our own environment is no business of the board's. */
-static void send_environment(struct stub *stub, char *const *environment)
+static struct error *send_environment(struct stub *stub, char *const *environment)
 {
 	link_defer(&stub->link, "QEnvironmentReset");
 	if (!environment)
-		return;
+		return nullptr;
 	for (char *const *entry = environment; *entry; entry++)
 		if (!has_entry(environ, *entry, strlen(*entry) + 1))
-			defer_with_string(stub, "QEnvironmentHexEncoded", *entry, strlen(*entry));
+			TRY(defer_with_string(stub, "QEnvironmentHexEncoded", *entry,
+					      strlen(*entry)));
 	for (char *const *entry = environ; *entry; entry++)
 		if (!has_entry(environment, *entry, strcspn(*entry, "=") + 1))
-			defer_with_string(stub, "QEnvironmentUnset", *entry, strcspn(*entry, "="));
+			TRY(defer_with_string(stub, "QEnvironmentUnset", *entry,
+					      strcspn(*entry, "=")));
+	return nullptr;
 }
 
 static struct error *start_process(struct stub *stub, struct batch *batch, const char *action)
@@ -241,8 +249,8 @@ struct error *stub_launch(struct target *target, const struct launch *launch)
 	struct stub *stub = stub_of(target);
 	const char *directory = launch->directory ? launch->directory : "";
 	link_defer(&stub->link, "QDisableRandomization:%d", !launch->randomize);
-	defer_with_string(stub, "QSetWorkingDir", directory, strlen(directory));
-	send_environment(stub, launch->environment);
+	TRY(defer_with_string(stub, "QSetWorkingDir", directory, strlen(directory)));
+	TRY(send_environment(stub, launch->environment));
 	target->attached = false;
 	const char *named = stub->options->exec_file;
 	/* With no name the stub runs its last program again; failing that, ours may be there. */

@@ -82,8 +82,10 @@ static void on_thread(void *context, const struct xml_element *element)
 static void on_thread_end(void *context, const char *name [[maybe_unused]], const char *content)
 {
 	struct listing *listing = context;
-	if (listing->current && !listing->current->name && packet_take(&content, "Name: "))
-		listing->current->name = alloc_substring(content, strcspn(content, ","));
+	if (listing->current && !listing->current->name && packet_take(&content, "Name: ")) {
+		char *task = listing->current->name = xml_restore(content);
+		task[strcspn(task, ",")] = 0;
+	}
 	listing->current = nullptr;
 }
 

@@ -50,18 +50,21 @@ static void shelter(const struct text *document, struct text *sheltered)
 	}
 }
 
-char *xml_string(const struct xml_element *element, const char *name)
+char *xml_restore(const char *text)
 {
-	const uint8_t *at = (const uint8_t *)xml_attribute(element, name);
-	if (!at)
-		return nullptr;
 	struct text restored = {};
-	for (; *at; at++) {
+	for (const uint8_t *at = (const uint8_t *)text; *at; at++) {
 		bool sheltered = at[0] == SHELTER_LEAD && at[1] && at[2];
 		text_add_char(&restored, (char)(sheltered ? at[1] << 6 | (at[2] & 0x3f) : at[0]));
 		at += sheltered ? 2 : 0;
 	}
 	return text_take(&restored);
+}
+
+char *xml_string(const struct xml_element *element, const char *name)
+{
+	const char *value = xml_attribute(element, name);
+	return value ? xml_restore(value) : nullptr;
 }
 
 struct error *xml_walk(const struct text *document, const char *what, struct xml_visitor visitor)

@@ -23,5 +23,7 @@ struct xml_visitor {
 const char *xml_attribute(const struct xml_element *element, const char *name);
 /* The same for a path or name, with its bytes as the stub had them; for the caller to free. */
 char *xml_string(const struct xml_element *element, const char *name);
+/* The same for an element's content. */
+char *xml_restore(const char *text);
 /* Decimal, or hex after "0x". */
 uint64_t xml_number(const struct xml_element *element, const char *name, uint64_t absent);

@@ -12,7 +12,7 @@ enum {
 	THREADS_MAX = 8,
 };
 
-atomic_int debugged, calls, failures, signals;
+atomic_int debugged, calls, failures, signals, held = 1;
 static pthread_barrier_t all_running;
 
 void hit(void)
@@ -25,6 +25,7 @@ static void note(int number, siginfo_t *info, void *context)
 	(void)number;
 	(void)context;
 	signals += info->si_code == SI_TKILL;
+	failures += info->si_code != SI_TKILL;
 }
 
 /* The C library's fork takes locks, which would keep two threads from being in it together. */
@@ -33,7 +34,7 @@ static void make_child(int sharing)
 	pid_t child = sharing ? vfork() : (pid_t)syscall(SYS_clone, SIGCHLD, 0, 0, 0, 0);
 	if (!child) {
 		hit();
-		_exit(5);
+		_exit(failures ? 6 : 5);
 	}
 	int status = 0;
 	failures += waitpid(child, &status, 0) != child || status != 5 << 8;
@@ -51,6 +52,8 @@ static void *act(void *action)
 	char byte;
 	meet();
 	failures += read(STDIN_FILENO, &byte, 1) != 1;
+	while (strcmp(action, "late") == 0 && held)
+		usleep(1000);
 	if (strstr(action, "fork"))
 		make_child(strcmp(action, "vfork") == 0);
 	else if (strcmp(action, "hit") == 0)
