@@ -85,3 +85,20 @@ def test_triage_rows_are_named_and_merged(tmp_path):
     assert "1 core (14%): SIGSEGV in store < post entry < run\n" in report
     assert "core.7: /usr/bin/ledger, SIGSEGV at 0x0, null dereference\n" in report
     assert "core.8: Not a core file." in report
+
+
+def test_numbers_that_another_tool_has_rewritten():
+    def merge(count, **options):
+        return cairn.run("triage", "--merge", input=ROW[:-1] + f', "count": {count}}}', **options)
+
+    assert merge("5.0").stdout.startswith("5 cores")
+    assert '"count" is a string' in merge('"5"', status=1).stderr
+    assert cairn.run("symbolize", input=TRACE.replace("4242", "4242.0")).stdout.startswith(
+        "Thread 1 (LWP 4242):")
+
+
+def test_a_file_that_is_not_text_is_refused_at_once(tmp_path):
+    (tmp_path / "wide").write_text(TRACE, encoding="utf-16")
+    for path in (tmp_path / "wide", "/dev/zero"):
+        (line,) = cairn.run("symbolize", path, status=1).stderr.splitlines()
+        assert "binary, or UTF-16" in line

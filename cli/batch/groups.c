@@ -7,7 +7,7 @@ enum {
 
 static json_int_t count_of(const json_t *row)
 {
-	json_int_t count = json_integer_value(json_object_get(row, "count"));
+	json_int_t count = json_member_integer(row, "count");
 	return MIN(MAX(count, 1), INT64_C(1) << 40);
 }
 

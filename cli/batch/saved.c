@@ -3,9 +3,31 @@
 #include <ctype.h>
 #include <stdio.h>
 
+enum {
+	FAULTS_MAX = 20,
+	LINE_MEGABYTES_MAX = 256,
+};
+
 const char *json_member_text(const json_t *object, const char *name)
 {
 	return json_string_value(json_object_get(object, name));
+}
+
+int64_t json_member_integer(const json_t *object, const char *name)
+{
+	double number = json_number_value(json_object_get(object, name));
+	return number > -0x1p62 && number < 0x1p62 ? (int64_t)number : 0;
+}
+
+/* A tool that rewrites JSON may give 12.0 for 12, which is as good; "12" would pass for 0. */
+static struct error *check_numbers(const json_t *object)
+{
+	static const char names[][8] = {"thread", "tid", "count", "level", "line"};
+	for (size_t i = 0; i < COUNT_OF(names); i++)
+		if (json_is_string(json_object_get(object, names[i])))
+			return error_failed("\"%s\" is a string, where a number belongs.",
+					    names[i]);
+	return nullptr;
 }
 
 static bool member_address(const json_t *object, const char *name, uint64_t *address)
@@ -40,13 +62,13 @@ static struct bytes member_build_id(const json_t *object, struct arena *arena)
 static bool read_frame(const json_t *object, struct saved_trace *trace, struct frame_view *view)
 {
 	*view = (struct frame_view){
-		.level = json_integer_value(json_object_get(object, "level")),
+		.level = json_member_integer(object, "level"),
 		.method = METHOD_COUNT,
 		.after_gap = json_is_true(json_object_get(object, "gap")),
 		.word_size = trace->arch->word_size,
 		.function = json_member_text(object, "function"),
 		.file = json_member_text(object, "file"),
-		.line = json_integer_value(json_object_get(object, "line")),
+		.line = json_member_integer(object, "line"),
 		.module = json_member_text(object, "module"),
 		.build_id = member_build_id(object, &trace->arena),
 	};
@@ -107,42 +129,55 @@ static struct error *parse_line(const char *line, size_t length, json_t **object
 {
 	json_error_t fault;
 	*object = json_loadb(line, length, 0, &fault);
-	if (json_is_object(*object))
-		return nullptr;
-	return error_failed("Not a JSON object on one line, as --json writes them (%s).",
-			    *object ? "it is an array" : fault.text);
+	if (!json_is_object(*object))
+		return error_failed("Not a JSON object on one line, as --json writes them (%s).",
+				    *object ? "it is an array" : fault.text);
+	const json_t *frames = json_object_get(*object, "frames");
+	for (size_t i = 0; i < json_array_size(frames); i++)
+		TRY(check_numbers(json_array_get(frames, i)));
+	return check_numbers(*object);
+}
+
+/* Leaves `line` empty at the end of the file. */
+static struct error *read_line(FILE *file, struct text *line)
+{
+	text_truncate(line, 0);
+	for (int byte = 0; byte != '\n' && (byte = getc_unlocked(file)) != EOF;) {
+		if (!byte)
+			return error_failed("Not a file of JSON lines: it is binary, or UTF-16.");
+		if (line->length == (size_t)LINE_MEGABYTES_MAX << 20)
+			return error_failed("A line is longer than the limit of %d MB.",
+					    LINE_MEGABYTES_MAX);
+		text_add_char(line, (char)byte);
+	}
+	return ferror(file) ? error_errno("Cannot be read") : nullptr;
 }
 
 bool saved_lines_read(struct cli *cli, const char *path,
 		      struct error *(*take)(void *context, json_t *object), void *context)
 {
-	enum {
-		FAULTS_MAX = 20
-	};
 	bool from_input = !strcmp(path, "-");
 	FILE *file = from_input ? stdin : fopen(path, "re");
 	if (!file)
 		return cli_report(cli, error_errno("%s", path));
 	const char *name = from_input ? "standard input" : path;
-	AUTO_FREE char *line = nullptr;
-	size_t capacity = 0, number = 0, faults_in_a_row = 0;
+	AUTO_TEXT struct text line = {};
+	size_t number = 0, faults_in_a_row = 0;
 	struct error *fatal = nullptr;
 	bool clean = true;
-	for (ssize_t length; !fatal && (length = getline(&line, &capacity, file)) > 0;) {
-		size_t mark = !number++ && !strncmp(line, "\xef\xbb\xbf", 3) ? 3 : 0;
-		if (strspn(line + mark, " \t\r\n") == length - mark)
+	while (!fatal && !(fatal = error_wrap(read_line(file, &line), "%s", name)) && line.length) {
+		size_t mark = !number++ && !strncmp(line.data, "\xef\xbb\xbf", 3) ? 3 : 0;
+		if (strspn(line.data + mark, " \t\r\n") == line.length - mark)
 			continue;
 		AUTO_JSON json_t *object = nullptr;
-		struct error *error = parse_line(line + mark, length - mark, &object);
-		faults_in_a_row = error ? faults_in_a_row + 1 : 0;
+		struct error *error = parse_line(line.data + mark, line.length - mark, &object);
+		faults_in_a_row = !json_is_object(object) ? faults_in_a_row + 1 : 0;
 		error = error ? error : take(context, object);
 		clean &= cli_report(cli, error_wrap(error, "%s:%zu", name, number));
 		fatal = faults_in_a_row == FAULTS_MAX
 				? error_failed("%s: Not a file of JSON lines.", name)
 				: cli_check_interrupt(cli);
 	}
-	if (!fatal && ferror(file))
-		fatal = error_errno("%s", name);
 	if (!from_input)
 		fclose(file);
 	return cli_report(cli, fatal) && clean;

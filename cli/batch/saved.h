@@ -33,6 +33,8 @@ static inline int compare_strings(const void *left, const void *right)
 
 /* A string member, or null. */
 const char *json_member_text(const json_t *object, const char *name);
+/* A number member, or 0. */
+int64_t json_member_integer(const json_t *object, const char *name);
 
 /*
  * Passes the object on each line of a file, or of standard input for "-", to `take`. Every faulty

@@ -4,6 +4,8 @@
 #include "cli/batch/signature.h"
 #include "frames/eval/callsite.h"
 
+#include <inttypes.h>
+
 struct symbolizer {
 	struct cli *cli;
 	struct reporter reporter; /* passes each warning on once */
@@ -188,10 +190,10 @@ static void print_heading(struct symbolizer *symbolizer, const json_t *object)
 	out_text(out, symbolizer->traces++ ? "\n" : "");
 	if (json_object_get(object, "core"))
 		crash_print_heading(out, object);
-	else
-		out_printf(out, "Thread %lld (LWP %lld):\n",
-			   json_integer_value(json_object_get(object, "thread")),
-			   json_integer_value(json_object_get(object, "tid")));
+	else if (json_member_integer(object, "thread"))
+		out_printf(out, "Thread %" PRId64 " (LWP %" PRId64 "):\n",
+			   json_member_integer(object, "thread"),
+			   json_member_integer(object, "tid"));
 }
 
 static struct error *take_line(void *context, json_t *object)
