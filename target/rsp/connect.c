@@ -113,6 +113,9 @@ static struct error *ask_about_stepping(struct stub *stub)
 	TRY(link_ask(&stub->link, &reply, "vCont?"));
 	const char *actions = text_string(&reply);
 	stub->can.vcont = strstr(actions, ";c") && strstr(actions, ";C");
+	/* A new gdbserver quits over a greeting that comes while threads run. */
+	if (stub->can.vcont && stub_offers(stub, "QNonStop") && !stub->can.is_lldb)
+		link_set_marker(&stub->link, "vCont?", actions);
 	/* An old gdbserver lists `s` even where the processor cannot step. */
 	bool boasts = stub->target.arch == &arch_arm && !stub_offers(stub, "vContSupported") &&
 		      stub_offers(stub, "qXfer:exec-file:read");

@@ -71,7 +71,22 @@ static bool same_text(const struct text *left, const struct text *right)
 
 static bool is_marker(const struct link *link, const struct text *payload)
 {
-	return link->features.length && same_text(payload, &link->features);
+	return payload->length &&
+	       (same_text(payload, &link->features) || same_text(payload, &link->marker));
+}
+
+void link_set_marker(struct link *link, const char *request, const char *reply)
+{
+	text_truncate(&link->greeting, 0);
+	text_add(&link->greeting, request);
+	text_add(&link->marker, reply);
+}
+
+const char *link_marker_reply(const struct link *link, const char *request)
+{
+	if (packet_take(&request, "qSupported"))
+		return text_string(&link->features);
+	return packet_take(&request, link->greeting.data) ? link->marker.data : nullptr;
 }
 
 static struct patience patience_of(const struct link *link, int64_t divisor)
@@ -459,6 +474,7 @@ void link_close(struct link *link)
 	free(link->lost);
 	text_free(&link->greeting);
 	text_free(&link->features);
+	text_free(&link->marker);
 	text_free(&link->input);
 	link_forget_notices(link);
 	batch_free(&link->deferred);

@@ -35,10 +35,11 @@ struct link {
 
 	/* The greeting's reply is like no other, so repeating it marks a place in the stream. */
 	struct text greeting, features;
-	bool adrift;    /* stale replies may still come */
-	bool abandoned; /* the last wait ended with Ctrl-C */
-	bool stop_lost; /* the stop reply came, but could not be read */
-	size_t owed;    /* replies to what went ahead of a resume */
+	struct text marker; /* the reply to a `greeting` that has taken the first one's place */
+	bool adrift;        /* stale replies may still come */
+	bool abandoned;     /* the last wait ended with Ctrl-C */
+	bool stop_lost;     /* the stop reply came, but could not be read */
+	size_t owed;        /* replies to what went ahead of a resume */
 
 	VEC(struct text) notices; /* stop replies that came as notifications; empty if damaged */
 
@@ -52,6 +53,10 @@ struct link {
 [[nodiscard]] struct error *link_open(struct link *link, const char *address, const char *greeting,
 				      const struct rsp_options *options,
 				      const struct reporter *reporter);
+/* Marks places with this request from now on. Nothing else may send it. */
+void link_set_marker(struct link *link, const char *request, const char *reply);
+/* The reply to a request that marks places; null for any other. */
+const char *link_marker_reply(const struct link *link, const char *request);
 void link_close(struct link *link);
 /* Gives up on the link, and returns the error that every later request gets. */
 [[nodiscard]] struct error *link_lose(struct link *link, const char *format, ...) PRINTF_LIKE(2, 3);

@@ -82,7 +82,7 @@ static struct error *take_turn(struct stub *stub, struct departure *departure, i
 	}
 	/* Between two requests, gdbserver deals with one event. */
 	for (size_t i = 0; i <= departure->signalled.count; i++)
-		batch_add(&batch, "vCont?");
+		batch_add(&batch, "vMustReplyEmpty");
 	if (wait_ms) {
 		TRY(link_run(&stub->link, &batch));
 		batch_free(&batch);

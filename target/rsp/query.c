@@ -122,8 +122,9 @@ struct error *rsp_send_packet(struct target *target, const char *packet, struct 
 	batch_add(&batch, "%s", packet);
 	stub->epoch++;
 	stub->selected = 0;
-	if (!strncmp(packet, "qSupported", strlen("qSupported"))) {
-		text_add(reply, text_string(&stub->link.features));
+	const char *known = link_marker_reply(&stub->link, packet);
+	if (known) {
+		text_add(reply, known);
 		return nullptr;
 	}
 	TRY(link_run(&stub->link, &batch));
