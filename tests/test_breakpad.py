@@ -111,7 +111,8 @@ def test_a_file_saved_on_windows_works(tmp_path):
 
 @pytest.mark.parametrize("spoil, complaint", [
     (lambda text: re.sub(r"(CODE_ID \w{34})\w{6}", r"\1FFFFFF", text), "another build"),
-    (lambda text: text[:-3], "cut short"), (lambda text: "", "MODULE")])
+    (lambda text: text[:-3], "cut short"), (lambda text: "", "MODULE"),
+    (lambda text: text.replace("\n", "\r"), "end with CR alone")])
 def test_a_wrong_or_partial_file_lends_nothing(tmp_path, spoil, complaint):
     crash = Crash(tmp_path)
     symbols = crash.dump_symbols()

@@ -92,6 +92,8 @@ static struct error *check_header(struct cursor text, struct bytes build_id)
 	struct cursor line = record_line(&text);
 	if (!record_keyword(&line, "MODULE") && !record_keyword(&line, "\xef\xbb\xbfMODULE"))
 		return error_failed("It does not start with a MODULE line.");
+	if (memchr(line.at, '\r', cursor_left(&line)))
+		return error_failed("Its lines end with CR alone; convert it to LF or CR LF.");
 	/* Without its last changes, a record would give wrong rules. */
 	if (text.end[-1] != '\n')
 		return error_failed("Its last line has no ending, so it may be cut short.");
