@@ -164,6 +164,30 @@ def test_landing_pads_are_those_in_the_assembly(arch, tmp_path):
         f"{labels[start]:x}-{labels[end]:x}:{labels[pad]:x}" for end, start, pad in sites]
 
 
+def arm_labels(program):
+    return {name: int(address, 16)
+            for address, name in re.findall(r"(\w+) . (\S+)", output_of("nm", program))}
+
+
+@pytest.mark.parametrize("personality, size", [(0, "short"), (1, "short"), (2, "word")])
+def test_landing_pads_in_arms_own_descriptors(personality, size):
+    program = programs.build("exidx_descriptors.S", "arm",
+                             f"-nostdlib -static -DPERSONALITY={personality} -DSCOPE=.{size}")
+    at = arm_labels(program)
+    start = at["_start"]
+    assert ask("pads", program, [start])[0].split() == [
+        f"{start + 4:x}-{start + 8:x}:{at['cleans']:x}",
+        f"{start + 4:x}-{start + 12:x}:{at['catches']:x}",
+        f"{start:x}-{start + 16:x}:{at['objects']:x}"]
+
+
+def test_an_entry_within_the_index_has_no_further_words():
+    program = programs.build("exidx_descriptors.S", "arm",
+                             "-nostdlib -static -DPERSONALITY=0 -DSCOPE=.short")
+    assert rows("exidx", program, [arm_labels(program)["overlong"]]) == [
+        {"problem": "the entry is damaged"}]
+
+
 @pytest.mark.parametrize("arch, table", [("aarch64", "cfi"), ("arm", "exidx")])
 def test_damaged_tables_give_rows_or_reasons(tmp_path, arch, table):
     original, draw = library(arch, "libgcc_s.so.1"), random.Random(1)

@@ -35,11 +35,6 @@ static struct exidx exidx_of(struct binary *binary)
 	return table;
 }
 
-static uint64_t follow_prel31(uint64_t place, uint32_t word)
-{
-	return (uint32_t)(place + sign_extend(word, 31));
-}
-
 static uint64_t entry_start(const struct exidx *table, size_t number)
 {
 	size_t offset = number * ENTRY_SIZE;
@@ -61,8 +56,8 @@ static void add_opcodes(struct exidx_entry *entry, uint32_t word, int count)
 		entry->opcodes[entry->opcode_count++] = (uint8_t)(word >> count * 8);
 }
 
-/* `word` lies at `place`, and is the first of the entry's data. */
-static const char *read_opcodes(struct binary *binary, uint64_t place, uint32_t word,
+/* `word` lies at `place`, and is the first of the entry's data; in the index, the only one. */
+static const char *read_opcodes(struct binary *binary, uint64_t place, uint32_t word, bool in_index,
 				struct exidx_entry *entry)
 {
 	unsigned more = 0, personality = word >> 24 & 0x7f;
@@ -73,15 +68,19 @@ static const char *read_opcodes(struct binary *binary, uint64_t place, uint32_t 
 			return damaged;
 		more = word >> 24;
 		add_opcodes(entry, word, 3);
-		entry->lsda = place + 4 + 4 * more;
 	} else if (personality == 0) {
 		add_opcodes(entry, word, 3);
+		entry->scope_size = 4;
 	} else if (personality <= 2) {
 		more = word >> 16 & 0xff;
 		add_opcodes(entry, word, 2);
+		entry->scope_size = 4 * personality;
 	} else {
 		return "the entry has a reserved personality";
 	}
+	if (in_index)
+		return more ? damaged : nullptr;
+	entry->lsda = place + 4 + 4 * more;
 	while (more--) {
 		place += 4;
 		if (!read_word(binary, place, &word))
@@ -111,19 +110,20 @@ const char *exidx_find(struct binary *binary, uint64_t address, struct exidx_ent
 	entry->reach = (struct span){start, segment->address + segment->memory_size};
 	if (low < table.count)
 		entry->reach.end = MIN(entry->reach.end, entry_start(&table, low));
-	entry->lsda = entry->opcode_count = 0;
+	entry->lsda = entry->opcode_count = entry->scope_size = 0;
 
 	size_t offset = (low - 1) * ENTRY_SIZE + 4;
 	uint64_t place = table.address + offset;
 	uint32_t word = (uint32_t)load_le(table.bytes.data + offset, 4);
 	if (word == CANNOT_UNWIND)
 		return "the entry says \"cannot unwind\"";
-	if (!(word & COMPACT_BIT)) {
+	bool in_index = word & COMPACT_BIT;
+	if (!in_index) {
 		place = follow_prel31(place, word);
 		if (!read_word(binary, place, &word))
 			return damaged;
 	}
-	return read_opcodes(binary, place, word, entry);
+	return read_opcodes(binary, place, word, in_index, entry);
 }
 
 /* The virtual stack pointer: one of the callee's registers, or the CFA, plus an offset. */
