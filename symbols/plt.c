@@ -37,7 +37,8 @@ static bool match_aarch64(struct cursor code, uint64_t address, struct stub *stu
 	stub->slot = page + (pages << 12) + (load >> 10 & 0xfff) * UINT64_C(8);
 	cursor_u32(&code);          /* add x16 */
 	skip(&code, 4, 0xd503219f); /* autia1716 */
-	bool jumps = skip(&code, 4, 0xd61f0220);
+	bool jumps = skip(&code, 4, 0xd61f0220) /* br x17 */ ||
+		     skip(&code, 4, 0xd71f0a30) /* braa x17, x16 */;
 	stub->size = cursor_offset(&code);
 	return jumps;
 }

@@ -255,6 +255,15 @@ def test_plt_stubs_agree_with_objdump(arch, flags):
     assert symbols_at(program, [int(address, 16) + 5 for address in stubs]) == [*stubs.values()]
 
 
+def test_a_plt_stub_that_authenticates_as_it_jumps(tmp_path):
+    program = programs.build("module_host.c", "aarch64", "")
+    listing = elf.output(programs.tool("aarch64", "objdump"), "-d", program)
+    br, braa = bytes.fromhex("20021fd6"), bytes.fromhex("300a1fd7")
+    (tmp_path / "signed").write_bytes(program.read_bytes().replace(br, braa))
+    address = int(re.search(r"^(\w+) <dlopen@plt>:", listing, re.M)[1], 16)
+    assert symbols_at(tmp_path / "signed", [address + 12]) == ["dlopen@plt"]
+
+
 @pytest.mark.parametrize("mangled, readable", [
     ("_ZN5shape4areaEi", "shape::area"),
     ("_ZN4core9panicking5panic17h0123456789abcdefE", "core::panicking::panic"),
