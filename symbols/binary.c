@@ -104,8 +104,18 @@ static struct error *fetch_headers(struct binary_file *file)
 	const GElf_Ehdr *header = &image.header;
 	binary_file_range(&file->binary, header->e_phoff,
 			  (uint64_t)header->e_phnum * header->e_phentsize);
+	uint64_t count = header->e_shnum;
+	/* A count that is too large for the header is the size of the first section. */
+	if (!count && header->e_shoff) {
+		size_t word = image.arch->word_size;
+		struct cursor first = cursor_over(
+			binary_file_range(&file->binary, header->e_shoff, header->e_shentsize));
+		cursor_seek(&first, word == 8 ? offsetof(Elf64_Shdr, sh_size)
+					      : offsetof(Elf32_Shdr, sh_size));
+		count = cursor_uint(&first, word);
+	}
 	binary_file_range(&file->binary, header->e_shoff,
-			  (uint64_t)header->e_shnum * header->e_shentsize);
+			  MIN(count, SECTIONS_MAX) * header->e_shentsize);
 	return nullptr;
 }
 
@@ -118,9 +128,12 @@ static struct error *parse(struct binary_file *file)
 	TRY(elf_image_open(file->contents, &file->arena, &image));
 	if (image.header.e_type == ET_CORE)
 		return error_failed("Is a core file, not a program.");
+	size_t count;
+	bool has_sections =
+		image.header.e_shnum || (!elf_getshdrnum(image.elf, &count) && count > 1);
 	/* A core whose type is damaged still starts with its notes, as no program does. */
 	if (image.header.e_type == ET_NONE || image.header.e_type > ET_DYN ||
-	    (!image.header.e_shnum && (!image.segment_count || image.segments->type == PT_NOTE)))
+	    (!has_sections && (!image.segment_count || image.segments->type == PT_NOTE)))
 		return error_failed("Not a program, library or debug file.");
 	if (image.segment_count > LOADABLE_SEGMENTS_MAX)
 		return error_failed("Has too many segments for a program.");

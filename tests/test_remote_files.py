@@ -7,7 +7,7 @@ import subprocess
 
 import pytest
 
-from rig import cairn, programs, relay, stubs
+from rig import cairn, elf, programs, relay, stubs
 
 LIBC = "/lib/x86_64-linux-gnu/libc.so.6"
 # The target is this machine, so a relay gives its libc a name that leads nowhere here.
@@ -127,3 +127,13 @@ def test_memory_serves_where_the_stub_has_no_files(cache, tmp_path, arch):
             traffic.append(link.counts()["bytes"])
         assert cairn.functions(trace)[:3] == ["crash", "middle", "main"]
     assert traffic[1] < traffic[0]
+
+
+def test_a_file_with_more_sections_than_its_header_can_count(cache, tmp_path):
+    program = tmp_path / "libc.so-named"  # so that the relay hides it
+    shutil.copy(programs.build("stubbed.c", flags="-g"), program)
+    elf.extend_section_count(program)
+    with stubs.gdbserver(program, "spin") as stub, relay.Relay(
+            stub.address, RENAME_BACK, relay.replacing((b"libc.so", b"libk.so"))) as link:
+        done = cairn.batch([f"target remote {link.address}", "break main"])
+    assert "stubbed.c" in done.stdout

@@ -42,3 +42,12 @@ def file_by_build_id(debug, directory):
     place = directory / ".build-id" / name[:2] / f"{name[2:]}.debug"
     place.parent.mkdir(parents=True)
     return shutil.move(debug, place)
+
+
+def extend_section_count(path):
+    """Move a 64-bit file's count of sections to where one of 65,280 or more has to stand."""
+    data = bytearray(path.read_bytes())
+    (table,), (count,) = struct.unpack_from("<Q", data, 40), struct.unpack_from("<H", data, 60)
+    struct.pack_into("<H", data, 60, 0)
+    struct.pack_into("<Q", data, table + 32, count)
+    path.write_bytes(data)
