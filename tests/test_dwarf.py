@@ -7,7 +7,7 @@ import subprocess
 
 import pytest
 
-from rig import dwarf, programs
+from rig import dwarf, elf, programs
 
 GCC, GXX = "gcc -O2 -g", "g++ -O2 -g"
 CLANG, CLANGXX = "clang -O2 -g", "clang++ -x c++ -O2 -g"
@@ -178,11 +178,45 @@ def test_unoptimized_code_keeps_its_prologue_when_dwz_shares_abbreviations(tmp_p
     assert dwarf.ask(program, questions) == before
 
 
-def test_a_unit_that_only_its_root_describes(tmp_path):
+@pytest.mark.parametrize("version, after", [
+    (5, "true"), (5, "objcopy --compress-debug-sections program"),
+    (4, "dwz program && objcopy --compress-debug-sections program")])
+def test_a_unit_that_only_its_root_describes(tmp_path, version, after):
     """Neither .debug_aranges nor .comment shows that Clang had a part in this program."""
-    program = link_mixed(tmp_path, f"{CLANG} -fno-ident", GCC)
+    program = link_mixed(tmp_path, f"{CLANG} -gdwarf-{version} -fno-ident", GCC)
+    subprocess.run(after, shell=True, cwd=tmp_path, check=True)
     compared = check_places(program, program, dwarf.text_range(program))
     assert "main" in {frames[-1][0] for frames in compared}
+
+
+def rare_forms(flags=""):
+    return programs.build("dwarf_rare_forms.S", flags=flags)
+
+
+@pytest.mark.parametrize("file, line, function", [
+    ("pointed.c", 11, "by_index"), ("indexed.c", 12, "by_offset"),
+    ("defined.c", 21, "by_line_string")])
+def test_every_way_to_name_a_source_file(file, line, function):
+    for question in (f"break {file}:{line}", f"break {function}"):
+        (location,), = dwarf.ask(rare_forms(), [question])
+        assert location[1:4] == (function, file, str(line))
+
+
+@pytest.mark.parametrize("name", ["by_index", "by_offset", "by_line_string", "by_any_form"])
+def test_every_way_to_store_a_name(name):
+    assert len(dwarf.ask(rare_forms(), [f"find {name}"])[0]) == 1
+
+
+def test_units_after_one_of_a_vendors_kind_are_read():
+    assert len(dwarf.ask(rare_forms("-DVENDORS_UNIT"), ["find by_index"])[0]) == 1
+
+
+def test_a_dwo_file_with_more_sections_than_its_header_can_count(tmp_path):
+    subprocess.run(["gcc", "-g", "-gsplit-dwarf", *dwarf.SOURCES, "-o", "program"], cwd=tmp_path,
+                   check=True)
+    for file in tmp_path.glob("*.dwo"):
+        elf.extend_section_count(file)
+    assert len(dwarf.ask(tmp_path / "program", ["find shared_tally"])[0]) >= 1
 
 
 def test_list_finds_lines_without_code():

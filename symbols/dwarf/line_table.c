@@ -7,6 +7,7 @@
 
 enum {
 	MAX_FILES = 1 << 24,
+	MAX_DEFINITION = 1 << 13, /* bytes; more than any path needs */
 };
 
 struct table_file {
@@ -26,6 +27,7 @@ struct line_table {
 	bool default_is_stmt;
 	const uint8_t *operand_counts;
 	file_list directories, files;
+	bool has_all_files; /* before version 5, the program may define more */
 
 	bool decoded;
 	VEC(struct table_row) rows;
@@ -65,17 +67,30 @@ static void read_described_list(struct line_table *table, struct cursor *header,
 	}
 }
 
+static struct table_file read_plain_file(struct cursor *cursor, const char *name)
+{
+	struct table_file file = {.name = name, .directory = cursor_uleb(cursor)};
+	cursor_uleb(cursor); /* its time */
+	cursor_uleb(cursor); /* its size */
+	return file;
+}
+
+/* Reads the operands of DW_LNE_define_file; false unless they are just those. */
+static bool read_defined_file(struct cursor operands, struct table_file *file)
+{
+	const char *name = cursor_string(&operands);
+	*file = read_plain_file(&operands, name);
+	return *name && !operands.failed && !cursor_left(&operands);
+}
+
 /* Earlier versions count from 1. */
 static void read_plain_list(struct cursor *header, file_list *list, bool of_files)
 {
 	VEC_PUSH(list, (struct table_file){});
 	for (const char *name; list->count < MAX_FILES && *(name = cursor_string(header));) {
 		struct table_file file = {.name = name};
-		if (of_files) {
-			file.directory = cursor_uleb(header);
-			cursor_uleb(header);
-			cursor_uleb(header);
-		}
+		if (of_files)
+			file = read_plain_file(header, name);
 		VEC_PUSH(list, file);
 	}
 }
@@ -96,6 +111,7 @@ static bool read_header(struct line_table *table)
 	    header_size > end - offset)
 		return false;
 	table->version = version;
+	table->has_all_files = version >= 5;
 	table->program_offset = offset + header_size;
 	table->program_size = end - table->program_offset;
 
@@ -151,14 +167,45 @@ void line_table_destroy(struct line_table *table)
 	free(table);
 }
 
-size_t line_table_file_count(const struct line_table *table)
+static struct cursor program_of(const struct line_table *table)
 {
-	return table ? table->files.count : 0;
+	return lazy_cursor(file_section(table->unit->file, SECTION_LINE), table->program_offset,
+			   MIN(table->program_size, INT32_MAX));
 }
 
-const char *line_table_file_name(const struct line_table *table, uint64_t number)
+/* Hardly any program does, and to look for the bytes is much quicker than to run it. */
+static bool may_define_files(const struct line_table *table)
 {
-	return number < line_table_file_count(table) ? table->files.items[number].name : nullptr;
+	struct cursor program = program_of(table);
+	while (cursor_left(&program) &&
+	       (program.at = memchr(program.at, 0, cursor_left(&program)))) {
+		program.at++;
+		struct cursor rest = program;
+		struct cursor operation = cursor_slice(&rest, cursor_uleb(&rest));
+		struct table_file file;
+		if (cursor_u8(&operation) == DW_LNE_define_file &&
+		    cursor_left(&operation) < MAX_DEFINITION && read_defined_file(operation, &file))
+			return true;
+	}
+	return false;
+}
+
+size_t line_table_file_count(struct line_table *table)
+{
+	if (!table)
+		return 0;
+	size_t rows;
+	if (!table->has_all_files && may_define_files(table))
+		line_table_rows(table, &rows);
+	table->has_all_files = true;
+	return table->files.count;
+}
+
+const char *line_table_file_name(struct line_table *table, uint64_t number)
+{
+	bool exists =
+		table && (number < table->files.count || number < line_table_file_count(table));
+	return exists ? table->files.items[number].name : nullptr;
 }
 
 char *source_path_join(const char *directory, const char *name)
@@ -279,15 +326,22 @@ static void advance_line(struct machine *machine, uint64_t lines)
 
 static void run_extended(struct machine *machine, struct cursor operation, bool *discriminator)
 {
+	struct line_table *table = machine->table;
+	struct table_file file;
 	switch (cursor_u8(&operation)) {
 	case DW_LNE_end_sequence:
 		end_sequence(machine, machine->row.address);
 		reset(machine);
+		*discriminator = false;
+		break;
+	case DW_LNE_define_file:
+		if (!table->has_all_files && table->files.count < MAX_FILES &&
+		    read_defined_file(operation, &file))
+			VEC_PUSH(&table->files, file);
 		break;
 	case DW_LNE_set_address:
-		machine->row.address =
-			dwarf_code_address(machine->table->unit->file->dwarf,
-					   cursor_uint(&operation, cursor_left(&operation)));
+		machine->row.address = dwarf_code_address(
+			table->unit->file->dwarf, cursor_uint(&operation, cursor_left(&operation)));
 		break;
 	case DW_LNE_set_discriminator:
 		*discriminator = cursor_uleb(&operation);
@@ -338,9 +392,7 @@ static bool run_standard(struct machine *machine, unsigned opcode, struct cursor
 static void decode(struct line_table *table)
 {
 	table->decoded = true;
-	struct cursor program =
-		lazy_cursor(file_section(table->unit->file, SECTION_LINE), table->program_offset,
-			    MIN(table->program_size, INT32_MAX));
+	struct cursor program = program_of(table);
 	struct machine machine = {.table = table};
 	reset(&machine);
 	bool discriminator = false;
@@ -363,6 +415,7 @@ static void decode(struct line_table *table)
 		add_row(&machine);
 	}
 	table->rows.count = machine.sequence_start; /* one that never ends has no extent */
+	table->has_all_files = true;
 	spans_sort(&table->sequences);
 }
 

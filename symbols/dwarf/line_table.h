@@ -27,9 +27,9 @@ void line_table_destroy(struct line_table *table);
 void line_table_forget_rows(struct line_table *table);
 
 /* File numbers are below this, though not all of them need be in use. */
-size_t line_table_file_count(const struct line_table *table);
+size_t line_table_file_count(struct line_table *table);
 /* The name as it is stored, which is cheaper than the whole; both give null for a bad number. */
-const char *line_table_file_name(const struct line_table *table, uint64_t number);
+const char *line_table_file_name(struct line_table *table, uint64_t number);
 const struct source_file *line_table_file(struct line_table *table, uint64_t number);
 
 /* Every row of live code, one sequence after another. */

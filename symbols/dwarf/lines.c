@@ -111,18 +111,20 @@ bool source_file_matches(const struct source_file *file, const char *wanted)
 	return ends_with_components(path, tail);
 }
 
+static bool holds_string(struct dwarf_file *file, enum section_id id, const char *string)
+{
+	struct bytes bytes = lazy_read(file_section(file, id), 0, UINT64_MAX);
+	return bytes.size && memmem(bytes.data, bytes.size, string, strlen(string) + 1);
+}
+
 /* False only if no line table can name the file, which spares reading every unit's root. */
 static bool may_name_file(struct dwarf *dwarf, const char *file)
 {
-	static const enum section_id homes[] = {SECTION_LINE_STR, SECTION_LINE};
-	const char *name = basename(file);
-	for (size_t i = 0; i < COUNT_OF(homes); i++) {
-		struct bytes bytes = lazy_read(file_section(dwarf_file(dwarf, FILE_MAIN), homes[i]),
-					       0, UINT64_MAX);
-		if (bytes.size && memmem(bytes.data, bytes.size, name, strlen(name) + 1))
+	static const enum section_id homes[] = {SECTION_LINE_STR, SECTION_LINE, SECTION_STR};
+	for (size_t i = 0; i < COUNT_OF(homes); i++)
+		if (holds_string(dwarf_file(dwarf, FILE_MAIN), homes[i], basename(file)))
 			return true;
-	}
-	return false;
+	return holds_string(dwarf_file(dwarf, FILE_SHARED), SECTION_STR, basename(file));
 }
 
 typedef bool table_visitor(void *context, struct line_table *table);

@@ -171,8 +171,10 @@ bool unit_mentions(struct unit *unit, struct name_probe *probe)
 {
 	struct bytes bytes = unit_bytes(unit);
 	struct offset_set *own = string_offsets(probe, unit->file);
-	if (unit_traits(unit)->indexes_strings ? indexes_one_of(unit, own)
-					       : offset_set_occurs_in(own, bytes))
+	const struct unit_traits *traits = unit_traits(unit);
+	if (traits->names_by_line_strings ||
+	    (traits->indexes_strings && indexes_one_of(unit, own)) ||
+	    (traits->points_to_strings && offset_set_occurs_in(own, bytes)))
 		return true;
 	struct dwarf_file *shared = dwarf_file(unit->file->dwarf, FILE_SHARED);
 	if (shared && unit->file->number == FILE_MAIN &&

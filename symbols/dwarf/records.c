@@ -17,7 +17,7 @@
 #endif
 
 /* Raise the number whenever a record's layout or meaning changes. */
-#define FORMAT "cairn " PACKAGE_VERSION " records 4"
+#define FORMAT "cairn " PACKAGE_VERSION " records 5"
 
 enum {
 	MAX_RECORDS = 1 << 16,

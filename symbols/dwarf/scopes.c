@@ -31,12 +31,8 @@ static void read_aranges(struct dwarf *dwarf, struct dwarf_file *file)
 	spans_sort(&dwarf->unit_spans);
 }
 
-/*
- * GCC lists every unit in .debug_aranges, and Clang none. Unless told not to, each signs the
- * .comment section, which is believed only where looking for unlisted units would mean inflating
- * them all.
- */
-static bool made_by_gcc_alone(struct binary *elf)
+/* Unless told not to, each compiler signs the .comment section. */
+static bool signed_by_gcc_alone(struct binary *elf)
 {
 	struct cursor comments =
 		cursor_over(binary_section_bytes(elf, binary_section(elf, ".comment")));
@@ -48,6 +44,43 @@ static bool made_by_gcc_alone(struct binary *elf)
 		any = true;
 	}
 	return any;
+}
+
+/*
+ * A unit from GCC names its line table after its code, and one from the assembler starts with the
+ * two. LLVM's order is neither, which shows in the abbreviations even if it signed nothing.
+ */
+static bool has_only_gnu_roots(struct dwarf_file *file)
+{
+	struct cursor tables = lazy_cursor(file_section(file, SECTION_ABBREV), 0, UINT64_MAX);
+	while (cursor_left(&tables)) {
+		if (!cursor_uleb(&tables))
+			continue;
+		cursor_uleb(&tables); /* the tag */
+		cursor_u8(&tables);
+		bool has_lines = false, has_code = false;
+		for (uint64_t position = 0, name; (name = cursor_uleb(&tables)); position++) {
+			if (cursor_uleb(&tables) == DW_FORM_implicit_const)
+				cursor_sleb(&tables);
+			bool is_code = name == DW_AT_low_pc || name == DW_AT_ranges;
+			if (is_code && !has_code && has_lines && position > 1)
+				return false;
+			has_code |= is_code;
+			has_lines |= name == DW_AT_stmt_list;
+		}
+		cursor_uleb(&tables); /* the null form */
+	}
+	return !tables.failed;
+}
+
+/*
+ * GCC lists every unit in .debug_aranges, and Clang none. The signs of who made a file are believed
+ * only where looking for unlisted units would mean inflating them all.
+ */
+static bool lists_every_unit(struct dwarf *dwarf, struct dwarf_file *file)
+{
+	return dwarf->unit_spans.count && lazy_is_compressed(file_section(file, SECTION_INFO)) &&
+	       signed_by_gcc_alone(file->elf) && has_only_gnu_roots(file);
 }
 
 struct span_sink {
@@ -92,11 +125,10 @@ struct unit *unit_at_address(struct dwarf *dwarf, uint64_t address)
 	if (!dwarf->read_aranges) {
 		dwarf->read_aranges = true;
 		read_aranges(dwarf, file);
-		dwarf->unit_spans_complete = dwarf->unit_spans.count &&
-					     lazy_is_compressed(file_section(file, SECTION_INFO)) &&
-					     made_by_gcc_alone(file->elf);
 	}
 	const struct mapped_span *span = spans_find(&dwarf->unit_spans, address);
+	if (!span && !dwarf->unit_spans_complete && !dwarf->searched_units)
+		dwarf->unit_spans_complete = lists_every_unit(dwarf, file);
 	if (!span && !dwarf->unit_spans_complete) {
 		search_units(dwarf, file, address);
 		span = spans_find(&dwarf->unit_spans, address);

@@ -22,12 +22,18 @@ static bool read_header(struct unit *unit)
 	struct cursor cursor = lazy_cursor(section, unit->offset, MAX_HEADER_SIZE);
 	uint64_t length = read_initial_length(&cursor, &unit->offset_size);
 	unit->size = length + cursor_offset(&cursor);
+	bool fits = length <= MAX_UNIT_SIZE && unit->size <= lazy_size(section) - unit->offset;
 	unsigned version = cursor_u16(&cursor);
 	unsigned type = unit->section == SECTION_TYPES ? DW_UT_type : DW_UT_compile;
-	if (version >= 5) {
+	if (version >= 5)
 		type = cursor_u8(&cursor);
-		unit->address_size = cursor_u8(&cursor);
+	/* Of a vendor's kind of unit no more is known, so it counts as one without entries. */
+	if (version == 5 && type >= DW_UT_lo_user) {
+		unit->root_offset = unit->size;
+		return fits && unit->size >= cursor_offset(&cursor);
 	}
+	if (version >= 5)
+		unit->address_size = cursor_u8(&cursor);
 	unit->abbrev_offset = cursor_uint(&cursor, unit->offset_size);
 	if (version < 5)
 		unit->address_size = cursor_u8(&cursor);
@@ -38,9 +44,8 @@ static bool read_header(struct unit *unit)
 		unit->type_offset = cursor_uint(&cursor, unit->offset_size);
 	unit->version = version;
 	unit->root_offset = cursor_offset(&cursor);
-	return !cursor.failed && length <= MAX_UNIT_SIZE && unit->size >= unit->root_offset &&
-	       unit->size <= lazy_size(section) - unit->offset && version >= 2 && version <= 5 &&
-	       type >= DW_UT_compile && type <= DW_UT_split_type &&
+	return fits && !cursor.failed && unit->size >= unit->root_offset && version >= 2 &&
+	       version <= 5 && type >= DW_UT_compile && type <= DW_UT_split_type &&
 	       (unit->address_size == 4 || unit->address_size == 8);
 }
 
@@ -148,9 +153,22 @@ struct bytes unit_bytes(struct unit *unit)
 	return lazy_read(file_section(unit->file, unit->section), unit->offset, unit->size);
 }
 
+static void note_name_form(struct unit_traits *traits, uint64_t tag, uint64_t form)
+{
+	bool any_form = form == DW_FORM_indirect;
+	traits->indexes_strings |= any_form || form == DW_FORM_strx ||
+				   form == DW_FORM_GNU_str_index ||
+				   (form >= DW_FORM_strx1 && form <= DW_FORM_strx4);
+	traits->points_to_strings |= any_form || form == DW_FORM_strp;
+	traits->names_by_line_strings |= (any_form || form == DW_FORM_line_strp) &&
+					 tag != DW_TAG_compile_unit && tag != DW_TAG_partial_unit &&
+					 tag != DW_TAG_skeleton_unit;
+}
+
 static void note_attribute(struct unit_traits *traits, uint64_t tag, uint64_t name, uint64_t form)
 {
-	bool leads_out = form == DW_FORM_ref_addr || form == DW_FORM_GNU_ref_alt ||
+	bool any_form = form == DW_FORM_indirect;
+	bool leads_out = any_form || form == DW_FORM_ref_addr || form == DW_FORM_GNU_ref_alt ||
 			 form == DW_FORM_ref_sup4 || form == DW_FORM_ref_sup8;
 	if (name == DW_AT_signature || (name == DW_AT_specification && leads_out &&
 					tag != DW_TAG_subprogram && tag != DW_TAG_variable))
@@ -158,12 +176,12 @@ static void note_attribute(struct unit_traits *traits, uint64_t tag, uint64_t na
 	if (name == DW_AT_abstract_origin || name == DW_AT_specification)
 		traits->borrows |= leads_out;
 	else if (name == DW_AT_location)
-		traits->allows_location_lists |= form_names_location_list(form);
+		traits->allows_location_lists |= any_form || form_names_location_list(form);
 	else if (name == DW_AT_dwo_name || name == DW_AT_GNU_dwo_name)
 		traits->names_split = true;
-	else if (name == DW_AT_name)
-		traits->indexes_strings |= form == DW_FORM_strx || form == DW_FORM_GNU_str_index ||
-					   (form >= DW_FORM_strx1 && form <= DW_FORM_strx4);
+	else if (name == DW_AT_name || name == DW_AT_linkage_name ||
+		 name == DW_AT_MIPS_linkage_name)
+		note_name_form(traits, tag, form);
 }
 
 static void scan_abbreviations(struct cursor *cursor, struct unit_traits *traits)
@@ -217,7 +235,7 @@ const struct unit_traits *unit_traits(struct unit *unit)
 /* False if the unit or its abbreviations are damaged. */
 static bool gather_input(struct unit *unit, struct reader_input *input)
 {
-	if (!unit_traits(unit)->sound)
+	if (!unit->version || !unit_traits(unit)->sound)
 		return false;
 	*input = (struct reader_input){
 		.unit = unit_bytes(unit),

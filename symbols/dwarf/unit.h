@@ -98,7 +98,7 @@ struct unit_traits {
 	bool sound;
 	bool borrows;        /* has abstract origins or specifications in other units */
 	bool borrows_scopes; /* has types that take their names from other units */
-	bool indexes_strings;
+	bool indexes_strings, points_to_strings, names_by_line_strings; /* for its entries' names */
 	bool allows_location_lists;
 	bool names_split; /* is a skeleton */
 };
@@ -108,7 +108,7 @@ struct unit {
 	enum section_id section;
 	uint64_t offset;
 	uint32_t size, root_offset;
-	uint8_t version, address_size, offset_size;
+	uint8_t version, address_size, offset_size; /* the first two are 0 for a vendor's kind */
 	bool holds_type;
 	uint64_t abbrev_offset;
 	uint64_t signature; /* of its type; or the ID that ties a skeleton to its split unit */
