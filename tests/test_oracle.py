@@ -27,6 +27,7 @@ MACHINES = {
     "thumb1": ("arm", THUMB1),
     "aarch64": ("aarch64", PROBES),
     "pac": ("aarch64", f"-mbranch-protection=standard {PROBES}"),
+    "sve": ("aarch64", f"-march=armv8-a+sve {PROBES}"),
 }
 COMPILERS = {"gcc": "-freorder-blocks-and-partition", "clang": "-Wno-unused-command-line-argument"}
 LINKING = {"now": "-Wl,-z,now", "lazy": "-Wl,-z,lazy", "static": "-static",
@@ -41,6 +42,7 @@ VIEWS = [("full", "default"), ("stripped", "default"), ("bare", "default"), ("fu
 class Run:
     def __init__(self, folder, source, machine, compiler, flags, linking="now", period=0):
         self.folder, self.period, self.environment = folder, period, {}
+        self.machine = machine
         self.arch, machine_flags = MACHINES[machine]
         self.program = programs.build(source, self.arch, " ".join([
             "-g -funwind-tables -Wl,--section-start=.far=0x9000000", machine_flags, flags,
@@ -57,7 +59,8 @@ class Run:
         with contextlib.ExitStack() as cleanup:
             if self.arch != "x86_64":
                 # Signing with qemu's own algorithm is many times quicker.
-                cpu = "max,pauth-impdef=on,sve=off" if self.arch == "aarch64" else "cortex-a15"
+                cpu = "cortex-a15" if self.arch == "arm" else "max,pauth-impdef=on,sve=" + (
+                    "on,sve384=on" if self.machine == "sve" else "off")
                 stub = stubs.qemu_user(self.arch, self.program, flags=["-cpu", cpu],
                                        env=self.environment)
                 command += ["-r", cleanup.enter_context(stub).address]
@@ -105,11 +108,22 @@ def cases(quick, *axes):
 
 @pytest.mark.parametrize("machine, compiler, level", cases(
     ["x86_64 gcc O2", "x86_64 clang O0", "arm clang O2", "thumb2 gcc O2", "thumb1 gcc Os",
-     "aarch64 clang Os", "pac gcc O2"], MACHINES, COMPILERS, ["O0", "O2", "Os"]))
+     "aarch64 clang Os", "pac gcc O2"], [name for name in MACHINES if name != "sve"],
+    COMPILERS, ["O0", "O2", "Os"]))
 def test_idioms(folder, machine, compiler, level):
     # Reading the floating-point registers at every step is slow, so few runs do.
     floats = ["-f"] * (machine in ("arm", "aarch64") and (compiler, level) == ("gcc", "O2"))
     Run(folder, "oracle_idioms.c", machine, compiler, f"-{level}").check(*floats)
+
+
+@pytest.mark.parametrize("compiler, level", cases(["gcc O2"], COMPILERS, ["O0", "O2"]))
+def test_frames_that_scale_with_the_vector_length(folder, compiler, level):
+    run = Run(folder, "oracle_scalable.c", "sve", compiler, f"-{level}")
+    scores = run.score(VIEWS, "-f")
+    for (copy, methods), tallies in scores.items():
+        # Code analysis does not follow the vector length, so without tables it need only be honest.
+        assert not list(faults_of("code" if copy == "bare" else methods, tallies)), (copy, methods)
+    assert not scores["full", "default"]["lost_registers"]
 
 
 @pytest.mark.parametrize("machine", cases(["x86_64", "thumb2", "aarch64"],

@@ -49,3 +49,10 @@ def test_a_scan_keeps_recursion_and_is_marked(arch):
     found = iter(machine_frames(scanned))
     assert all(pc in found for pc in machine_frames(truth)[:5]), scanned
     assert not any(frame["reliable"] for frame in scanned["frames"][1:])
+
+
+def test_a_return_to_the_entry_point_is_doubted_every_time():
+    done = cairn.batch(["break *leaf", "run", "set var *(long *)$sp = &_start", "bt", "stepi",
+                        "bt"], programs.build("oracle_idioms.c", flags="-g -O2"))
+    callers = [line for line in done.stdout.splitlines() if line.startswith("#1")]
+    assert len(callers) == 2 and all("UNRELIABLE" in line for line in callers), done.stdout

@@ -3,12 +3,13 @@
 #include "frames/unwind/expression.h"
 
 struct register_home rule_home(struct space *space, const struct row *row, const struct rule *rule,
-			       const struct regs *regs, const uint64_t *cfa)
+			       const struct foothold *here, const uint64_t *cfa)
 {
+	const struct regs *regs = &here->regs;
 	bool stored = rule->kind == RULE_AT || rule->kind == RULE_AT_EXPRESSION;
 	struct register_home home = {stored ? HOME_MEMORY : HOME_COMPUTED, NO_REGISTER, 0};
 	if (rule->kind == RULE_VALUE_EXPRESSION || rule->kind == RULE_AT_EXPRESSION) {
-		if (!expression_for_rule(space, row, rule, regs, cfa, &home.value))
+		if (!expression_for_rule(space, row, rule, here, cfa, &home.value))
 			home.kind = HOME_UNKNOWN;
 	} else if (rule->kind == RULE_VALUE && rule->base >= 0 && !rule->offset) {
 		home = (struct register_home){HOME_REGISTER, rule->base, 0};
@@ -28,14 +29,13 @@ struct register_home rule_home(struct space *space, const struct row *row, const
 }
 
 static enum outcome rule_result(struct space *space, const struct row *row, const struct rule *rule,
-				const struct regs *regs, const uint64_t *cfa, uint64_t *value)
+				const struct foothold *here, const uint64_t *cfa, uint64_t *value)
 {
-	struct register_home home = rule_home(space, row, rule, regs, cfa);
+	struct register_home home = rule_home(space, row, rule, here, cfa);
 	const struct arch *arch = space->arch;
 	*value = home.value;
-	if (home.kind == HOME_REGISTER && regs_has(regs, home.reg))
-		*value = regs->value[home.reg];
-	else if (home.kind == HOME_UNKNOWN || home.kind == HOME_REGISTER)
+	if (home.kind == HOME_UNKNOWN ||
+	    (home.kind == HOME_REGISTER && !foothold_register(space, here, home.reg, value)))
 		return OUTCOME_NEEDS_REGISTER;
 	if (home.kind != HOME_MEMORY)
 		return OUTCOME_PLAUSIBLE;
@@ -48,7 +48,7 @@ static enum outcome rule_result(struct space *space, const struct row *row, cons
 }
 
 static enum outcome recover_registers(struct space *space, const struct row *row,
-				      const struct regs *callee, struct result *result)
+				      const struct foothold *callee, struct result *result)
 {
 	const struct arch *arch = space->arch;
 	struct regs *regs = &result->caller.regs;
@@ -58,11 +58,17 @@ static enum outcome recover_registers(struct space *space, const struct row *row
 	if (!result->has_cfa)
 		return outcome;
 	result->cfa = result->missing;
-	*regs = *callee;
+	*regs = callee->regs;
+	result->caller.granules = callee->granules;
 	regs->known &= arch->callee_saved;
 	regs_set(regs, arch->sp, result->cfa);
 	for (const struct rule *rule = row->rules; rule < row->rules + row->count; rule++) {
 		uint64_t value;
+		if (arch_is_vector_length(arch, rule->reg)) {
+			outcome = rule_result(space, row, rule, callee, &result->cfa, &value);
+			bool known = outcome == OUTCOME_PLAUSIBLE && value && value < GRANULES_LOST;
+			result->caller.granules = known ? value : GRANULES_LOST;
+		}
 		if (rule->reg < 0 || rule->reg >= arch->general_count)
 			continue;
 		outcome = rule_result(space, row, rule, callee, &result->cfa, &value);
@@ -89,8 +95,7 @@ static enum outcome judge(const struct arch *arch, const struct row *row,
 		     (caller->frame.sp == here->frame.sp && here->frame.interrupted);
 	if (!moves && !(switches && caller->frame.sp != here->frame.sp))
 		return OUTCOME_WRONG_WAY;
-	if (caller->frame.trampoline ||
-	    (!caller->spot->call && caller->spot->starts_thread == ANSWER_YES))
+	if (caller->frame.trampoline || caller->spot->ends_coroutine)
 		return OUTCOME_PLAUSIBLE;
 	if (!caller->spot->is_code)
 		return OUTCOME_NOT_CODE;
@@ -103,7 +108,7 @@ bool row_apply(struct unwinder *unwinder, const struct row *row, const struct fo
 {
 	struct space *space = unwinder->space;
 	struct foothold *caller = &result->caller;
-	result->outcome = recover_registers(space, row, &here->regs, result);
+	result->outcome = recover_registers(space, row, here, result);
 	if (result->outcome != OUTCOME_PLAUSIBLE)
 		return false;
 	bool by_status = row->interrupts && regs_has(&caller->regs, space->arch->status);
@@ -120,7 +125,7 @@ bool row_apply(struct unwinder *unwinder, const struct row *row, const struct fo
 	/* Thumb-1's "mov pc, lr" returns to Thumb code without the low bit. */
 	if (here->frame.isa == ISA_THUMB && caller->frame.isa == ISA_ARM && !row->interrupts &&
 	    !caller->frame.trampoline && !caller->spot->call && caller->spot->is_readable &&
-	    caller->spot->starts_thread != ANSWER_YES) {
+	    !caller->spot->ends_coroutine) {
 		caller->frame.isa = ISA_THUMB;
 		foothold_settle(unwinder, caller);
 	}

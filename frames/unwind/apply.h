@@ -22,7 +22,7 @@ struct result {
 
 /* Where a rule finds its value, given the callee's registers. HOME_REGISTER names one of those. */
 struct register_home rule_home(struct space *space, const struct row *row, const struct rule *rule,
-			       const struct regs *regs, const uint64_t *cfa);
+			       const struct foothold *here, const uint64_t *cfa);
 /* Writes a fresh set of registers for the caller, and judges it. True if it is plausible. */
 bool row_apply(struct unwinder *unwinder, const struct row *row, const struct foothold *here,
 	       struct result *result);

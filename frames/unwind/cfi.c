@@ -10,6 +10,7 @@ enum {
 	PRIMARY_MASK = 0xc0,
 	CFA_AARCH64_SET_RA_STATE = 0x2b,
 	CFA_AARCH64_NEGATE_RA_STATE_WITH_PC = 0x2c,
+	DWARF_A64_Z0 = 96,
 };
 
 struct state {
@@ -43,6 +44,9 @@ static uint64_t read_factored(struct interpreter *in, bool is_signed)
 /* NO_REGISTER for a column that is not kept. */
 static int register_of(const struct interpreter *in, uint64_t column)
 {
+	/* Where an SVE register is saved, the vector register of its number lies first. */
+	if (in->arch->id == ARCH_AARCH64 && column - DWARF_A64_Z0 < A64_FPSR - A64_V0)
+		return A64_V0 + (int)(column - DWARF_A64_Z0);
 	size_t offset;
 	int reg = expression_register(in->arch, column, &offset);
 	return offset ? NO_REGISTER : reg;

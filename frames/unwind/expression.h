@@ -125,6 +125,8 @@ static inline uint64_t operand_integer(const struct operand *operand)
 	return extends ? (uint64_t)sign_extend(bits, operand->size * 8) : bits;
 }
 
+struct foothold;
+
 /* Evaluates one of a row's expressions over the callee's registers. `cfa` may be null. */
 bool expression_for_rule(struct space *space, const struct row *row, const struct rule *rule,
-			 const struct regs *regs, const uint64_t *cfa, uint64_t *result);
+			 const struct foothold *here, const uint64_t *cfa, uint64_t *result);

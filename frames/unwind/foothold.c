@@ -23,6 +23,24 @@ uint16_t foothold_flags(const struct unwinder *unwinder, const struct foothold *
 		      !(status & X86_CARRY) << 1 | !!(status & X86_OVERFLOW));
 }
 
+bool foothold_register(struct space *space, const struct foothold *here, int reg, uint64_t *value)
+{
+	uint8_t bytes[sizeof(*value)];
+	if (!arch_is_vector_length(space->arch, reg)) {
+		if (reg >= space->arch->general_count || !regs_has(&here->regs, reg))
+			return false;
+		*value = here->regs.value[reg];
+	} else if (here->granules != GRANULES_AS_THREAD) {
+		*value = here->granules;
+		return here->granules != GRANULES_LOST;
+	} else if (here->thread && target_read_register(space->target, here->thread, reg, bytes)) {
+		*value = load_le(bytes, sizeof(bytes));
+	} else {
+		return false;
+	}
+	return true;
+}
+
 static struct code_point point_at_pc(const struct foothold *here)
 {
 	const struct frame *frame = &here->frame;
@@ -57,7 +75,9 @@ static void survey(struct unwinder *unwinder, const struct foothold *here, struc
 	if (!spot->is_readable || frame->interrupted || spot->is_trampoline)
 		return;
 	spot->call = code_call_before(&unwinder->code, point_at_pc(here));
-	if (!spot->call && ends_coroutine(unwinder, spot->module, point_at_pc(here)))
+	spot->ends_coroutine =
+		!spot->call && ends_coroutine(unwinder, spot->module, point_at_pc(here));
+	if (spot->ends_coroutine)
 		spot->starts_thread = ANSWER_YES;
 }
 

@@ -15,6 +15,9 @@ enum {
 
 	ARM_VFP_MAGIC = 0x56465001,
 	A64_FPSIMD_MAGIC = 0x46508001,
+	A64_SVE_MAGIC = 0x53564501,
+	A64_EXTRA_MAGIC = 0x45585401, /* points to further records, for which there was no room */
+	A64_RECORDS_MAX = 16,
 };
 
 /* Each is a load of the system call's number, then the call. */
@@ -116,11 +119,29 @@ static void describe_arm(struct space *space, uint64_t sp, uint64_t context, str
 		add_series(row, space->arch, ARM_D0, 8, context + ARM_EXTENSIONS + 8, 8);
 }
 
+/* The handler may have another vector length, as SME's streaming mode ends for it. */
+static void describe_vector_length(struct space *space, uint64_t record, struct row *row)
+{
+	uint8_t head[16];
+	for (int i = 0; i < A64_RECORDS_MAX; i++) {
+		if (space_read(space, record, head, sizeof(head)) != sizeof(head))
+			return;
+		uint64_t magic = load_le(head, 4), size = load_le(head + 4, 4);
+		if (magic == A64_SVE_MAGIC)
+			row_set(row,
+				rule_value(A64_VG, NO_REGISTER, (int64_t)load_le(head + 8, 2) / 8));
+		if (magic == A64_SVE_MAGIC || !magic)
+			return;
+		record = magic == A64_EXTRA_MAGIC ? load_le(head + 8, 8) : record + size;
+	}
+}
+
 static void describe_aarch64(struct space *space, uint64_t sp, uint64_t context, struct row *row)
 {
 	add_series(row, space->arch, A64_X0, A64_CPSR + 1, context + A64_REGISTERS, 8);
 	if (has_magic(space, sp + context + A64_EXTENSIONS, A64_FPSIMD_MAGIC))
 		add_series(row, space->arch, A64_V0, 8, context + A64_EXTENSIONS + 16, 16);
+	describe_vector_length(space, sp + context + A64_EXTENSIONS, row);
 }
 
 bool signal_row(struct space *space, uint64_t pc, enum isa isa, const struct regs *regs,

@@ -256,14 +256,14 @@ static void move_homes_up(struct stack *stack)
 	struct result result;
 	row_apply(stack->unwinder, row, here, &result);
 	for (int i = 0; i < row->count; i++) {
-		moved[i] = rule_home(space, row, &row->rules[i], &here->regs,
+		moved[i] = rule_home(space, row, &row->rules[i], here,
 				     result.has_cfa ? &result.cfa : nullptr);
 		if (moved[i].kind == HOME_REGISTER)
 			moved[i] = stack->homes[moved[i].reg];
 	}
 	for (int reg = 0; reg < arch->register_count; reg++)
 		if (stack->homes[reg].kind != HOME_UNKNOWN && reg != arch->thread_pointer &&
-		    !arch_is_callee_saved(arch, reg))
+		    !arch_is_vector_length(arch, reg) && !arch_is_callee_saved(arch, reg))
 			stack->homes[reg].kind = HOME_UNKNOWN;
 	if (result.has_cfa)
 		stack->homes[arch->sp] =

@@ -43,6 +43,7 @@ struct spot {
 	bool is_code;
 	bool is_readable; /* its instructions are */
 	bool is_trampoline;
+	bool ends_coroutine;            /* it is returned to, though it follows no call */
 	const struct instruction *call; /* that returns here; null for an interrupted frame */
 
 	enum answer starts_thread, follows_from_entry;
@@ -62,6 +63,12 @@ struct foothold {
 	struct spot *spot;
 	struct thread *thread;
 	uint64_t pointer; /* the PC as it was found, with its low and high bits */
+	uint8_t granules; /* AArch64's VG, or one of the two values below */
+};
+
+enum {
+	GRANULES_AS_THREAD, /* no frame below has changed it; it is read only if a rule needs it */
+	GRANULES_LOST = UINT8_MAX,
 };
 
 /* Drops what was learnt about modules that are gone. */
@@ -83,6 +90,8 @@ void foothold_settle(struct unwinder *unwinder, struct foothold *here);
 struct code_point foothold_point(const struct foothold *here);
 /* The flags of an interrupted frame, in the form of condition_holds; 0 if unknown. */
 uint16_t foothold_flags(const struct unwinder *unwinder, const struct foothold *here);
+/* One of a frame's general registers, or AArch64's VG; false if it is not known. */
+bool foothold_register(struct space *space, const struct foothold *here, int reg, uint64_t *value);
 /* The call that a frame, which may be null, is in; or null. */
 const struct instruction *frame_call(struct unwinder *unwinder, const struct frame *frame);
 /* Reads target memory, for instruction_execute. */

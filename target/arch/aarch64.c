@@ -1,6 +1,7 @@
 #include "target/arch/arch.h"
 
 #include "support/alloc.h"
+#include "target/arch/regset.h"
 
 #include <elf.h>
 
@@ -21,6 +22,7 @@ static const struct register_info registers[] = {
 	{"fpsr", 4, REGISTER_FLAGS, NO_REGISTER, {NT_FPREGSET, 512}},
 	{"fpcr", 4, REGISTER_FLAGS, NO_REGISTER, {NT_FPREGSET, 516}},
 	{"tpidr", 8, REGISTER_SYSTEM, NO_REGISTER, {NT_ARM_TLS, 0}},
+	{"vg", 8, REGISTER_SYSTEM, 46, {NT_ARM_SVE, SVE_LENGTH}},
 };
 /* clang-format on */
 

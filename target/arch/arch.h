@@ -47,6 +47,7 @@ enum aarch64_register {
 	A64_FPSR = A64_V0 + 32,
 	A64_FPCR,
 	A64_TPIDR,
+	A64_VG, /* the length of SVE's vectors, in granules of 8 bytes */
 };
 /* clang-format on */
 
@@ -152,6 +153,12 @@ static inline uint64_t arch_word_mask(const struct arch *arch)
 static inline uint64_t arch_code_address(const struct arch *arch, uint64_t pointer)
 {
 	return arch->id == ARCH_ARM ? pointer & ~UINT64_C(1) : pointer;
+}
+
+/* Whether `reg` is VG, which a call leaves as it was unless the callee's CFI has a rule for it. */
+static inline bool arch_is_vector_length(const struct arch *arch, int reg)
+{
+	return arch->id == ARCH_AARCH64 && reg == A64_VG;
 }
 
 static inline bool regs_has(const struct regs *regs, int reg)

@@ -10,6 +10,8 @@ enum {
 	XSAVE_AVX = 1 << 2,
 	HALF_SIZE = 16,
 	HALVES_SIZE = 16 * HALF_SIZE,
+	SVE_FLAGS = 12,
+	SVE_HOLDS_VECTORS = 1 << 0,
 };
 
 /* XSAVE keeps the low and the high halves of the ymm registers apart. */
@@ -31,6 +33,10 @@ bool regset_get(struct bytes regset, const struct register_info *info, void *buf
 	if (!holds(regset, info))
 		return false;
 	const uint8_t *slot = regset.data + info->slot.offset;
+	if (info->slot.note == NT_ARM_SVE) {
+		store_le(buffer, info->size, load_le(slot, 2) / SVE_GRANULE);
+		return true;
+	}
 	if (info->slot.note != NT_X86_XSTATE) {
 		memcpy(buffer, slot, info->size);
 		return true;
@@ -45,7 +51,8 @@ bool regset_get(struct bytes regset, const struct register_info *info, void *buf
 
 bool regset_put(uint8_t *regset, size_t size, const struct register_info *info, const void *data)
 {
-	if (!holds((struct bytes){regset, size}, info))
+	/* Another vector length would need another layout for all of the set. */
+	if (!holds((struct bytes){regset, size}, info) || info->slot.note == NT_ARM_SVE)
 		return false;
 	uint8_t *slot = regset + info->slot.offset;
 	if (info->slot.note != NT_X86_XSTATE) {
@@ -64,4 +71,19 @@ bool regset_put(uint8_t *regset, size_t size, const struct register_info *info, 
 void xsave_from_fxsave(uint8_t *regset)
 {
 	regset[XSAVE_SOFTWARE_BYTES] = regset[XSAVE_IN_USE] = XSAVE_X87 | XSAVE_SSE | XSAVE_AVX;
+}
+
+bool regset_is_streaming(struct bytes regset)
+{
+	return regset.size >= SVE_HEADER_SIZE && (regset.data[SVE_FLAGS] & SVE_HOLDS_VECTORS);
+}
+
+void sve_write_header(uint8_t *regset, size_t size, uint64_t granules)
+{
+	memset(regset, 0, SVE_HEADER_SIZE);
+	/* The size and the length are each followed by the most that they could be. */
+	for (size_t i = 0; i < 2; i++) {
+		store_le(regset + 4 * i, 4, size);
+		store_le(regset + SVE_LENGTH + 2 * i, 2, granules * SVE_GRANULE);
+	}
 }

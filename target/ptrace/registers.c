@@ -77,8 +77,13 @@ bool task_read_register(struct target *target, struct thread *thread, int reg, v
 		return trace(PTRACE_GET_THREAD_AREA, thread->tid, 0, (uintptr_t)buffer) == 0;
 #endif
 	uint8_t regset[REGSET_MAX];
-	size_t size =
-		transfer(PTRACE_GETREGSET, thread->tid, info->slot.note, regset, sizeof(regset));
+	size_t size = 0;
+	if (info->slot.note == NT_ARM_SVE)
+		size = transfer(PTRACE_GETREGSET, thread->tid, NOTE_STREAMING_SVE, regset,
+				SVE_HEADER_SIZE);
+	if (!regset_is_streaming((struct bytes){regset, size}))
+		size = transfer(PTRACE_GETREGSET, thread->tid, info->slot.note, regset,
+				sizeof(regset));
 	return regset_get((struct bytes){regset, size}, info, buffer);
 }
 
@@ -88,6 +93,8 @@ struct error *task_write_register(struct target *target, struct thread *thread, 
 	const struct register_info *info = &target->arch->registers[reg];
 	struct task *task = task_of(thread);
 	bool general = info->slot.note == NT_PRSTATUS;
+	if (info->slot.note == NT_ARM_SVE)
+		return error_failed("The vector length cannot be changed.");
 	/* The kernel takes an XSAVE area back only whole. */
 	AUTO_FREE uint8_t *other = general ? nullptr : alloc_zeroed(XSAVE_MAX, 1);
 	uint8_t *regset = general ? task->regset : other;
@@ -120,8 +127,8 @@ static void save_regset(struct text *state, uint32_t note, const uint8_t *regset
 
 void task_save_extended(struct target *target, struct thread *thread, struct text *state)
 {
-	/* SVE, SVE in streaming mode, and SME's matrix, which older headers have no names for. */
-	static const uint32_t scalable[] = {NT_ARM_SVE, 0x40b, 0x40c};
+	/* SVE, SVE in streaming mode, and SME's matrix, which older headers have no name for. */
+	static const uint32_t scalable[] = {NT_ARM_SVE, NOTE_STREAMING_SVE, 0x40c};
 	AUTO_FREE uint8_t *regset = alloc_zeroed(SCALABLE_MAX, 1);
 	size_t size = transfer(PTRACE_GETREGSET, thread->tid, NT_X86_XSTATE, regset, XSAVE_MAX);
 	if (size)
