@@ -142,8 +142,8 @@ def test_a_parent_that_is_left_for_its_child_keeps_its_signals(together, place, 
 def test_a_signal_held_for_another_thread_stays_with_the_parent(way, call):
     program = programs.build("run_together.c", flags="-g -pthread -Wl,-z,now")
     script = ["set var debugged = 1", "break make_child", "continue", "set scheduler-locking on",
-              "set var held = 0", "thread 3", "continue", "thread 2", "delete", "set follow-fork-mode child",
-              "continue"]
+              "set var held = 0", "thread 3", "continue", "thread 2", "delete",
+              "set follow-fork-mode child", "continue"]
     with stubs.Tethered([program, call, "late"], stdin=subprocess.PIPE, stdout=subprocess.PIPE,
                         text=True) as process, contextlib.ExitStack() as cleanup:
         assert process.stdout.readline() == "ready\n"
@@ -206,6 +206,27 @@ def test_a_damaged_notification_loses_no_event(spoil):
                              from_stub=lambda data: [spoil(data)])
     assert result == "0 failures, 1 signals"
     assert (output.count("Breakpoint 1, hit"), output.count("received signal")) == (2, 1)
+
+
+def test_a_lost_reply_to_a_childs_detach_does_no_harm():
+    detaching = threading.Event()
+
+    def note(data):
+        if data.startswith(b"$D;"):
+            detaching.set()
+        return [data]
+
+    def spoil(data):
+        if detaching.is_set() and not spoilt and data.startswith(b"$"):
+            spoilt.append(data)
+            return [data[:-2] + b"zz"]
+        return [data]
+
+    spoilt, program = [], programs.build("stubbed.c")
+    with stubs.gdbserver(program, "fork") as stub, relay.Relay(stub.address, note, spoil) as link:
+        done = cairn.batch([f"target remote {link.address}", "break leaf", "continue", "continue"],
+                           program, timeout=60)
+        assert spoilt and "exited normally" in done.stdout and "status 0x700" in stub.output()
 
 
 def test_lists_of_signals_are_in_order_and_lack_the_unknown_one():

@@ -75,9 +75,10 @@ def test_sampling_lets_children_run_and_follows_an_exec(remote):
         process.stdout.readline()
         target = ["-p", process.pid]
         if remote:
-            target = ["--remote", cleanup.enter_context(stubs.gdbserver_attached(process.pid)).address]
+            stub = cleanup.enter_context(stubs.gdbserver_attached(process.pid))
+            target = ["--remote", stub.address]
         sampler = cleanup.enter_context(stubs.Tethered(
-            [cairn.CAIRN, "sample", *target, "--duration", 1000], stdout=subprocess.PIPE, text=True))
+            [cairn.CAIRN, "sample", *target, "-d", 1000], stdout=subprocess.PIPE, text=True))
         wait_for_a_stop(process)
         process.stdin.write(b"\n")
         assert process.stdout.readline() == b"ready\n"

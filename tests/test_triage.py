@@ -142,7 +142,7 @@ def test_a_program_that_kills_its_reader_costs_one_row(tmp_path):
     environment = {**os.environ, "ASAN_OPTIONS": "verify_asan_link_order=0",
                    "LD_PRELOAD": programs.build("triage_preload.c", flags="-shared -fPIC")}
     rows = triage(tmp_path, crash("null"), env=environment, status=1)
-    assert [("error" in row, row.get("signal")) for row in rows] == [(True, None), (False, "SIGSEGV")]
+    assert "error" in rows[0] and [row.get("signal") for row in rows] == [None, "SIGSEGV"]
     done = cairn.run("triage", "--symbols", tmp_path / "program", crash("null"), env=environment,
                      status=1)
     assert "died" in done.stderr

@@ -4,6 +4,17 @@
 #include <libiberty/libiberty.h>
 #include <unistd.h>
 
+static bool is_gone(struct stub *stub, int64_t pid)
+{
+	AUTO_VEC process_list processes = {};
+	if (!stub_holds_events(stub) || !succeeded(stub_list_processes(stub, &processes)))
+		return false;
+	VEC_EACH(process, &processes)
+		if (process->id.pid == pid)
+			return false;
+	return true;
+}
+
 struct error *stub_release(struct stub *stub, int64_t pid, trap_list *traps)
 {
 	if (traps)
@@ -12,24 +23,29 @@ struct error *stub_release(struct stub *stub, int64_t pid, trap_list *traps)
 	struct text *request = batch_add(&batch, "D");
 	if (stub->can.multiprocess)
 		text_printf(request, ";%" PRIx64, (uint64_t)pid);
-	return stub_command(stub, &batch, "detach");
+	struct error *error = stub_command(stub, &batch, "detach");
+	if (!error || error->kind != ERROR_FAILED)
+		return error;
+	/*
+	 * The reply was lost, or a last signal was fatal. gdbserver would crash if what went ahead
+	 * were sent again for a process that it no longer has.
+	 */
+	AUTO_BATCH struct batch ahead = stub->link.deferred;
+	stub->link.deferred = (struct batch){};
+	if (is_gone(stub, pid)) {
+		error_destroy(error);
+		return nullptr;
+	}
+	batch_free(&stub->link.deferred);
+	stub->link.deferred = ahead;
+	ahead = (struct batch){};
+	return error;
 }
 
 static struct thread_id current_id(const struct stub *stub)
 {
 	const struct thread *thread = stub->target.event_thread;
 	return (struct thread_id){stub->target.pid, thread ? thread->tid : 0};
-}
-
-static bool has_ended(struct stub *stub)
-{
-	AUTO_VEC process_list processes = {};
-	if (!stub_holds_events(stub) || !succeeded(stub_list_processes(stub, &processes)))
-		return false;
-	VEC_EACH(process, &processes)
-		if (process->id.pid == stub->target.pid)
-			return false;
-	return true;
 }
 
 /* Fails only if the link is lost: to stay stopped would be the greater harm. */
@@ -55,11 +71,7 @@ static struct error *release_current(struct stub *stub, int64_t kept)
 		stub_begin_departure(stub, &departure);
 	TRY(settle(stub, &departure, &stub->traps, kept));
 	stub_choose_parting_signals(stub);
-	struct error *error = stub_release(stub, stub->target.pid, nullptr);
-	if (!error || error->kind == ERROR_DISCONNECTED || !has_ended(stub))
-		return error;
-	error_destroy(error); /* one of its signals was fatal */
-	return nullptr;
+	return stub_release(stub, stub->target.pid, nullptr);
 }
 
 struct error *stub_detach(struct target *target)

@@ -1,5 +1,7 @@
 /* Preloaded, it stands in for a libelf that crashes over a file that ends in "poison". */
+#ifndef _GNU_SOURCE
 #define _GNU_SOURCE
+#endif
 #include <dlfcn.h>
 #include <signal.h>
 #include <string.h>
