@@ -96,6 +96,18 @@ static void add_avx_registers(struct dump *dump, struct thread *thread)
 		add_note(&dump->notes, NT_X86_XSTATE, regset, XSAVE_AVX_END);
 }
 
+/* The note has the form that the kernel gives it for a thread that has not used SVE's registers. */
+static void add_vector_length(struct dump *dump, struct thread *thread)
+{
+	uint8_t regset[SVE_HEADER_SIZE + REGSET_MAX] = {}, granules[8];
+	if (!target_read_register(dump->target, thread, A64_VG, granules))
+		return;
+	size_t size = SVE_HEADER_SIZE + AARCH64_FPSIMD_SIZE;
+	fill_regset(dump->target, thread, NT_FPREGSET, regset + SVE_HEADER_SIZE);
+	sve_write_header(regset, size, load_le(granules, sizeof(granules)));
+	add_note(&dump->notes, NT_ARM_SVE, regset, size);
+}
+
 static void add_thread(struct dump *dump, struct thread *thread)
 {
 	struct target *target = dump->target;
@@ -121,6 +133,8 @@ static void add_thread(struct dump *dump, struct thread *thread)
 	}
 	if (target->arch->id == ARCH_X86_64)
 		add_avx_registers(dump, thread);
+	if (target->arch->id == ARCH_AARCH64)
+		add_vector_length(dump, thread);
 	struct signal_info signal;
 	if (target_signal(target, thread, &signal) && signal.raw.size)
 		add_note(&dump->notes, NT_SIGINFO, signal.raw.data, signal.raw.size);

@@ -124,7 +124,10 @@ static struct error *read_regs(struct target *target, struct thread *thread, str
 static bool read_register(struct target *target, struct thread *thread, int reg, void *buffer)
 {
 	const struct register_info *info = &target->arch->registers[reg];
-	return regset_get(thread_note(thread, info->slot.note), info, buffer);
+	bool streams = info->slot.note == NT_ARM_SVE &&
+		       regset_is_streaming(thread_note(thread, NOTE_STREAMING_SVE));
+	return regset_get(thread_note(thread, streams ? NOTE_STREAMING_SVE : info->slot.note), info,
+			  buffer);
 }
 
 static bool read_signal(struct target *target, struct thread *thread, struct signal_info *info)
