@@ -306,6 +306,18 @@ def test_the_types_of_c23(compiler):
     ], program, programs.crash(program))
 
 
+@pytest.mark.parametrize("compiler", sorted({answers.C23_COMPILER, "clang"}))
+def test_calls_with_a_compilers_own_types(compiler):
+    own = {
+        "gcc": [("print total(3, decimals[0], 7, price)", "3.25"),
+                ("print doubled(fortune)", "2.469135780246913578024691357802468E+43")],
+        "clang": [("print sizeof(matrix.rows[0])", "16"),
+                  ("print matrix", "{rows = {{1, 2, 3}, {4, 5, 6}}}"),
+                  ("print scaled(matrix.rows[1], 2)", "{8, 10, 12}")]}
+    answers.check([("break main", "…"), ("run", "…"), *own[compiler]],
+                  programs.build("values_c23.c", flags="-std=gnu23 -g", compiler=compiler))
+
+
 def test_a_wide_bit_precise_argument_is_right_or_absent():
     program = programs.build("values_c23.c", flags="-std=gnu23 -g -O2",
                              compiler=answers.C23_COMPILER)

@@ -1,4 +1,7 @@
 """C++ classes and libstdc++ containers, with GDB and its Python printers as the reference."""
+import re
+import subprocess
+
 import pytest
 
 from rig import answers, programs, stubs
@@ -148,7 +151,14 @@ def test_members_are_called_and_assigned_through_pointers(arch):
             ("print (joined.*no_method)()", "20"),
             ("print (adjusted_method = 0) != 0", "false"),
             ("print (both.*(adjusted_method = &Second::plus))(1)", "6"),
-            ("print joined = joined", "Copying bytes would damage…"),
+            ("print reinterpret_cast<Second &>(both).x", "1"),
+            ("print static_cast<Second &>(both).x", "5"),
+            ("set var spare.level = 3", ""),
+            ("print (joined = spare).level", "3"),
+            ("print *(Root *)&joined = root", "Copying bytes would damage…virtual table…"),
+            ("print root = joined", "Copying bytes would damage…virtual table…"),
+            ("print root = {1, 2}", "Copying bytes would damage…virtual table…"),
+            ("print joined.act()", "30"),
         ], program, arch=arch)
 
 
@@ -166,7 +176,19 @@ def test_methods_and_overloads_are_called():
         ("print (Square *)(Shape *)this == this", "true"),
         ("print *maybe == maybe.value()", "true"),
         ("print *never", "There is no element 0 among 0."),
-        ("print numbers == numbers", "Library containers cannot be compared."),
+        ("print {numbers == values, numbers == none, jagged[0] == jagged[1]}",
+         "{true, false, false}"),
+        ("print {spelt == spelt, triple == triple, either == either, hashed == hashed}",
+         "{true, true, true, true}"),
+        ("print {maybe == maybe, maybe == never, never == never}", "{true, false, true}"),
+        ("print values[2] = 4", "4"),
+        ("print numbers == values", "false"),
+        ("print tangled == tangled", "The objects are too large or incomplete to compare."),
+        ("print brief = lengthy", "Copying bytes would damage…may own memory…"),
+        ("print owned = unowned", "Copying bytes would damage…may own memory…"),
+        ("print items[0] = *owned", "Copying bytes would damage…may own memory…"),
+        ("print either = either", "Copying bytes would damage…may own memory…"),
+        ("print digits = other_digits", "std::tuple containing = {[0] = 3, [1] = 4}"),
         ('print broad == L"x"', "A wide string can only be printed…"),
         ("print twice(4)", "8"),
         ("print twice(1.5f)", "3.25"),
@@ -177,3 +199,42 @@ def test_methods_and_overloads_are_called():
         ("print flags[1] = true", "true"),
         ("print flags", "…{true, true, true}"),
     ], crashed()[0])
+
+
+@pytest.mark.parametrize("arch, compiler", [("x86_64", "gcc"), ("x86_64", "clang"), ("arm", "gcc")])
+def test_overloads_are_those_that_the_compiler_picks(arch, compiler):
+    program = programs.build("overloads.cc", arch, "-g -std=c++17", compiler)
+    runner = [] if arch == "x86_64" else programs.emulator(arch)
+    picks = [line.split(" -> ")
+             for line in subprocess.check_output([*runner, program], text=True).splitlines()]
+    refusals = subprocess.run(["clang++", "-fsyntax-only", "-DAMBIGUOUS", "overloads.cc"],
+                              text=True, cwd=programs.SOURCES, capture_output=True).stderr
+    assert len(re.findall("error: .*(?:is ambiguous|multiple base classes)", refusals)) == sum(
+        pick == "ambiguous" for _, pick in picks) > 0
+    if compiler == "clang":  # which does not describe `using` in a class
+        picks = [(call, "ambiguous" if call == "middle.put(1)" else pick) for call, pick in picks]
+    with stubs.serve(arch, program) as stub:
+        answers.check([
+            (f"target remote {stub.address}", "…"), ("break main", "…"), ("continue", "…"),
+            *[(f"print {call}", "… is ambiguous…" if pick == "ambiguous" else pick)
+              for call, pick in picks],
+            ("print two(1, 2)", "The call is ambiguous; cast its arguments to choose among two(…, "
+                                "two(…)."),
+            ("print base.put(1L)", "…among put(int), put(long) const."),
+            ("print f(base)", "Cannot resolve function f to any overloaded instance"),
+            ("print only(1)", "The argument is not of the parameter's class…"),
+            # C++ would want a cast of an address that is typed as a number.
+            ("print text(1)", "…among text(…char *), text(…char *)."),
+            ("print base.put((void *)buffer) == base.put(buffer)", "true"),
+        ], program, arch=arch)
+
+
+def test_a_method_is_not_called_from_an_unreliable_frame():
+    answers.check([
+        ("run", "…SIGSEGV…"),
+        ("set unwind methods frame-pointer", ""),
+        ("up", "#1 …Widget::run…UNRELIABLE…"),
+        ("print this->run(1)", "Not calling with values from an UNRELIABLE frame: …"),
+        ("print run(1)", "Not calling with values from an UNRELIABLE frame: …"),
+        ("print both.plus(1)", "3"),
+    ], programs.build("classes.cc", flags="-g -std=c++17"))

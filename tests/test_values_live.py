@@ -141,6 +141,21 @@ def test_edges_of_the_calling_conventions(arch, compiler):
         ], program, arch=arch)
 
 
+@pytest.mark.parametrize("flags", ["-mfpu=vfpv3-d16", "-mfpu=neon -marm", "-mfpu=neon -mthumb"])
+def test_clangs_vectors_on_arm_are_right_or_refused(flags):
+    program = programs.build("arm_vectors.c", "arm", f"-g {flags}", "clang")
+    neon = "neon" in flags
+    refusal = "Cannot pass or return a vector: without NEON…"
+    with stubs.serve("arm", program) as stub:
+        answers.check([
+            (f"target remote {stub.address}", "…"), ("break second", "…"), ("continue", "…"),
+            ("finish", "…!= 5;" + "\nValue returned is $1 = {5, 6, 7, 8}" * neon),
+            ("print last_of(1, both.halves[0])", "5" if neon else refusal),
+            ("print second(both)", "{5, 6, 7, 8}" if neon else refusal),
+            ("print by_address(&both)", "8"),
+        ], program, arch="arm")
+
+
 def test_a_narrow_variable_is_extended_in_its_register():
     program = programs.build("assigned.c", "arm", "-g -O2")
     with stubs.serve("arm", program) as stub:

@@ -184,3 +184,46 @@ def test_arguments_are_not_read_before_the_prologue_stores_them(compiler):
 
 def test_implicit_pointers_of_dwarf_2():
     check_scattered(crashed("scattered", flags="-gdwarf-2 -O2"), "x86_64", "-gdwarf-2 -O2")
+
+
+def test_variables_in_x87_registers():
+    answers.check([
+        ("run stacked", "…SIGSEGV…"),
+        ("print alone", "2.25"),
+        ("print both", "{held = 2.25, constant = 2}"),
+        ("print alone = 1", "Cannot assign to a variable in an x87 register; assign to $st0."),
+        ("print $st0 = 3", "3"),
+        ("print alone", "3"),
+    ], programs.build("typed_locations.c", flags="-g -O2"))
+
+
+@pytest.mark.parametrize("old, new, tail_calls", [
+    ("0x7a\t# (DW_AT_call_all_calls)", "0x7b", ["relay", "relays"]),  # DW_AT_call_all_source_calls
+    ("0x1d\t# (TAG: DW_TAG_inlined_subroutine)", "0x32", ["relays"]),  # DW_TAG_try_block
+])
+def test_call_sites_as_other_compilers_may_describe_them(old, new, tail_calls, tmp_path):
+    text = subprocess.check_output(["gcc", "-g", "-O2", "-S", "-dA", "-o", "-",
+                                    programs.SOURCES / "optimized.c"], text=True)
+    assert old in text
+    (tmp_path / "changed.s").write_text(text.replace(old, new))
+    program = programs.build(tmp_path / "changed.s", flags="")
+    shown = calls((program, programs.crash(program, "relays")))
+    assert [call.split()[0] for call in shown] == ["crash", "last", *tail_calls, "main"]
+
+
+def test_the_pointer_of_an_indirect_call_is_not_taken_for_a_function(tmp_path):
+    """The origin of the jump in `middle` becomes a variable, whose name is that of a function."""
+    (tmp_path / "caller.c").write_text("int last(int);\nint middle(int n) { return last(-n); }\n")
+    (tmp_path / "rest.c").write_text(
+        "int middle(int);\n"
+        "__attribute__((noipa)) int last(int n) { return *(volatile int *)(long)n; }\n"
+        "int main(void) { return middle(0) + 1; }\n")
+    text = subprocess.check_output("gcc -g -O2 -S -dA -o - caller.c".split(), cwd=tmp_path,
+                                   text=True)
+    declaration = re.search(r"0x2e(\t# \(TAG: DW_TAG_subprogram\)(?:(?!TAG:).)*DW_AT_declaration)",
+                            text, re.S)
+    for name, tag, expected in ("direct", "0x2e", ["middle"]), ("indirect", "0x34", []):
+        (tmp_path / f"{name}.s").write_text(text.replace(declaration[0], tag + declaration[1]))
+        program = programs.build(tmp_path / "rest.c", flags=f"-g -O2 {name}.s")
+        shown = calls((program, programs.crash(program)))
+        assert [call.split()[0] for call in shown] == ["last", *expected, "main"]

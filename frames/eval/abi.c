@@ -1,5 +1,7 @@
 #include "frames/eval/abi.h"
 
+#include "disasm/decoder.h"
+#include "frames/eval/copying.h"
 #include "frames/eval/lookup.h"
 
 #include <elf.h>
@@ -10,67 +12,6 @@ enum {
 	UNIFORM_MAX = 4, /* numbers in an aggregate that ARM keeps in floating-point registers */
 	NOT_UNIFORM = UNIFORM_MAX + 1,
 };
-
-/* The reference that is a method's one parameter, if it is to its own class; else null. */
-static struct type *copied_from(struct type *class, struct die *method)
-{
-	struct members parameters = type_members(type_of_die(class->evaluator, method));
-	struct type *source =
-		parameters.count == 2 ? type_strip(parameters.items[1].type) : nullptr;
-	return source && source->kind == TYPE_REFERENCE && type_same(source->target, class)
-		       ? source
-		       : nullptr;
-}
-
-static bool is_written_out(struct die *method)
-{
-	uint64_t defaulted = 0;
-	die_number(method, DW_AT_defaulted, &defaulted);
-	return !die_flag(method, DW_AT_artificial) && !die_flag(method, DW_AT_deleted) &&
-	       defaulted != DW_DEFAULTED_in_class;
-}
-
-/* Whether its own methods make it non-trivial for the purposes of calls. Only Clang says so. */
-static bool has_special_methods(struct type *class)
-{
-	uint64_t convention;
-	if (die_number(class->die, DW_AT_calling_convention, &convention))
-		return convention == DW_CC_pass_by_reference;
-	bool implicit_copy = true, declared_copy = false;
-	DIE_EACH(method, class->die) {
-		const char *name =
-			die_tag(method) == DW_TAG_subprogram ? die_name(method) : nullptr;
-		if (!name || die_flag(method, DW_AT_artificial))
-			continue;
-		struct type *source = copied_from(class, method);
-		bool copies = source && type_is_constructed_by(class, name);
-		if (die_has(method, DW_AT_virtuality) ||
-		    ((copies || *name == '~') && is_written_out(method)))
-			return true;
-		declared_copy |= copies && !die_flag(method, DW_AT_deleted);
-		implicit_copy &=
-			!copies && !(source && source->is_rvalue && strcmp(name, "operator=") == 0);
-	}
-	return class->is_incomplete || !(implicit_copy || declared_copy);
-}
-
-static bool is_trivial(struct type *type, unsigned *budget)
-{
-	for (type = type_resolve(type); type->kind == TYPE_ARRAY;)
-		type = type_resolve(type->target);
-	if (!type_is_record(type) || !*budget)
-		return true;
-	--*budget;
-	MEMBERS_EACH(member, type)
-		if (member->is_virtual || (!member->is_static && !is_trivial(member->type, budget)))
-			return false;
-	return !has_special_methods(type);
-}
-
-bool type_is_trivial(struct type *type)
-{
-	return is_trivial(type, &(unsigned){PARTS_MAX});
-}
 
 static bool is_float_or_vector(struct type *type)
 {
@@ -197,8 +138,12 @@ static struct placement place_large_x86(struct type *type, bool result)
 		return placement;
 	}
 	/* With AVX a wide vector goes in a register and otherwise in memory; DWARF does not say. */
-	return (struct placement){.by_reference = result,
-				  .unknown = uniform_size(type) == type_size(type)};
+	if (uniform_size(type) == type_size(type))
+		placement.unknown =
+			"Cannot pass or return a vector of over 16 bytes: where it goes "
+			"depends on how the function was compiled.";
+	placement.by_reference = result;
+	return placement;
 }
 
 static struct placement place_x86(struct convention *used, struct type *type, bool result)
@@ -299,8 +244,22 @@ static struct placement place_in_vfp(struct convention *used, struct type *type,
 	return placement;
 }
 
+/* Whether it travels as one vector or several, and not as mere words. */
+static bool goes_as_vectors(const struct convention *used, struct type *type)
+{
+	struct uniform uniform = {};
+	count_uniform(&uniform, type);
+	return uniform.base && uniform.base->is_vector && uniform_size(type) &&
+	       (!used->soft_float || type_strip(type)->is_vector);
+}
+
 static struct placement place_arm(struct convention *used, struct type *type, bool result)
 {
+	if (used->may_split_vectors && goes_as_vectors(used, type))
+		return (struct placement){
+			.unknown =
+				"Cannot pass or return a vector: without NEON Clang does so in a "
+				"way of its own, and the function shows no sign of NEON."};
 	uint64_t each = uniform_size(type);
 	if (!used->soft_float && each && each <= 16)
 		return place_in_vfp(used, type, (unsigned)each);
@@ -329,12 +288,58 @@ struct placement place_result(struct convention convention, struct type *type)
 	return place(&convention, type, true);
 }
 
-struct convention convention_of(struct evaluator *evaluator, bool is_variadic)
+/* Whether it is an Advanced SIMD operation, load or store. */
+static bool is_neon(struct bytes code, enum isa isa)
 {
+	if (isa == ISA_ARM)
+		return (code.data[3] & 0xfe) == 0xf2 ||
+		       (code.data[3] == 0xf4 && !(code.data[2] & 0x10));
+	return (code.data[1] & 0xef) == 0xef || (code.data[1] == 0xf9 && !(code.data[0] & 0x10));
+}
+
+/* DWARF does not tell, and the build attributes are those of all the objects together. */
+static bool shows_neon(struct scope *scope, struct die *function)
+{
+	enum {
+		INSTRUCTIONS_MAX = 1024
+	};
+	struct trace *trace = scope_trace(scope);
+	struct binary *binary = die_binary(function);
+	struct symbol symbol;
+	struct code_point at = {};
+	if (!trace || !die_entry_address(function, &at.address) ||
+	    !symtab_at(binary, at.address, &symbol))
+		return false;
+	at.isa = symbol.thumb ? ISA_THUMB : ISA_ARM;
+	struct decoder *decoder = unwinder_decoder(stack_unwinder(trace_stack(trace)));
+	for (int i = 0; i < INSTRUCTIONS_MAX && die_covers(function, at.address); i++) {
+		struct bytes code = binary_bytes_at(binary, at.address, INSTRUCTION_BYTES_MAX);
+		struct instruction instruction;
+		if (!decoder_lift(decoder, at, code, &instruction))
+			return false;
+		if (is_neon(code, at.isa))
+			return true;
+		/* Data may follow one that never goes on. */
+		if (instruction.control != CONTROL_NEXT && instruction.control != CONTROL_CALL &&
+		    instruction.control != CONTROL_CALL_INDIRECT &&
+		    instruction.condition == COND_ALWAYS)
+			return false;
+		at = point_after(&instruction);
+	}
+	return false;
+}
+
+struct convention convention_of(struct scope *scope, struct die *function, bool is_variadic)
+{
+	struct evaluator *evaluator = scope->evaluator;
 	struct module *program = evaluator->space->program;
 	struct binary *binary = program ? module_binary(program) : nullptr;
 	bool hard = !binary || binary->elf_flags & EF_ARM_ABI_FLOAT_HARD;
-	return (struct convention){evaluator_arch(evaluator), .soft_float = is_variadic || !hard};
+	bool may_split = evaluator_arch(evaluator)->id == ARCH_ARM && function &&
+			 strstr(die_unit_facts(function).producer, "clang") &&
+			 !shows_neon(scope, function);
+	return (struct convention){evaluator_arch(evaluator), .soft_float = is_variadic || !hard,
+				   .may_split_vectors = may_split};
 }
 
 bool is_altered_clone(struct binary *binary, uint64_t entry)

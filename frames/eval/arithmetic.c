@@ -385,6 +385,33 @@ static bool is_all_value_bits(struct type *type)
 	return type->kind == TYPE_POINTER || (type_is_integral(type) && !type->width);
 }
 
+static struct error *order_objects(struct scope *scope, struct value *left, struct value *right,
+				   unsigned depth, unsigned *budget, int *order);
+
+static struct error *order_containers(struct scope *scope, struct value *left, struct value *right,
+				      unsigned depth, unsigned *budget, int *order)
+{
+	struct container one, other;
+	struct type *class = left->type;
+	if (!container_open(scope, left, &one) || !container_open(scope, right, &other))
+		return scope->types_only
+			       ? nullptr
+			       : error_failed("The container's elements cannot be found.");
+	/* The summary of a variant says which of its types it holds. */
+	bool is_variant = one.kind == CONTAINER_SEQUENCE && one.only;
+	if (one.count != other.count || (is_variant && strcmp(one.summary, other.summary) != 0))
+		*order = ORDER_NONE;
+	for (uint64_t i = 0; i < one.count && *order == ORDER_SAME; i++) {
+		TRY(value_unreferenced(scope, container_element(&one, i), &left));
+		TRY(value_unreferenced(scope, container_element(&other, i), &right));
+		TRY(order_objects(scope, left, right, depth + 1, budget, order));
+		if (*order != ORDER_SAME && one.count > 1 && is_library_unordered(class))
+			return error_failed("Unordered containers of one size can be compared only "
+					    "if their elements are alike and in the same order.");
+	}
+	return nullptr;
+}
+
 /* Member by member, since padding may hold anything. */
 static struct error *order_objects(struct scope *scope, struct value *left, struct value *right,
 				   unsigned depth, unsigned *budget, int *order)
@@ -392,14 +419,15 @@ static struct error *order_objects(struct scope *scope, struct value *left, stru
 	struct type *type = type_resolve(left->type);
 	const uint8_t *a, *b;
 	*order = ORDER_SAME;
-	if (is_library_class(type) && !is_library_string(type))
-		return error_failed("Library containers cannot be compared.");
-	if (!*budget || depth > TYPE_DEPTH_MAX || type->is_incomplete ||
+	if (!*budget || depth > TYPE_DEPTH_MAX ||
+	    (type->is_incomplete && !is_library_class(type)) ||
 	    type_size(type) != type_size(right->type))
 		return error_failed("The objects are too large or incomplete to compare.");
 	--*budget;
 	if (is_number(type) || is_library_string(type))
 		return order_values(scope, left, right, true, order);
+	if (is_library_class(type))
+		return order_containers(scope, left, right, depth, budget, order);
 	if (type->kind == TYPE_STRUCT) {
 		MEMBERS_EACH(member, type)
 			if (!member->is_static && !member->is_artificial && *order == ORDER_SAME)

@@ -1,6 +1,6 @@
 /* Storing a value where another one lives. */
-#include "frames/eval/abi.h"
 #include "frames/eval/call.h"
+#include "frames/eval/copying.h"
 #include "frames/eval/object.h"
 #include "frames/eval/site.h"
 
@@ -225,15 +225,14 @@ struct error *value_assign(struct scope *scope, struct value *target, struct val
 	TRY(check_assignable(target));
 	if (scope->read_only)
 		return error_failed("That would change the program.");
-	if (target->storage != STORED_IN_CONVENIENCE && !type_is_trivial(target->type))
-		return error_failed("Copying bytes would damage an object with constructors, a "
-				    "destructor or a virtual table. Assign to its members.");
 	TRY(value_converted(scope, source, target->type, &source));
 	struct bits bits = {.count = target->bit_size ? target->bit_size
 						      : type_size(target->type) * 8};
 	if (target->storage == STORED_IN_PIECES)
 		TRY(store_in_pieces(scope, target, bits));
 	TRY(value_bytes(scope, source, &bits.data));
+	if (target->storage != STORED_IN_CONVENIENCE)
+		TRY(check_overwritable(scope, target, bits.data));
 	struct value *stored = value_part(scope, value_holding(scope, target->type, bits.data),
 					  target->type, 0, target->bit_size);
 	if (stored->bytes && target->bit_size &&

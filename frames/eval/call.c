@@ -2,6 +2,7 @@
 #include "frames/eval/call.h"
 
 #include "frames/eval/abi.h"
+#include "frames/eval/copying.h"
 #include "frames/eval/lookup.h"
 #include "frames/eval/object.h"
 
@@ -33,6 +34,15 @@ static struct module *function_at(struct space *space, uint64_t address, struct 
 	return found ? module : nullptr;
 }
 
+static struct die *described_at(struct space *space, uint64_t address)
+{
+	address = arch_code_address(space->arch, address);
+	struct module *module = space_module_at(space, address);
+	return module && module_binary(module)
+		       ? dwarf_function_at(module_binary(module), address - module->bias)
+		       : nullptr;
+}
+
 uint64_t code_pointer(struct space *space, uint64_t address)
 {
 	struct symbol symbol;
@@ -54,12 +64,6 @@ static uint64_t reserve(struct outgoing *call, uint64_t size, uint64_t alignment
 	return call->top = (call->top - size) & -MAX(alignment, STACK_ALIGNMENT);
 }
 
-static struct error *unknown_placement(void)
-{
-	return error_failed("Cannot pass or return a vector of over 16 bytes: where it goes "
-			    "depends on how the function was compiled.");
-}
-
 static struct error *pass(struct outgoing *call, struct value *value)
 {
 	struct scope *scope = call->scope;
@@ -75,7 +79,7 @@ static struct error *pass(struct outgoing *call, struct value *value)
 	uint64_t size = type_size(value->type), done = 0;
 	struct placement placement = place_argument(&call->convention, value->type);
 	if (placement.unknown)
-		return unknown_placement();
+		return error_failed("%s", placement.unknown);
 	if (placement.by_reference) {
 		TRY(target_write(scope->evaluator->space->target,
 				 reserve(call, size, type_alignment(value->type)), bytes, size));
@@ -152,11 +156,12 @@ static struct error *lay_out_and_run(struct outgoing *call, uint64_t function,
 	struct placement placement = {};
 	uint8_t *bytes;
 	*result = value_create(scope, returns, &bytes);
+	(*result)->is_temporary = true;
 	TRY(value_fetch(scope, *result));
 	if (type_strip(returns)->kind != TYPE_VOID)
 		placement = place_result(call->convention, returns);
 	if (placement.unknown)
-		return unknown_placement();
+		return error_failed("%s", placement.unknown);
 	uint64_t size = type_size(returns), address = call->result_home;
 	if (address) {
 		(*result)->storage = STORED_IN_MEMORY;
@@ -191,9 +196,9 @@ static struct error *call_address(struct scope *scope, uint64_t function, bool i
 		TRY(allocate(scope, returns, &home));
 	const struct regs *regs;
 	TRY(target_regs(space->target, scope->thread, &regs));
-	struct outgoing call = {scope, convention_of(scope->evaluator, is_variadic),
-				.top = regs->value[space->arch->sp] - space->arch->red_zone,
-				.result_home = home};
+	struct outgoing call = {
+		scope, convention_of(scope, described_at(space, function), is_variadic),
+		.top = regs->value[space->arch->sp] - space->arch->red_zone, .result_home = home};
 	struct error *error =
 		lay_out_and_run(&call, code_pointer(space, function), arguments, returns, result);
 	text_free(&call.stack);
@@ -254,6 +259,11 @@ static struct error *convert_argument(struct scope *scope, struct type *function
 	if (plain->kind == TYPE_REFERENCE && !type_is_record(plain->target) &&
 	    !type_same(plain->target, (*argument)->type))
 		TRY(value_converted(scope, *argument, plain->target, argument));
+	if (plain->kind == TYPE_REFERENCE && type_is_record(plain->target) &&
+	    !value_base(scope, *argument, plain->target) &&
+	    !value_base(scope, value_at(scope, plain->target, 0), (*argument)->type))
+		return error_failed("The argument is not of the parameter's class, and no "
+				    "constructor or conversion operator is called for it.");
 	if (plain->kind == TYPE_REFERENCE)
 		TRY(value_in_target(scope, *argument, argument));
 	if (plain->kind == TYPE_FUNCTION)

@@ -22,8 +22,6 @@ struct arguments arguments_after(struct scope *scope, struct value *self, struct
 					    struct value **result);
 /* Its place in the virtual table, in words; false if it is not a virtual method. */
 bool method_slot(struct die *method, uint64_t *index);
-/* Of the functions that share this one's name, the one that suits the arguments best. */
-struct die *choose_overload(struct scope *scope, struct die *function, struct arguments arguments);
 /*
  * With null `arguments` it only finds the method, as a function. One that was `qualified` by its
  * class is not looked up in the virtual table.

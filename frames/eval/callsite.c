@@ -70,7 +70,9 @@ static bool destination_of(struct die *call, struct destination *destination)
 {
 	struct attribute origin;
 	*destination = (struct destination){0, ""};
-	if (!call_site_attribute(call, DW_AT_call_origin, &origin) || !origin.die)
+	/* The origin of an indirect call may be the pointer, whose name is no function's. */
+	if (!call_site_attribute(call, DW_AT_call_origin, &origin) ||
+	    die_tag(origin.die) != DW_TAG_subprogram)
 		return false;
 	if (die_entry_address(origin.die, &destination->address))
 		return true;
@@ -106,19 +108,31 @@ struct tail_call {
 
 typedef VEC(struct tail_call) tail_calls;
 
+/* Then even a call that was optimized away has an entry, without an address. */
+static bool lists_source_calls(struct die *function)
+{
+	return die_flag(function, DW_AT_call_all_source_calls) ||
+	       die_flag(function, DW_AT_GNU_all_source_call_sites);
+}
+
 /* False if one leads nobody knows where. */
-static bool describe_tail_calls(struct die *scope, unsigned depth, struct text *fact)
+static bool describe_tail_calls(struct die *function, struct die *scope, unsigned depth,
+				struct text *fact)
 {
 	bool known = depth < TYPE_DEPTH_MAX;
 	for (struct die *child = die_child(scope); child && known; child = die_sibling(child)) {
 		struct attribute flag;
 		struct destination destination;
 		unsigned tag = die_tag(child);
-		if (tag == DW_TAG_lexical_block || tag == DW_TAG_inlined_subroutine) {
-			known = describe_tail_calls(child, depth + 1, fact);
+		if (tag == DW_TAG_lexical_block || tag == DW_TAG_inlined_subroutine ||
+		    tag == DW_TAG_try_block || tag == DW_TAG_catch_block ||
+		    tag == DW_TAG_with_stmt) {
+			known = describe_tail_calls(function, child, depth + 1, fact);
 		} else if (is_call_site(child) &&
 			   call_site_attribute(child, DW_AT_call_tail_call, &flag) && flag.number) {
-			if (!destination_of(child, &destination))
+			if (!return_address_of(child) && lists_source_calls(function))
+				continue;
+			if (!return_address_of(child) || !destination_of(child, &destination))
 				return false;
 			uint64_t addresses[] = {htole64(return_address_of(child)),
 						htole64(destination.address)};
@@ -131,7 +145,7 @@ static bool describe_tail_calls(struct die *scope, unsigned depth, struct text *
 
 static bool lists_its_tail_calls(struct die *function)
 {
-	return die_flag(function, DW_AT_call_all_calls) ||
+	return lists_source_calls(function) || die_flag(function, DW_AT_call_all_calls) ||
 	       die_flag(function, DW_AT_call_all_tail_calls) ||
 	       die_flag(function, DW_AT_GNU_all_call_sites) ||
 	       die_flag(function, DW_AT_GNU_all_tail_call_sites);
@@ -143,7 +157,8 @@ static void make_tail_calls_fact(struct binary *binary, uint64_t entry,
 {
 	struct die *function = dwarf_function_at(binary, entry);
 	text_add_char(fact, false);
-	bool known = lists_its_tail_calls(function) && describe_tail_calls(function, 0, fact);
+	bool known =
+		lists_its_tail_calls(function) && describe_tail_calls(function, function, 0, fact);
 	fact->data[0] = known;
 }
 

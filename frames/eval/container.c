@@ -476,6 +476,12 @@ static const struct library_class *class_of(struct type *type)
 	return nullptr;
 }
 
+bool is_library_unordered(struct type *type)
+{
+	const struct library_class *class = class_of(type);
+	return class && class->open == open_table;
+}
+
 bool is_library_class(struct type *type)
 {
 	return is_library_string(type) || class_of(type);
@@ -493,6 +499,7 @@ bool container_open(struct scope *scope, struct value *value, struct container *
 	if (!container->element || !class->open(container, value))
 		return false;
 	container->kind = class->kind;
+	container->is_const = value_is_const(value) && class->open != open_span;
 	if (!container->summary)
 		container->summary = arena_printf(
 			scope->arena, "std::%s with %" PRIu64 " element%s", class->name,
@@ -514,6 +521,7 @@ struct value *container_element(struct container *container, uint64_t index)
 		return value_failing(scope, container->element,
 				     error_failed("The container's links cannot be followed."));
 	element->doubt = container->doubt;
+	element->within_const = container->is_const;
 	return element;
 }
 

@@ -22,6 +22,7 @@ struct container {
 	/* The walk through it. */
 	struct scope *scope;
 	const char *doubt;
+	bool is_const; /* so are its elements */
 	struct value *(*element_at)(struct container *container, uint64_t index);
 	bool (*advance)(struct container *container);
 	struct value *only;
@@ -33,6 +34,8 @@ struct container {
 bool container_open(struct scope *scope, struct value *value, struct container *container);
 /* Whether container_open would see a string in it, which takes no search for other types. */
 bool is_library_string(struct type *type);
+/* Whether the order of its elements is no part of its value. */
+bool is_library_unordered(struct type *type);
 /* Whether it is any class that container_open knows. */
 bool is_library_class(struct type *type);
 /* Never null: one that cannot be reached holds the reason. Cheapest in rising order. */

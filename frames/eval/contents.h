@@ -42,6 +42,10 @@ struct value {
 	struct convenience *convenience;
 	struct value **items; /* of a braced list that has yet to be given a type */
 	bool frozen;          /* part of the history */
+	/* What C++ would know of it beyond its type, and chooses overloads by. */
+	bool is_temporary;    /* the result of a call or a cast, or a part of one */
+	bool within_const;    /* it is a part of a const object */
+	bool points_to_const; /* it is the address of such a part */
 
 	bool fetched;
 	const uint8_t *bytes;   /* Null if it lacks them all; a bit-field's are widened */
@@ -62,6 +66,9 @@ struct value *value_failing(struct scope *scope, struct type *type, struct error
 struct value *value_of_real(struct scope *scope, struct type *type, real number);
 /* The same object, seen as a type of the same size. */
 struct value *value_retyped(struct scope *scope, const struct value *value, struct type *type);
+
+/* By its type, or as a part of a const object. */
+bool value_is_const(const struct value *value);
 
 /* The object of `type` that lies `bit_offset` into `whole`. */
 struct value *value_part(struct scope *scope, const struct value *whole, struct type *type,

@@ -2,6 +2,7 @@
 #include "frames/eval/builtin.h"
 #include "frames/eval/member_pointer.h"
 #include "frames/eval/object.h"
+#include "frames/eval/overload.h"
 #include "frames/eval/syntax.h"
 
 #include <inttypes.h>
@@ -294,7 +295,7 @@ static struct error *evaluate_call(struct scope *scope, const struct node *node,
 			arguments = arguments_after(scope, object, arguments);
 	} else if (callee->meaning.kind == MEANING_FUNCTION) {
 		struct meaning chosen = callee->meaning;
-		chosen.die = choose_overload(scope, chosen.die, arguments);
+		TRY(choose_function(scope, &chosen.die, arguments));
 		TRY(meaning_value(scope, &chosen, &function));
 	}
 	if (!function)
@@ -349,10 +350,13 @@ static struct error *evaluate_cast(struct scope *scope, const struct node *node,
 		TRY(value_cast(scope, operand, value_of_address(scope, 0)->type, &operand));
 	if (node->operation == OP_REINTERPRET && to == TYPE_REFERENCE) {
 		TRY(value_pointer_to(scope, operand, &operand));
-		*value = value_retyped(scope, operand, node->type);
+		*value = value_of_bits(scope, node->type, bits_of(operand->type, operand->bytes));
 		return nullptr;
 	}
-	return value_cast(scope, operand, node->type, value);
+	TRY(value_cast(scope, operand, node->type, value));
+	(*value)->is_temporary = true;
+	(*value)->within_const = (*value)->points_to_const = false;
+	return nullptr;
 }
 
 static struct error *evaluate_measure(struct scope *scope, const struct node *node,

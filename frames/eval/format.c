@@ -422,10 +422,11 @@ static struct value *with_dynamic_type(struct scope *scope, struct value *value)
 	struct value *whole = value_dynamic(scope, object);
 	if (whole == object)
 		return value;
-	return value_of_bits(
-		scope,
-		(type->kind == TYPE_POINTER ? type_pointer_to : type_reference_to)(whole->type),
-		whole->address);
+	return value_of_bits(scope,
+			     type->kind == TYPE_POINTER
+				     ? type_pointer_to(whole->type)
+				     : type_reference_to(whole->type, type->is_rvalue),
+			     whole->address);
 }
 
 void format_plainly(struct scope *scope, struct value *value, const struct format_options *options,

@@ -5,6 +5,7 @@
 enum {
 	LOCATION_DEPTH_MAX =
 		24, /* of locations that refer to locations, in this frame or callers */
+	X87_SIZE = 10,
 };
 
 /* What the expression machine's questions are about. */
@@ -221,6 +222,19 @@ static size_t read_holder(struct site *site, int reg, uint64_t bits, bool descri
 	return size ? size : site_read_register(site, reg, buffer);
 }
 
+/* An x87 register holds every format as its own, and the padding of its own is in no register. */
+static size_t convert_from_x87(uint8_t *buffer, uint64_t bits)
+{
+	enum {
+		PADDED_SIZE = 16
+	};
+	memset(buffer + X87_SIZE, 0, PADDED_SIZE - X87_SIZE);
+	if (bits == 32 || bits == 64)
+		real_encode(bits == 32 ? REAL_SINGLE : REAL_DOUBLE, real_decode(REAL_X87, buffer),
+			    buffer);
+	return PADDED_SIZE;
+}
+
 /* Copies up to `count` bits of a piece, and gives how many leading ones are known. */
 static uint64_t read_piece(struct site *site, const struct piece *piece, bool described,
 			   uint8_t *to, uint64_t offset, uint64_t count)
@@ -230,6 +244,8 @@ static uint64_t read_piece(struct site *site, const struct piece *piece, bool de
 	uint64_t skip = piece->bit_offset;
 	if (piece->kind == PIECE_REGISTER) {
 		from.size = read_holder(site, piece->reg, skip + count, described, buffer);
+		if (from.size == X87_SIZE)
+			from.size = convert_from_x87(buffer, skip + count);
 	} else if (piece->kind == PIECE_VALUE) {
 		from = (struct bytes){piece->value.bytes, piece->value.size};
 	} else if (piece->kind == PIECE_IMPLICIT_VALUE) {
@@ -258,25 +274,6 @@ static enum lack lack_of_piece(struct site *site, const struct piece *piece, str
 	return owner ? LACK_OPTIMIZED_OUT : LACK_NOT_SAVED;
 }
 
-/* An x87 register holds every format as its own, and the padding of its own is in no register. */
-static uint64_t read_x87(struct site *site, const struct piece *piece, struct type *type,
-			 uint8_t *bytes)
-{
-	uint8_t held[REGISTER_BYTES_MAX];
-	if (!site_read_register(site, piece->reg, held))
-		return 0;
-	if (type->real_format == REAL_X87)
-		memcpy(bytes, held, 10);
-	else
-		real_encode(type->real_format, real_decode(REAL_X87, held), bytes);
-	return type->size * 8;
-}
-
-static bool is_x87(const struct arch *arch, const struct piece *piece)
-{
-	return piece->kind == PIECE_REGISTER && arch->registers[piece->reg].size == 10;
-}
-
 struct value *site_gather(struct site *site, struct type *type, struct pieces pieces,
 			  struct die *owner)
 {
@@ -292,10 +289,7 @@ struct value *site_gather(struct site *site, struct type *type, struct pieces pi
 		const struct piece *piece = &pieces.items[i];
 		uint64_t count =
 			MIN(piece->bit_size ? piece->bit_size : UINT64_MAX, size * 8 - offset);
-		uint64_t known = pieces.count == 1 && type_strip(type)->kind == TYPE_FLOAT &&
-						 is_x87(evaluator_arch(scope->evaluator), piece)
-					 ? read_x87(site, piece, type_strip(type), bytes)
-					 : read_piece(site, piece, owner, bytes, offset, count);
+		uint64_t known = read_piece(site, piece, owner, bytes, offset, count);
 		copy_bits(missing, offset, none, 0, known);
 		if (known < count && value->lack != LACK_OPTIMIZED_OUT)
 			value->lack = lack_of_piece(site, piece, owner);
@@ -369,7 +363,7 @@ static struct type *concrete_type(struct site *site, struct type *type)
 	if (type->kind == TYPE_POINTER)
 		return type_pointer_to(target);
 	if (type->kind == TYPE_REFERENCE)
-		return type_reference_to(target);
+		return type_reference_to(target, type->is_rvalue);
 	if (type->kind == TYPE_QUALIFIED)
 		return type_qualified(target, type->name);
 	if (type->kind != TYPE_ARRAY)

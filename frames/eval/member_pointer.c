@@ -83,9 +83,7 @@ static struct type *class_of_method(struct type *pointer)
 {
 	struct type *function =
 		pointer->kind == TYPE_POINTER ? type_strip(pointer->target) : pointer;
-	const struct member *self =
-		function->kind == TYPE_FUNCTION ? type_members(function).items : nullptr;
-	return self && self->is_artificial ? type_strip(self->type)->target : nullptr;
+	return function->kind == TYPE_FUNCTION ? type_of_self(function) : nullptr;
 }
 
 struct error *member_pointer_cast(struct scope *scope, struct value *value, struct type *type,

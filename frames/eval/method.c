@@ -1,96 +1,7 @@
-/* The C++ side of calls: overloads, methods and virtual tables. */
-#include "frames/eval/call.h"
+/* Calling C++ methods, directly and through virtual tables. */
 #include "frames/eval/lookup.h"
 #include "frames/eval/object.h"
-
-enum {
-	UNFIT = 1000,
-};
-
-static struct type *referred(struct type *type)
-{
-	type = type_strip(type);
-	return type->kind == TYPE_REFERENCE ? type_strip(type->target) : type;
-}
-
-static bool derives_from(struct scope *scope, struct type *derived, struct type *base)
-{
-	return type_is_record(derived) && value_base(scope, value_at(scope, derived, 0), base);
-}
-
-/* 0 for the same type, 1 for a promotion, and more for a conversion. */
-static unsigned conversion_cost(struct scope *scope, struct type *from, struct type *to)
-{
-	from = referred(from);
-	to = referred(to);
-	if (type_same(from, to))
-		return 0;
-	if (to->kind == TYPE_POINTER && (from->kind == TYPE_POINTER || from->kind == TYPE_ARRAY))
-		return type_same(from->target, to->target)             ? 0
-		       : derives_from(scope, from->target, to->target) ? 2
-								       : 3;
-	if (to->kind == TYPE_POINTER)
-		return from->kind == TYPE_FUNCTION ? 0 : type_is_integral(from) ? 4 : UNFIT;
-	if (type_is_record(to))
-		return derives_from(scope, from, to) ? 2 : UNFIT;
-	if (!type_is_scalar(from) || (from->kind == TYPE_POINTER && to->kind != TYPE_BOOL))
-		return UNFIT;
-	bool promotes = from->kind == TYPE_FLOAT ? to->kind == TYPE_FLOAT && to->size == 8
-						 : to->kind == TYPE_INTEGER && to->size == 4 &&
-							   to->is_signed && from->size <= 4;
-	return promotes ? 1 : 2;
-}
-
-static unsigned call_cost(struct scope *scope, struct die *function, struct arguments arguments)
-{
-	struct type *type = type_of_die(scope->evaluator, function);
-	unsigned cost = 0;
-	size_t used = 0;
-	MEMBERS_EACH(parameter, type) {
-		if (parameter->is_artificial)
-			continue;
-		if (used == arguments.count)
-			return UNFIT;
-		cost += conversion_cost(scope, arguments.items[used++]->type, parameter->type);
-	}
-	return used == arguments.count ? cost : type->is_variadic ? cost + 5 : UNFIT;
-}
-
-struct die *choose_overload(struct scope *scope, struct die *function, struct arguments arguments)
-{
-	if (!type_of_die(scope->evaluator, function)->is_cplusplus || !die_qualified_name(function))
-		return function;
-	struct dies all = names_find(die_binary(function), die_qualified_name(function),
-				     NAME_FUNCTION, MATCH_EXACT);
-	for (size_t i = 0; i < all.count; i++)
-		if (call_cost(scope, all.items[i], arguments) <
-		    call_cost(scope, function, arguments))
-			function = all.items[i];
-	return function;
-}
-
-/* Moves `object` to the base that declares the method. */
-static struct die *find_method(struct scope *scope, struct value **object, const char *name,
-			       const struct arguments *arguments, unsigned depth)
-{
-	struct type *class = type_resolve((*object)->type);
-	struct die *best = nullptr;
-	DIE_EACH(child, class->die) {
-		const char *own = die_tag(child) == DW_TAG_subprogram ? die_name(child) : nullptr;
-		if (own && strcmp(own, name) == 0 &&
-		    (!best || (arguments && call_cost(scope, child, *arguments) <
-						    call_cost(scope, best, *arguments))))
-			best = child;
-	}
-	MEMBERS_EACH(member, class) {
-		if (!best && member->is_base && depth < TYPE_DEPTH_MAX &&
-		    type_has_member(member->type, name)) {
-			*object = value_member(scope, *object, member);
-			return find_method(scope, object, name, arguments, depth + 1);
-		}
-	}
-	return best;
-}
+#include "frames/eval/overload.h"
 
 bool method_slot(struct die *method, uint64_t *index)
 {
@@ -135,19 +46,24 @@ struct arguments arguments_after(struct scope *scope, struct value *self, struct
 struct error *call_method(struct scope *scope, struct value *object, const char *name,
 			  bool qualified, const struct arguments *arguments, struct value **result)
 {
-	struct die *method = find_method(scope, &object, name, arguments, 0);
+	struct die *method = nullptr;
+	object = value_with_method(scope, object, name);
+	if (object && object->problem)
+		return error_failed("%s", object->problem);
+	if (object)
+		TRY(choose_method(scope, object, name, arguments, &method));
 	if (!method)
 		return error_failed("There is no member named %s.", name);
-	if (arguments && call_cost(scope, method, *arguments) >= UNFIT)
-		return error_failed("Cannot resolve method %s to any overloaded instance", name);
+	struct type *type = type_of_die(scope->evaluator, method), *self = type_of_self(type);
+	struct value *base = self ? value_base(scope, object, self) : nullptr;
+	object = base ? base : object; /* `using` may have brought the method from there */
 	uint64_t address = 0;
 	if (!scope->types_only)
 		TRY(method_address(scope, object, method, qualified, &address));
-	struct type *type = type_of_die(scope->evaluator, method);
 	*result = value_at(scope, type, address);
 	if (!arguments)
 		return nullptr;
-	if (!type_members(type).count || !type->members.items[0].is_artificial)
+	if (!self)
 		return call_function(scope, *result, *arguments, nullptr, result);
 	TRY(value_pointer_to(scope, object, &object));
 	return call_function(scope, *result, arguments_after(scope, object, *arguments), nullptr,

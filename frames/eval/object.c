@@ -38,6 +38,7 @@ struct error *value_pointer_to(struct scope *scope, struct value *value, struct 
 		return value_fetch(scope, value);
 	if (value_address(value, &address) || scope->types_only) {
 		*result = value_of_bits(scope, type_pointer_to(value->type), address);
+		(*result)->points_to_const = value_is_const(value);
 		return nullptr;
 	}
 	if (value_lacks_all(value) && value->lack == LACK_OPTIMIZED_OUT)
@@ -57,6 +58,8 @@ struct error *value_pointee(struct scope *scope, struct value *pointer, int64_t 
 		object = value_at(scope, target, bits_of(pointer->type, bytes) + offset);
 	}
 	object->doubt = pointer->doubt;
+	object->within_const = pointer->points_to_const;
+	object->is_temporary = pointer->is_temporary && type_strip(pointer->type)->is_rvalue;
 	*result = object;
 	return nullptr;
 }
@@ -91,7 +94,12 @@ struct value *value_member(struct scope *scope, struct value *record, const stru
 	struct value *base = value_part(scope, record, member->type, 0, 0);
 	if (address - record->address < type_size(record->type))
 		return value_part(scope, record, member->type, (address - record->address) * 8, 0);
-	*base = (struct value){member->type, STORED_IN_MEMORY, address, .frozen = record->frozen,
+	*base = (struct value){member->type,
+			       STORED_IN_MEMORY,
+			       address,
+			       .frozen = record->frozen,
+			       .is_temporary = record->is_temporary,
+			       .within_const = value_is_const(record),
 			       .doubt = record->doubt};
 	return base;
 }
@@ -214,9 +222,11 @@ static struct value *follow(struct scope *scope, struct value *record, struct se
 		record = value_member(scope, record, search->best.steps[i]);
 	if (!search->ambiguous)
 		return record;
-	return value_failing(scope, record->type,
-			     error_failed("`%s' is ambiguous: more than one base class has it.",
-					  search->best.steps[search->best.length - 1]->name));
+	return value_failing(
+		scope, record->type,
+		error_failed("`%s' is ambiguous: more than one base class has it.",
+			     search->name ? search->name
+					  : search->best.steps[search->best.length - 1]->name));
 }
 
 struct value *value_member_named(struct scope *scope, struct value *record, const char *name)
@@ -227,6 +237,11 @@ struct value *value_member_named(struct scope *scope, struct value *record, cons
 bool type_has_member(struct type *record, const char *name)
 {
 	return search_record(&(struct search){.name = name, .methods = true, .any = true}, record);
+}
+
+struct value *value_with_method(struct scope *scope, struct value *record, const char *name)
+{
+	return follow(scope, record, &(struct search){.name = name, .methods = true});
 }
 
 struct value *value_base(struct scope *scope, struct value *record, struct type *base)

@@ -22,6 +22,8 @@ struct value *value_member(struct scope *scope, struct value *record, const stru
 struct value *value_member_named(struct scope *scope, struct value *record, const char *name);
 /* Whether value_member_named would find it, or it names a method. */
 bool type_has_member(struct type *record, const char *name);
+/* The record, or the base whose methods have the name; null if none, and failing if ambiguous. */
+struct value *value_with_method(struct scope *scope, struct value *record, const char *name);
 /* The part of a record that is of the class `base`, or the record itself; null if there is none. */
 struct value *value_base(struct scope *scope, struct value *record, struct type *base);
 /* Where a base lies in any object of a class; false if it is no base, or a virtual one. */

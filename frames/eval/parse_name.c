@@ -324,8 +324,8 @@ static struct error *parse_declarator(struct parser *parser, struct type **type,
 			return error_failed("The type is nested too deeply.");
 		if (parser_accept(parser, "*"))
 			*type = type_pointer_to(*type);
-		else if (parser_accept(parser, "&&") || parser_accept(parser, "&"))
-			*type = type_reference_to(*type);
+		else if (parser_accept(parser, "&"))
+			*type = type_reference_to(*type, parser_accept(parser, "&"));
 		else
 			break;
 	}

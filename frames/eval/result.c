@@ -9,7 +9,7 @@ static struct value *result_in_registers(struct scope *scope, struct type *type,
 					 const struct placement *placement)
 {
 	struct site site;
-	if (!site_of_frame(scope, 0, &site) || placement->by_reference)
+	if (!site_of_frame(scope, 0, &site) || placement->by_reference || placement->unknown)
 		return nullptr;
 	struct pieces pieces = {
 		arena_copy(scope->arena, placement->pieces, sizeof(placement->pieces)),
@@ -33,8 +33,9 @@ static struct type *result_type(struct scope *scope, struct die_ref function, bo
 static struct placement result_placement(struct scope *scope, struct die_ref function,
 					 struct type *type)
 {
-	bool is_variadic = type_is_variadic(type_of_die(scope->evaluator, die_load(function)));
-	return place_result(convention_of(scope->evaluator, is_variadic), type);
+	struct die *die = die_load(function);
+	bool is_variadic = type_is_variadic(type_of_die(scope->evaluator, die));
+	return place_result(convention_of(scope, die, is_variadic), type);
 }
 
 struct error *value_of_return(struct scope *scope, struct die_ref function, struct type **type,

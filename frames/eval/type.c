@@ -63,24 +63,25 @@ struct type *type_builtin(struct evaluator *evaluator, enum builtin which)
 	return *known;
 }
 
-static struct type *address_type(enum type_kind kind, struct type *target)
+static struct type *address_type(enum type_kind kind, struct type *target, bool is_rvalue)
 {
 	uint64_t size = evaluator_arch(target->evaluator)->word_size;
-	return type_create(target->evaluator, (struct type){kind, nullptr, size, .target = target});
+	return type_create(target->evaluator, (struct type){kind, nullptr, size, .target = target,
+							    .is_rvalue = is_rvalue});
 }
 
 struct type *type_pointer_to(struct type *target)
 {
 	if (!target->pointer)
-		target->pointer = address_type(TYPE_POINTER, target);
+		target->pointer = address_type(TYPE_POINTER, target, false);
 	return target->pointer;
 }
 
-struct type *type_reference_to(struct type *target)
+struct type *type_reference_to(struct type *target, bool is_rvalue)
 {
-	void **known = evaluator_memo(target->evaluator, MEMO_REFERENCE, target, 0);
+	void **known = evaluator_memo(target->evaluator, MEMO_REFERENCE, target, is_rvalue);
 	if (!*known)
-		*known = address_type(TYPE_REFERENCE, target);
+		*known = address_type(TYPE_REFERENCE, target, is_rvalue);
 	return *known;
 }
 
@@ -100,6 +101,19 @@ struct type *type_qualified(struct type *type, const char *qualifier)
 		*known = type_create(type->evaluator,
 				     (struct type){TYPE_QUALIFIED, qualifier, .target = type});
 	return *known;
+}
+
+unsigned type_qualifiers(struct type *type)
+{
+	unsigned qualifiers = 0;
+	for (;
+	     type->kind == TYPE_TYPEDEF || type->kind == TYPE_QUALIFIED || type->kind == TYPE_ARRAY;
+	     type = type->target)
+		if (type->kind == TYPE_QUALIFIED)
+			qualifiers |= *type->name == 'c'   ? QUALIFIER_CONST
+				      : *type->name == 'v' ? QUALIFIER_VOLATILE
+							   : 0;
+	return qualifiers;
 }
 
 struct type *type_strip(struct type *type)
@@ -208,6 +222,12 @@ bool type_is_variadic(struct type *function)
 {
 	type_members(function); /* which finds out */
 	return function->is_variadic && function->is_prototyped;
+}
+
+struct type *type_of_self(struct type *function)
+{
+	const struct member *first = type_members(function).items;
+	return first && first->is_artificial ? type_strip(first->type)->target : nullptr;
 }
 
 bool type_is_constructed_by(struct type *record, const char *method)

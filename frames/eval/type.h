@@ -117,11 +117,18 @@ struct type *type_of_die(struct evaluator *evaluator, struct die *die);
 /* That of a variable, member or function result: its DW_AT_type. */
 struct type *type_declared(struct evaluator *evaluator, struct die *die);
 struct type *type_pointer_to(struct type *target);
-struct type *type_reference_to(struct type *target);
+struct type *type_reference_to(struct type *target, bool is_rvalue);
 struct type *type_array_of(struct type *element, uint64_t count);
 /* `qualifier` is a literal. */
 struct type *type_qualified(struct type *type, const char *qualifier);
 
+enum {
+	QUALIFIER_CONST = 1,
+	QUALIFIER_VOLATILE = 2,
+};
+
+/* Those of the type itself, or of an array's elements. */
+unsigned type_qualifiers(struct type *type);
 /* Looks through typedefs and qualifiers. */
 struct type *type_strip(struct type *type);
 /* The same, and finds the definition of an opaque type, which may search every module. */
@@ -147,6 +154,8 @@ bool type_is_scalar(struct type *type);
 bool type_is_record(struct type *type);
 /* Whether a function's prototype ends with `...`. */
 bool type_is_variadic(struct type *function);
+/* What a method's `this` points to; null for any other function. */
+struct type *type_of_self(struct type *function);
 /* Whether the record's methods of this name are its constructors. */
 bool type_is_constructed_by(struct type *record, const char *method);
 /* Whether arrays of it are strings. */
@@ -156,6 +165,8 @@ bool type_same(struct type *left, struct type *right);
 
 /* As `whatis` shows it: "char *(*)[3]". With a `name`, a declaration of that name. */
 void type_format(struct type *type, const char *name, struct text *text);
+/* A function's name and parameters, with a method's qualifiers: "get(int) const". */
+void type_format_signature(struct type *function, const char *name, struct text *text);
 /* As `ptype` shows it, with members on lines of their own and no final newline. */
 void type_format_definition(struct type *type, struct text *text);
 /* What stands before a record's opening brace: "struct name : public base ". */

@@ -148,12 +148,24 @@ static void add_fields(struct printer *printer, struct body *body)
 	}
 }
 
+static void add_signature(struct printer *printer, struct type *function, const char *name)
+{
+	struct die *die = function->die;
+	add_name(printer, name);
+	if (*name == '~')
+		text_add(printer->text, "()");
+	else
+		add_parameters(printer, function, true);
+	for (struct type *self = type_of_self(function); self && self->kind == TYPE_QUALIFIED;
+	     self = self->target)
+		text_printf(printer->text, " %s", self->name);
+	if (die_flag(die, DW_AT_reference) || die_flag(die, DW_AT_rvalue_reference))
+		text_add(printer->text, die_flag(die, DW_AT_reference) ? " &" : " &&");
+}
+
 static void add_method(struct printer *printer, struct type *record, struct die *die)
 {
-	struct type *function = type_of_die(record->evaluator, die);
-	const struct member *first = type_members(function).items;
-	struct type *self =
-		first && first->is_artificial ? type_strip(first->type)->target : nullptr;
+	struct type *function = type_of_die(record->evaluator, die), *self = type_of_self(function);
 	const char *name = die_name(die);
 	text_add(printer->text, die_has(die, DW_AT_virtuality) ? "virtual "
 				: self                         ? ""
@@ -164,15 +176,7 @@ static void add_method(struct printer *printer, struct type *record, struct die 
 		declare(printer, function->target, nullptr, DETAIL_NAME);
 		text_add_char(printer->text, ' ');
 	}
-	add_name(printer, name);
-	if (*name == '~')
-		text_add(printer->text, "()");
-	else
-		add_parameters(printer, function, true);
-	for (; self && self->kind == TYPE_QUALIFIED; self = self->target)
-		text_printf(printer->text, " %s", self->name);
-	if (die_flag(die, DW_AT_reference) || die_flag(die, DW_AT_rvalue_reference))
-		text_add(printer->text, die_flag(die, DW_AT_reference) ? " &" : " &&");
+	add_signature(printer, function, name);
 }
 
 static void add_methods_and_typedefs(struct printer *printer, struct body *body)
@@ -353,6 +357,11 @@ static void declare(struct printer *printer, struct type *type, const char *name
 void type_format(struct type *type, const char *name, struct text *text)
 {
 	declare(&(struct printer){.text = text}, type, name, DETAIL_NAME);
+}
+
+void type_format_signature(struct type *function, const char *name, struct text *text)
+{
+	add_signature(&(struct printer){.text = text}, function, name);
 }
 
 void type_format_definition(struct type *type, struct text *text)

@@ -132,6 +132,11 @@ bool value_address(const struct value *value, uint64_t *address)
 	return value->storage == STORED_IN_MEMORY && !value->bit_size;
 }
 
+bool value_is_const(const struct value *value)
+{
+	return value->within_const || type_qualifiers(value->type) & QUALIFIER_CONST;
+}
+
 const char *value_doubt(const struct value *value)
 {
 	return value->doubt;
@@ -176,6 +181,7 @@ struct value *value_part(struct scope *scope, const struct value *whole, struct 
 	uint64_t size = bit_size || whole->bytes ? type_size(type) : 0, offset = bit_offset / 8;
 	if (bit_size && (!type_is_integral(type) || bit_size > size * 8))
 		return value_failing(scope, type, error_failed("The bit-field is damaged."));
+	part->within_const = value_is_const(whole);
 	part->bit_size = bit_size;
 	part->bit_offset += bit_offset;
 	if (whole->storage == STORED_IN_MEMORY) {

@@ -47,7 +47,8 @@ struct Hiding : virtual Root {
 	}
 };
 struct Joined : Plain, Hiding {
-} joined;
+} joined, spare;
+Root root;
 
 struct Inside : First {
 };

@@ -162,6 +162,7 @@ std::optional<int> maybe = 4, never;
 std::array<int, 2> fixed = {5, 6};
 std::pair<int, char> couple = {1, 'c'};
 std::tuple<int, std::string, double> triple = {1, "two", 3.5};
+std::tuple<int, int> digits = {1, 2}, other_digits = {3, 4};
 std::variant<int, std::string> either = "text";
 std::pmr::string pooled = "pooled";
 struct Keeper {

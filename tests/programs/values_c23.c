@@ -24,6 +24,26 @@ struct [[gnu::scalar_storage_order("big-endian")]] {
 _Decimal32 decimals[] = {1.50DF, 9999999.DF, -0.000001DF, 1E-7DF, __builtin_infd32()};
 _Decimal64 price = -1.25DD;
 _Decimal128 fortune = 1234567890123456789012345678901234E10DL;
+
+_Decimal64 total(int count, _Decimal32 each, double ignored, _Decimal64 extra)
+{
+	return count * each + extra;
+}
+
+_Decimal128 doubled(_Decimal128 amount)
+{
+	return amount + amount;
+}
+#else
+typedef float three_floats __attribute__((ext_vector_type(3)));
+struct {
+	three_floats rows[2];
+} matrix = {{{1, 2, 3}, {4, 5, 6}}};
+
+three_floats scaled(three_floats row, float by)
+{
+	return row * by;
+}
 #endif
 int *volatile nowhere;
 volatile int sink = 9;
