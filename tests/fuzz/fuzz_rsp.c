@@ -1,6 +1,7 @@
 /*
  * A stub that answers from the input: entries end with \1, and each is a request's prefix, \2 and
- * the reply. A reply that starts with \3 goes out as it is, without framing.
+ * the reply. A reply that starts with \4 serves only once. One that then starts with \3 goes out as
+ * it is, without framing.
  */
 #include "target/image.h"
 #include "target/rsp/packet.h"
@@ -13,26 +14,30 @@
 #include <unistd.h>
 
 enum {
-	REQUESTS_MAX = 150,
+	REQUESTS_MAX = 250,
 	IDLE_MS = 20,
+	RESUMES = 3,
+	FIRST_SIGNAL = 34,
 };
 
 struct responder {
-	struct bytes script;
+	struct text script;
 	int fd;
 };
 
-static void answer(const struct responder *responder, const struct text *request)
+static void answer(struct responder *responder, const struct text *request)
 {
 	AUTO_TEXT struct text reply = {}, wire = {};
-	const uint8_t *at = responder->script.data, *end = at + responder->script.size, *stop;
+	char *at = responder->script.data, *end = at + responder->script.length, *stop;
 	for (; (stop = memchr(at, 1, (size_t)(end - at))); at = stop + 1) {
-		const uint8_t *middle = memchr(at, 2, (size_t)(stop - at));
-		if (middle &&
-		    !strncmp(text_string(request), (const char *)at, (size_t)(middle - at))) {
-			text_append(&reply, middle + 1, (size_t)(stop - middle - 1));
-			break;
-		}
+		char *middle = memchr(at, 2, (size_t)(stop - at));
+		if (!middle || strncmp(text_string(request), at, (size_t)(middle - at)) != 0)
+			continue;
+		bool once = middle[1] == 4;
+		text_append(&reply, middle + 1 + once, (size_t)(stop - middle - 1 - once));
+		if (once)
+			memset(at, 0, (size_t)(stop - at));
+		break;
 	}
 	text_add_char(&wire, '+');
 	if (text_string(&reply)[0] == 3)
@@ -45,7 +50,7 @@ static void answer(const struct responder *responder, const struct text *request
 /* Hangs up when idle, so that no input can make the other side wait. */
 static void *respond(void *context)
 {
-	const struct responder *responder = context;
+	struct responder *responder = context;
 	AUTO_TEXT struct text input = {}, request = {};
 	size_t used = 0;
 	char buffer[4096];
@@ -90,21 +95,38 @@ static void inspect(struct target *target)
 	error_destroy(rsp_monitor(target, "help"));
 }
 
-static void run(struct target *target)
+/* The second resume owes two signals to one thread. False once there is no going on. */
+static bool run_once(struct target *target, int round)
 {
 	const struct live_ops *live = target->live;
-	struct trap_change change = {
-		{TRAP_SOFTWARE, 0x100, target->arch == &arch_x86_64 ? 1 : 4}, true, nullptr};
-	live->change_traps(target, &change, 1);
-	error_destroy(change.error);
-	struct resume request = {target->event_thread, RESUME_CONTINUE, 0, RESUME_CONTINUE};
+	struct thread *thread = target->event_thread;
+	struct resume request = {thread, RESUME_CONTINUE, 0, RESUME_CONTINUE};
+	if (round == 1) {
+		request.signal = FIRST_SIGNAL;
+		live->add_signal(target, thread, FIRST_SIGNAL + 1);
+	}
 	struct stop stop = {};
 	if (!succeeded(live->resume(target, &request)))
-		return;
+		return false;
 	target_invalidate(target);
-	if (succeeded(live->interrupt(target)) && succeeded(live->poll_stop(target, &stop)) &&
-	    (stop.kind == STOP_FORK || stop.kind == STOP_VFORK))
+	if (round && !succeeded(live->poll_stop(target, &stop)))
+		return false;
+	if (stop.kind == STOP_NONE &&
+	    !(succeeded(live->interrupt(target)) && succeeded(live->poll_stop(target, &stop))))
+		return false;
+	if (stop.kind == STOP_FORK || stop.kind == STOP_VFORK)
 		error_destroy(live->follow_fork(target, stop.number, stop.number & 1));
+	return stop.kind != STOP_NONE && target->event_thread;
+}
+
+static void run(struct target *target)
+{
+	struct trap_change change = {
+		{TRAP_SOFTWARE, 0x100, target->arch == &arch_x86_64 ? 1 : 4}, true, nullptr};
+	target->live->change_traps(target, &change, 1);
+	error_destroy(change.error);
+	for (int round = 0; round < RESUMES && run_once(target, round);)
+		round++;
 }
 
 static bool find_symbol(void *context [[maybe_unused]], const char *name, uint64_t *address)
@@ -118,7 +140,8 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 	int ends[2];
 	if (!size || socketpair(AF_UNIX, SOCK_STREAM, 0, ends))
 		return 0;
-	struct responder responder = {{data, size}, ends[1]};
+	struct responder responder = {.fd = ends[1]};
+	text_append(&responder.script, data, size);
 	pthread_t thread;
 	if (pthread_create(&thread, nullptr, respond, &responder))
 		abort();
@@ -133,5 +156,6 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 		target_destroy(target);
 	}
 	pthread_join(thread, nullptr);
+	text_free(&responder.script);
 	return 0;
 }

@@ -33,6 +33,10 @@ PROBE = {
                         'name="blocksize">0x20</property></memory><memory type="ram" start="0x400"'
                         ' length="0x9000"/></memory-map>',
     "vFlash": "OK", "qCRC": "C1234", "vCont;": "T02watch:10;"}
+GDBSERVER = {
+    "qSupported": LINUX["qSupported"] + ";QNonStop+;QProgramSignals+;QPassSignals+;"
+                                        "qXfer:siginfo:write+;vContSupported+",
+    "QNonStop": "OK", "QP": "OK", "vCont;": "OK", "vStopped": "OK"}
 OLD = {"?": "S05", "vCont?": "", "X": "", "M": "OK", "P": "", "G": "OK", "Z": "", "c": "X0b"}
 
 
@@ -41,7 +45,21 @@ def script(*tables):
                    ).encode("latin-1")
 
 
+def notice(stop):
+    """The reply to a resume in non-stop mode, and then the news of a stop."""
+    payload = f"Stop:{stop}"
+    return f"\4\3$OK#9a%{payload}#{sum(payload.encode()) % 256:02x}"
+
+
 def seeds(fixtures):
+    signal, trap = "T2ethread:p1.2;", "T05swbreak:;thread:p1.1;"
+    for first, second in ((trap, signal), (signal, "T05fork:p3.3;thread:p1.1;"),
+                          ("T05vfork:p3.3;thread:p1.1;", signal), (signal, "N"),
+                          ("T05fork:p4.4;thread:p1.1;", "T05exec:2f61;thread:p1.1;"),
+                          (signal, "X09;process:1")):
+        yield script({"vCont;": notice(first)}, {"vStopped": "\4" + second},
+                     {"vCont;": notice(signal)}, GDBSERVER, LINUX, COMMON)
+    yield script({"vCont;": notice(trap)[:-2] + "zz"}, GDBSERVER, LINUX, COMMON)
     for stop in ("T05swbreak:;thread:p1.1;", "T05vfork:p3.3;thread:p1.1;", "T05fork:p4.4;",
                  "T05exec:2f61;thread:p1.1;", "W00;process:1",
                  "T05reason:watchpoint;description:31;"):
