@@ -11,6 +11,8 @@ import pytest
 
 from rig import cairn, programs, relay, stubs
 
+BREAK_AT_QUEUED = f"break run_signals.c:{programs.line_of('run_signals.c', 'all are queued')}"
+
 
 def state(folder):
     return (folder / "stat").read_text().rpartition(") ")[2][0]
@@ -159,7 +161,10 @@ def test_a_signal_held_for_another_thread_stays_with_the_parent(way, call):
 @pytest.mark.parametrize("ending", ["continue", "detach"])
 @pytest.mark.parametrize("scene, commands, expected", [
     ("fault", ["continue", "print mask_queued(1)"], "1 "),
-    ("queue", ["continue", "signal 0"], "2 3 4 ")])
+    ("queue", ["continue", "signal 0"], "2 3 4 "),
+    ("queue", ["continue", *["print mask_queued(1)"] * 2], "1 2 3 4 "),
+    ("queue", ["continue", "stepi", "signal SIG34"], "1 -1 2 3 "),
+    ("queue", [BREAK_AT_QUEUED, "continue", *["print mask_queued(1)"] * 3], "1 2 3 4 ")])
 def test_a_signal_that_was_held_keeps_its_details(scene, commands, expected, ending):
     program = programs.build("run_signals.c")
     script = ["echo attached\\n", *commands, "handle SIG34 nostop noprint", ending]

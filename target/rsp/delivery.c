@@ -1,8 +1,8 @@
 /*
  * The signals that threads are to get. A resume carries one for each thread, and the kernel drops
- * one that is given to a thread held in a fork, clone or exec. gdbserver would queue one for a
- * thread with an unreported event, and might then give it at such a stop. So each is kept until its
- * thread is known to be ready.
+ * one that is given to a thread held in a fork, clone or exec, or stepped into a handler. gdbserver
+ * would queue one for a thread with an unreported event, and might then give it at such a stop. So
+ * each is kept until its thread is known to be ready.
  */
 #include "target/rsp/stub.h"
 #include "target/signals.h"
@@ -81,8 +81,8 @@ static struct text take_kept(struct stub *stub, int64_t tid, int signal)
 	return (struct text){};
 }
 
-/* A thread's next stop overwrites the details. Only real-time signals queue up. */
-static void keep_siginfo(struct stub *stub, struct thread_signal *ready)
+/* Only real-time signals queue up. */
+void stub_keep_siginfo(struct stub *stub, const struct thread_signal *ready)
 {
 	if (!ready->signal || !stub_offers(stub, "qXfer:siginfo:write"))
 		return;
@@ -142,7 +142,7 @@ static void leave_stops(struct stub *stub, signal_list *given)
 		if (!stub_was_resumed(stub, ready->tid))
 			continue;
 		if (!gift || gift->signal != ready->signal || has_kept(stub, *gift))
-			keep_siginfo(stub, ready);
+			stub_keep_siginfo(stub, ready);
 		signal_list_take(&stub->ready, ready);
 	}
 	VEC_EACH(gift, given)
@@ -155,8 +155,10 @@ enum hold stub_ask_hold(struct stub *stub, struct thread_id id)
 	struct bytes raw = stub_read_siginfo(stub, id);
 	if (raw.size < SIGINFO_CODE + 4 || load_le(raw.data, 4) == LINUX_SIGSTOP)
 		return HOLD_PLAIN;
+	/* A step into a signal handler has SIGTRAP as its code. */
+	int32_t code = (int32_t)load_le(raw.data + SIGINFO_CODE, 4);
 	bool in_event = load_le(raw.data, 4) == LINUX_SIGTRAP &&
-			(int32_t)load_le(raw.data + SIGINFO_CODE, 4) > UINT8_MAX;
+			(code > UINT8_MAX || code == LINUX_SIGTRAP);
 	return in_event ? HOLD_IN_KERNEL : HOLD_SIGNAL;
 }
 
@@ -164,8 +166,11 @@ static bool is_ready(struct stub *stub, int64_t tid)
 {
 	if (!stub_holds_events(stub))
 		return stub->can.vcont || tid == stub->last.tid;
-	return signal_list_find(&stub->ready, tid) ||
-	       stub_ask_hold(stub, (struct thread_id){stub->target.pid, tid}) == HOLD_PLAIN;
+	const struct thread_signal *ready = signal_list_find(&stub->ready, tid);
+	if (ready && ready->signal)
+		return true;
+	enum hold hold = stub_ask_hold(stub, (struct thread_id){stub->target.pid, tid});
+	return hold == HOLD_PLAIN || (ready && hold == HOLD_SIGNAL);
 }
 
 /* Left to run until the next pause, the thread might end without its signal. */

@@ -12,6 +12,8 @@
 enum {
 	/* One for an event that the thread had in waiting, the others for signals behind that. */
 	QUIET_TURNS = 3,
+	/* A step into its handler and one within it, each of which may be reported a turn late. */
+	TURNS_PER_SIGNAL = 4,
 	SPARE_TURNS = 32,
 	INTERRUPT_WAIT_MS_MAX = 1024,
 };
@@ -55,9 +57,32 @@ static void note_stop(void *context, const struct text *reply)
 	if (!succeeded(stub_parse_stop(turn->stub, reply, &report)) ||
 	    report.stop.kind != STOP_SIGNAL)
 		return;
-	struct thread_signal *entry = signal_list_find(&turn->departure->signalled, report.id.tid);
+	struct thread_signal *entry = signal_list_find(&turn->departure->stepping, report.id.tid);
+	if (entry && report.stop.signal)
+		signal_list_take(&turn->departure->stepping, entry);
+	entry = signal_list_find(&turn->departure->signalled, report.id.tid);
 	if (entry && (programs_signals() & signal_mask(report.stop.signal)))
 		entry->signal = report.stop.signal;
+}
+
+static bool can_take_signal(struct stub *stub, struct departure *departure, struct thread_id id)
+{
+	enum hold hold = stub_ask_hold(stub, id);
+	return hold == HOLD_PLAIN ||
+	       (hold == HOLD_SIGNAL && !signal_list_find(&departure->stepping, id.tid));
+}
+
+/*
+ * Left to run, a thread that is owed more might take later signals first, or end. On 32-bit ARM
+ * gdbserver steps by a breakpoint, which could stay behind.
+ */
+static enum resume_action choose_action(struct stub *stub, struct departure *departure, int64_t tid)
+{
+	if (!signal_list_find(&departure->owed, tid) || stub->target.arch->id == ARCH_ARM)
+		return RESUME_CONTINUE;
+	if (!signal_list_find(&departure->stepping, tid))
+		VEC_PUSH(&departure->stepping, (struct thread_signal){.tid = tid});
+	return RESUME_STEP;
 }
 
 /* Lets each thread that has had to do with signals run for a moment, and so take one. */
@@ -70,12 +95,13 @@ static struct error *take_turn(struct stub *stub, struct departure *departure, i
 	VEC_EACH(thread, &departure->signalled) {
 		struct thread_id id = {departure->pid, thread->tid};
 		struct thread_signal *owed = signal_list_find(&departure->owed, id.tid);
-		if (!thread->signal && owed && stub_ask_hold(stub, id) != HOLD_IN_KERNEL) {
+		if (!thread->signal && owed && can_take_signal(stub, departure, id)) {
 			thread->signal = signal_list_take(&departure->owed, owed);
 			stub_restore_siginfo(stub, id, thread->signal);
 		}
 		struct text *request = batch_add(&batch, "vCont;");
-		stub_add_action(stub, request, RESUME_CONTINUE, thread->signal);
+		stub_add_action(stub, request, choose_action(stub, departure, id.tid),
+				thread->signal);
 		text_printf(request, ":%s", stub_name_thread(stub, id).text);
 		*gave |= thread->signal != 0;
 		thread->signal = 0;
@@ -130,9 +156,11 @@ void stub_begin_departure(struct stub *stub, struct departure *departure)
 	VEC_EACH(waiting, &stub->waiting) {
 		const struct stop_report *report = &waiting->report;
 		if (report->stop.kind == STOP_SIGNAL && report->stop.signal != LINUX_SIGTRAP &&
-		    report->stop.signal != LINUX_SIGSTOP)
+		    report->stop.signal != LINUX_SIGSTOP) {
 			VEC_PUSH(&stub->owed,
 				 (struct thread_signal){report->id.tid, report->stop.signal});
+			stub_note_ready(stub, report->id.tid, report->stop.signal);
+		}
 	}
 	stub_drop_waiting(stub);
 	*departure = (struct departure){.pid = target->pid, .needs_turns = needs_turns(stub)};
@@ -150,6 +178,9 @@ void stub_begin_departure(struct stub *stub, struct departure *departure)
 		enlist(departure, entry->tid);
 	VEC_EACH(entry, &departure->owed)
 		enlist(departure, entry->tid);
+	VEC_EACH(ready, &stub->ready)
+		if (signal_list_find(&departure->owed, ready->tid))
+			stub_keep_siginfo(stub, ready);
 	/* If its signal is to be discarded, only a resume does that. */
 	if (target->event_thread && (programs_signals() & signal_mask(stub->reported_signal)))
 		enlist(departure, target->event_thread->tid);
@@ -161,6 +192,7 @@ void departure_free(struct departure *departure)
 {
 	VEC_FREE(&departure->signalled);
 	VEC_FREE(&departure->owed);
+	VEC_FREE(&departure->stepping);
 }
 
 /* Once some thread has taken our SIGINT from the kernel, gdbserver can be told to drop it. */
@@ -177,7 +209,7 @@ static bool awaits_interrupt(struct stub *stub, struct departure *departure)
 static struct error *take_turns(struct stub *stub, struct departure *departure, trap_list *traps,
 				int64_t kept)
 {
-	size_t turns = departure->owed.count + SPARE_TURNS;
+	size_t turns = TURNS_PER_SIGNAL * departure->owed.count + SPARE_TURNS;
 	for (int quiet = 0, wait_ms = 1; turns && quiet < QUIET_TURNS; turns--) {
 		bool waits = wait_ms <= INTERRUPT_WAIT_MS_MAX && awaits_interrupt(stub, departure);
 		bool gave = false;

@@ -79,6 +79,7 @@ struct departure {
 	int64_t pid;
 	bool needs_turns; /* a detach alone would not deliver them */
 	signal_list signalled, owed;
+	signal_list stepping; /* threads whose last step is still unreported */
 };
 
 struct stub {
@@ -111,7 +112,7 @@ struct stub {
 
 	uint64_t passed_signals;
 	signal_list signalled; /* threads that have stopped for a signal or been given one */
-	signal_list ready;     /* threads that can be given one, with the one that each stands at */
+	signal_list ready;     /* threads that have reported, with the one that each stands at */
 	signal_list added;     /* to follow the next resume's own */
 	signal_list pushed;    /* threads that are stepped only to get them ready */
 	VEC(struct kept_signal) kept;
@@ -317,7 +318,7 @@ void stub_drop_waiting(struct stub *stub);
 enum hold {
 	HOLD_PLAIN,     /* gdbserver stopped it, or there is no telling */
 	HOLD_SIGNAL,    /* at a signal or trap, which may not have been reported yet */
-	HOLD_IN_KERNEL, /* in a fork, clone or exec */
+	HOLD_IN_KERNEL, /* in a fork, clone or exec, or stepped into a handler */
 };
 
 /* The first entry for a thread; or null. */
@@ -330,8 +331,9 @@ void stub_note_ready(struct stub *stub, int64_t tid, int signal);
 void stub_queue_signal(struct target *target, struct thread *thread, int signal);
 bool stub_add_signal(struct target *target, struct thread *thread, int signal);
 void stub_drop_signal(struct target *target, struct thread *thread, int signal);
-/* Queues the writing back of the signal's details, if they were kept; due just before it is given.
- */
+/* Keeps the details of the signal that a thread stands at, which its next stop overwrites. */
+void stub_keep_siginfo(struct stub *stub, const struct thread_signal *ready);
+/* Queues their writing back, if they were kept; due just before the signal is given. */
 void stub_restore_siginfo(struct stub *stub, struct thread_id id, int signal);
 void stub_drop_kept(struct stub *stub);
 enum hold stub_ask_hold(struct stub *stub, struct thread_id id);
