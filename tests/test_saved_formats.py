@@ -2,6 +2,8 @@
 import json
 import struct
 
+import pytest
+
 from rig import cairn, minidump
 
 TRACE = (
@@ -102,3 +104,9 @@ def test_a_file_that_is_not_text_is_refused_at_once(tmp_path):
     for path in (tmp_path / "wide", "/dev/zero"):
         (line,) = cairn.run("symbolize", path, status=1).stderr.splitlines()
         assert "binary, or UTF-16" in line
+
+
+@pytest.mark.slow
+def test_a_line_as_long_as_a_trace_of_a_million_frames():
+    long = "{" + " " * 300_000_000 + TRACE[1:]
+    assert cairn.run("symbolize", input=long).stdout == cairn.run("symbolize", input=TRACE).stdout

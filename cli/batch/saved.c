@@ -5,7 +5,7 @@
 
 enum {
 	FAULTS_MAX = 20,
-	LINE_MEGABYTES_MAX = 256,
+	LINE_MEGABYTES_MAX = 2048, /* a trace may have 4,000,000 frames, of some 300 bytes each */
 };
 
 const char *json_member_text(const json_t *object, const char *name)
