@@ -24,6 +24,7 @@ struct region {
 	const struct mapping *mapping;
 	uint64_t offset, stored;
 	bool untouched; /* it is all zeros */
+	bool changed;   /* it is constant, but has been written to */
 };
 
 struct dump {
@@ -226,9 +227,12 @@ static void ask_kernel(struct dump *dump)
 		if (!end || strtoull(at, nullptr, 16) != region->mapping->start)
 			return;
 		const struct mapping *mapping = region->mapping;
-		if ((mapping->flags & (MAPPING_READ | MAPPING_DEVICE)) == MAPPING_READ &&
-		    smaps_size(at, "\nAnonymous:"))
-			region->stored = mapping->end - mapping->start;
+		uint64_t size = mapping->end - mapping->start;
+		region->changed =
+			(mapping->flags & (MAPPING_READ | MAPPING_DEVICE)) == MAPPING_READ &&
+			region->stored < size && smaps_size(at, "\nAnonymous:");
+		if (region->changed)
+			region->stored = size;
 		if (memmem(flags, (size_t)(end - flags), " dd", 3))
 			region->stored = 0;
 		region->untouched =
@@ -240,8 +244,10 @@ static void ask_kernel(struct dump *dump)
 static void put_segment(struct text *head, size_t word, uint32_t type, const struct region *region)
 {
 	const struct mapping *mapping = region->mapping;
+	static_assert(MAPPING_CHANGED & PF_MASKOS, "other readers ignore it");
 	/* The mapping's flags have the values of ELF's. */
-	uint32_t flags = mapping->flags & (PF_R | PF_W | PF_X);
+	uint32_t flags =
+		(mapping->flags & (PF_R | PF_W | PF_X)) | (region->changed ? MAPPING_CHANGED : 0);
 	put(head, 4, type);
 	if (word == 8)
 		put(head, 4, flags);
@@ -288,7 +294,7 @@ static void make_head(struct dump *dump, struct text *head)
 
 	uint64_t offset = header_size + count * entry_size;
 	put_segment(head, word, PT_NOTE,
-		    &(struct region){&(struct mapping){}, offset, dump->notes.length, false});
+		    &(struct region){&(struct mapping){}, offset, .stored = dump->notes.length});
 	VEC_EACH(region, &dump->regions)
 		put_segment(head, word, PT_LOAD, region);
 	text_append(head, dump->notes.data, dump->notes.length);

@@ -5,6 +5,7 @@
 #include "target/arch/regset.h"
 #include "target/core/minidump.h"
 #include "target/core/unpack.h"
+#include "target/dump.h"
 #include "target/elf_image.h"
 #include "target/siginfo.h"
 
@@ -279,7 +280,7 @@ static void add_load(struct core *core, const struct segment *segment)
 		.end = segment->address + segment->memory_size,
 		.offset = segment->offset,
 		.stored = MIN(segment->file_size, segment->memory_size),
-		.flags = segment->flags & (PF_R | PF_W | PF_X),
+		.flags = segment->flags & (PF_R | PF_W | PF_X | MAPPING_CHANGED),
 	};
 	static_assert(PF_R == MAPPING_READ && PF_W == MAPPING_WRITE && PF_X == MAPPING_EXECUTE,
 		      "the flags carry over");
