@@ -186,6 +186,25 @@ def test_implicit_pointers_of_dwarf_2():
     check_scattered(crashed("scattered", flags="-gdwarf-2 -O2"), "x86_64", "-gdwarf-2 -O2")
 
 
+def typed(way, arch="x86_64"):
+    program = programs.build("typed_locations.c", arch, "-g -O2")
+    return program, programs.crash(program, way, arch=arch)
+
+
+def test_a_typed_value_spans_a_pair_of_registers():
+    answers.check([("info locals", f"size = {0x500000007}\nnext = {-0x500000006}")],
+                  *typed("pair", "arm"), arch="arm")
+
+
+def test_decimal_floats_are_not_computed_with_as_integers():
+    answers.check([("info locals", "sum = <error: …not supported.>\nnegated = <error: …>")],
+                  *typed("decimal"))
+
+
+def test_a_double_is_not_computed_from_the_bytes_of_an_x87_register():
+    answers.check([("print twice", "<optimized out>")], *typed("stacked"))
+
+
 def test_variables_in_x87_registers():
     answers.check([
         ("run stacked", "…SIGSEGV…"),

@@ -15,6 +15,7 @@ struct machine {
 	struct operand generic;
 	struct operand stack[EXPRESSION_STACK_MAX];
 	int depth, steps, calls;
+	bool abroad;        /* within DW_OP_call_ref, whose code may be of another unit */
 	struct piece piece; /* the one under way */
 	bool settled;       /* its place is known, so operations up to its end do nothing */
 	VEC(struct piece) pieces;
@@ -25,6 +26,9 @@ struct machine {
 #define ASK(machine, callback, ...)         \
 	((machine)->scope->ops->callback && \
 	 (machine)->scope->ops->callback((machine)->scope->context, __VA_ARGS__))
+
+/* The same, for one that takes an offset or an index of the scope's own unit. */
+#define ASK_UNIT(machine, ...) (!(machine)->abroad && ASK(machine, __VA_ARGS__))
 
 int expression_register(const struct arch *arch, uint64_t number, size_t *byte_offset)
 {
@@ -97,16 +101,19 @@ static struct operand type_at(struct machine *machine, uint64_t offset)
 	uint64_t size;
 	if (!offset)
 		return machine->generic;
-	if (!ASK(machine, base_type, offset, &encoding, &size) || !size ||
+	if (!ASK_UNIT(machine, base_type, offset, &encoding, &size) || !size ||
 	    size > OPERAND_BYTES_MAX) {
 		fail(machine, "it names an unusable base type");
 		return machine->generic;
 	}
-	struct operand type = {.class = OPERAND_UNSIGNED, .size = (uint8_t)size};
+	struct operand type = {.class = OPERAND_OPAQUE, .size = (uint8_t)size};
 	if (encoding == DW_ATE_float)
 		type.class = OPERAND_FLOAT;
 	else if (encoding == DW_ATE_signed || encoding == DW_ATE_signed_char)
 		type.class = OPERAND_SIGNED;
+	else if (encoding == DW_ATE_unsigned || encoding == DW_ATE_unsigned_char ||
+		 encoding == DW_ATE_boolean || encoding == DW_ATE_address || encoding == DW_ATE_UTF)
+		type.class = OPERAND_UNSIGNED;
 	return type;
 }
 
@@ -125,12 +132,38 @@ static bool read_register(struct machine *machine, int reg, size_t offset, struc
 	return true;
 }
 
+/* A type that is wider than its general register goes on in those with the next numbers. */
+static bool read_typed(struct machine *machine, uint64_t number, struct operand *value)
+{
+	enum {
+		X87_SIZE = 10
+	};
+	const struct arch *arch = machine->scope->arch;
+	size_t offset, done = 0;
+	int reg = expression_register(arch, number, &offset);
+	if (reg == NO_REGISTER)
+		return false;
+	if (reg >= arch->general_count) {
+		/* An x87 register holds a float or a double in its own format. */
+		size_t size = arch->registers[reg].size;
+		bool fits = size == X87_SIZE ? value->size >= size : offset + value->size <= size;
+		return fits && read_register(machine, reg, offset, value);
+	}
+	while (done < value->size) {
+		struct operand part = machine->generic;
+		reg = expression_register(arch, number++, &offset);
+		if (reg >= arch->general_count || !read_register(machine, reg, 0, &part))
+			return false;
+		memcpy(value->bytes + done, part.bytes, MIN(part.size, value->size - done));
+		done += part.size;
+	}
+	return true;
+}
+
 static void push_register(struct machine *machine, uint64_t number, struct operand value,
 			  uint64_t addend)
 {
-	size_t offset;
-	int reg = expression_register(machine->scope->arch, number, &offset);
-	bool available = read_register(machine, reg, offset, &value);
+	bool available = read_typed(machine, number, &value);
 	push_if(machine, available,
 		addend ? word(machine, operand_integer(&value) + addend) : value);
 }
@@ -178,9 +211,10 @@ static void push_entry_value(struct machine *machine, struct bytes block)
 	size_t offset;
 	int reg = expression_register(machine->scope->arch, base.first, &offset);
 	uint8_t bytes[OPERAND_BYTES_MAX] = {};
-	known = known && reg != NO_REGISTER && !offset &&
-		ASK(machine, entry_value, reg, pointee, bytes);
 	struct operand type = type_at(machine, !known ? 0 : pointee ? load.second : base.second);
+	known = known && reg != NO_REGISTER && !offset &&
+		(pointee || type.size <= machine->scope->arch->registers[reg].size) &&
+		ASK(machine, entry_value, reg, pointee, bytes);
 	push_if(machine, known, filled(type, bytes, load.first ? MIN(load.first, 16) : 16));
 }
 
@@ -208,7 +242,7 @@ static bool run_query(struct machine *machine, const struct operation *operation
 		addend = bias_before(machine, *rest);
 		[[fallthrough]];
 	case DW_OP_constx:
-		available = ASK(machine, indexed_address, operation->first, &value);
+		available = ASK_UNIT(machine, indexed_address, operation->first, &value);
 		break;
 	case DW_OP_fbreg:
 		available = ASK(machine, frame_base, &value);
@@ -225,7 +259,7 @@ static bool run_query(struct machine *machine, const struct operation *operation
 		value = available ? *scope->object : 0;
 		break;
 	case DW_OP_GNU_parameter_ref:
-		available = ASK(machine, parameter_value, operation->first, bytes);
+		available = ASK_UNIT(machine, parameter_value, operation->first, bytes);
 		value = load_le(bytes, 8);
 		break;
 	case DW_OP_GNU_variable_value:
@@ -317,12 +351,15 @@ static void run(struct machine *machine, struct bytes code);
 static void call(struct machine *machine, const struct operation *operation)
 {
 	struct bytes code = {};
+	bool within_unit = operation->opcode == DW_OP_call4, abroad = machine->abroad;
 	if (machine->calls == EXPRESSION_CALLS_MAX) {
 		fail(machine, "its calls nest too deeply");
-	} else if (ASK(machine, procedure, operation->first, operation->opcode == DW_OP_call4,
-		       &code)) {
+	} else if (!(within_unit && abroad) &&
+		   ASK(machine, procedure, operation->first, within_unit, &code)) {
 		machine->calls++;
+		machine->abroad |= !within_unit;
 		run(machine, code);
+		machine->abroad = abroad;
 		machine->calls--;
 	} else {
 		settle(machine, (struct piece){.kind = PIECE_MISSING});
@@ -343,7 +380,7 @@ static void run_operation(struct machine *machine, const struct operation *opera
 	switch (operation->opcode) {
 	case DW_OP_bra:
 		top = pop(machine);
-		if (operand_integer(&top))
+		if (load_le(top.bytes, 8) || load_le(top.bytes + 8, 8))
 			jump(machine, code, operation->first);
 		break;
 	case DW_OP_skip:

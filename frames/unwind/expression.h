@@ -16,6 +16,7 @@ enum operand_class {
 	OPERAND_UNSIGNED,
 	OPERAND_SIGNED,
 	OPERAND_FLOAT,
+	OPERAND_OPAQUE, /* decimal, complex or fixed-point: it can only be moved */
 };
 
 /* An entry of the stack. One of more than 8 bytes can be moved, but not computed with. */

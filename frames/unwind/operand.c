@@ -3,7 +3,7 @@
 #include <libdwarf/dwarf.h>
 #include <math.h>
 
-static const char unsupported_size[] = "arithmetic on a type of this size is not supported";
+static const char unsupported_type[] = "arithmetic on this type is not supported";
 static const char needs_integers[] = "an integer operation on a floating-point value";
 
 struct operand operand_like(const struct operand *type, uint64_t bits)
@@ -17,7 +17,7 @@ static bool is_computable(const struct operand *operand)
 {
 	if (operand->class == OPERAND_FLOAT)
 		return operand->size == 4 || operand->size == 8;
-	return operand->size <= 8;
+	return operand->class != OPERAND_OPAQUE && operand->size <= 8;
 }
 
 static uint64_t as_unsigned(const struct operand *operand)
@@ -54,7 +54,7 @@ static struct operand real_like(const struct operand *type, double value)
 const char *operand_unary(uint8_t opcode, struct operand *operand)
 {
 	if (!is_computable(operand))
-		return unsupported_size;
+		return unsupported_type;
 	uint64_t bits = as_unsigned(operand);
 	if (operand->class == OPERAND_FLOAT) {
 		if (opcode == DW_OP_not)
@@ -64,7 +64,7 @@ const char *operand_unary(uint8_t opcode, struct operand *operand)
 	} else if (opcode == DW_OP_not) {
 		*operand = operand_like(operand, ~bits);
 	} else if (opcode == DW_OP_neg ||
-		   (operand->class != OPERAND_UNSIGNED && as_signed(operand) < 0)) {
+		   as_signed(operand) < 0) { /* even if its type is unsigned */
 		*operand = operand_like(operand, -bits);
 	}
 	return nullptr;
@@ -159,7 +159,7 @@ const char *operand_binary(uint8_t opcode, struct operand *left, const struct op
 			   const struct operand *generic)
 {
 	if (!is_computable(left) || !is_computable(right))
-		return unsupported_size;
+		return unsupported_type;
 	if ((left->class == OPERAND_FLOAT) != (right->class == OPERAND_FLOAT))
 		return "an operation mixes integer and floating-point values";
 	if (opcode >= DW_OP_eq && opcode <= DW_OP_ne)
@@ -185,12 +185,14 @@ static const char *truncate_real(struct operand *operand, const struct operand *
 const char *operand_convert(struct operand *operand, const struct operand *type)
 {
 	bool from_real = operand->class == OPERAND_FLOAT, to_real = type->class == OPERAND_FLOAT;
+	/* Floats of one size may differ in format, as x87's does from IEEE's of 128 bits. */
+	if ((operand->class >= OPERAND_FLOAT || type->class >= OPERAND_FLOAT) &&
+	    (!is_computable(operand) || !is_computable(type)))
+		return unsupported_type;
 	if (from_real == to_real && operand->size == type->size) {
 		operand->class = type->class;
 		return nullptr;
 	}
-	if ((from_real || to_real) && (!is_computable(operand) || !is_computable(type)))
-		return unsupported_size;
 	if (from_real && !to_real)
 		return truncate_real(operand, type);
 

@@ -12,6 +12,7 @@ enum {
 	TYPE_UNSIGNED_CHAR,
 	TYPE_DOUBLE,
 	TYPE_WIDE,
+	TYPE_LONG_DOUBLE = 6,
 	LOST_REGISTER = 5,
 };
 
@@ -54,7 +55,8 @@ static bool base_type(void *context [[maybe_unused]], uint64_t offset, unsigned 
 	static const uint8_t types[][2] = {[TYPE_INT] = {DW_ATE_signed, 4},
 					   [TYPE_UNSIGNED_CHAR] = {DW_ATE_unsigned_char, 1},
 					   [TYPE_DOUBLE] = {DW_ATE_float, 8},
-					   [TYPE_WIDE] = {DW_ATE_signed, 16}};
+					   [TYPE_WIDE] = {DW_ATE_signed, 16},
+					   [TYPE_LONG_DOUBLE] = {DW_ATE_float, 16}};
 	if (offset >= COUNT_OF(types))
 		return false;
 	*encoding = types[offset][0];
@@ -156,6 +158,35 @@ static void typed_values(void **state [[maybe_unused]])
 	assert_int_equal(on_arm(CODE(DW_OP_regval_type, 65, TYPE_UNSIGNED_CHAR)), ARM_D0 + 1 + 4);
 }
 
+static void types_are_respected(void **state [[maybe_unused]])
+{
+	assert_int_equal(on_arm(CODE(DW_OP_const_type, TYPE_UNSIGNED_CHAR, 1, 0xfe, DW_OP_abs)), 2);
+	assert_int_equal(on_arm(CODE(DW_OP_regval_type, 0, TYPE_DOUBLE)), 0x0504030204030201);
+	/* Only the upper half is not zero. */
+	assert_int_equal(on_arm(CODE(DW_OP_lit1, DW_OP_const_type, TYPE_WIDE, 16, 0, 0, 0, 0, 0, 0,
+				     0, 0, 1, 0, 0, 0, 0, 0, 0, 0, DW_OP_bra, 1, 0, DW_OP_lit2)),
+			 1);
+	assert_fails(CODE(DW_OP_regval_type, 17, TYPE_LONG_DOUBLE, DW_OP_convert, TYPE_LONG_DOUBLE),
+		     "not supported");
+}
+
+static void what_cannot_be_known_is_missing(void **state [[maybe_unused]])
+{
+	const struct bytes codes[] = {
+		CODE(DW_OP_regval_type, LOST_REGISTER - 1, TYPE_DOUBLE),
+		CODE(DW_OP_entry_value, 3, DW_OP_regval_type, 0, TYPE_DOUBLE),
+		/* Its code calls by an offset in a unit that is not the scope's. */
+		CODE(DW_OP_call_ref, 0, 0, 0, 0),
+	};
+	for (size_t i = 0; i < COUNT_OF(codes); i++) {
+		struct expression_scope scope = scope_for(&arch_arm);
+		struct operand value;
+		bool available;
+		assert_null(expression_compute(&scope, codes[i], &value, &available));
+		assert_false(available);
+	}
+}
+
 static void pieces_survive_a_missing_one(void **state [[maybe_unused]])
 {
 	struct expression_scope scope = scope_for(&arch_arm);
@@ -225,6 +256,8 @@ int main(void)
 		cmocka_unit_test(stack_and_control_operations),
 		cmocka_unit_test(asks_its_scope),
 		cmocka_unit_test(typed_values),
+		cmocka_unit_test(types_are_respected),
+		cmocka_unit_test(what_cannot_be_known_is_missing),
 		cmocka_unit_test(pieces_survive_a_missing_one),
 		cmocka_unit_test(bad_code_is_an_error),
 		cmocka_unit_test(random_code_ends_with_pieces_or_an_error),
