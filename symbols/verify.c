@@ -2,6 +2,7 @@
 #include "symbols/breakpad/breakpad.h"
 #include "symbols/debug_file.h"
 #include "symbols/module.h"
+#include "target/dump.h"
 
 enum {
 	COMPARED_AT_ONCE = 4096,
@@ -89,6 +90,13 @@ static bool same_words(struct target *target, struct bytes stored, uint64_t addr
 	return true;
 }
 
+/* The headers must match in any case. */
+static bool may_be_patched(struct target *target, uint64_t address, uint64_t offset)
+{
+	const struct mapping *mapping = target_mapping_at(target, address);
+	return mapping && (mapping->flags & MAPPING_CHANGED) && offset > PAGE_MASK;
+}
+
 static bool same_constant_bytes(struct target *target, struct binary *binary,
 				const struct segment *segment, uint64_t bias, uint64_t limit)
 {
@@ -98,6 +106,8 @@ static bool same_constant_bytes(struct target *target, struct binary *binary,
 	for (uint64_t size, end = MIN(segment->file_size, limit); at < end; at += size) {
 		uint64_t address = segment->address + at;
 		size = MIN(end - at, sizeof(loaded) - address % sizeof(loaded));
+		if (may_be_patched(target, bias + address, segment->offset + at))
+			continue;
 		size_t held = target_read(target, bias + address, loaded, size);
 		if (held && !same_bytes(binary_bytes_at(binary, address, held),
 					(struct bytes){loaded, held}))

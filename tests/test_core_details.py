@@ -39,10 +39,11 @@ def test_breakpads_zeros_are_not_arms_status_and_floats(tmp_path):
     assert cairn.functions(ours[0]) == cairn.functions(true[0]) and ours[1:] == true[1:]
 
 
-def test_gcore_keeps_constants_that_were_changed_and_replaces_no_archive(tmp_path):
+@pytest.mark.parametrize("build_id", ["sha1", "none"])
+def test_gcore_keeps_constants_that_were_changed_and_replaces_no_archive(tmp_path, build_id):
     archive = tmp_path / "notes.gz"
     archive.write_bytes(gzip.compress(b"precious"))
-    program = programs.build("stubbed.c", flags="-g -Wl,--build-id")
+    program = programs.build("stubbed.c", flags=f"-g -Wl,--build-id={build_id}")
     done = cairn.batch(["start", "set var *(char *)leaf = 77", f"gcore {archive}",
                         f"gcore {tmp_path}/dump", f"gcore {tmp_path}/dump"], program, status=None)
     assert done.stderr.count("is not a core file") == 1
