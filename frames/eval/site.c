@@ -101,7 +101,7 @@ struct die *site_block(const struct site *site)
 static bool is_shared(const struct arch *arch, int reg)
 {
 	enum register_class class = arch->registers[reg].class;
-	return reg >= arch->general_count &&
+	return reg >= arch->general_count && !arch_is_vector_length(arch, reg) &&
 	       (class == REGISTER_INTEGER || class == REGISTER_SYSTEM);
 }
 
@@ -181,6 +181,10 @@ size_t site_read_register(struct site *site, int reg, uint8_t *buffer)
 	size_t size = lasting_size(site, reg);
 	if (home.kind == HOME_UNKNOWN && arch_narrower_register(space->arch, reg) != NO_REGISTER)
 		return read_from_signal_frame(site, reg, buffer);
+	if (home.kind == HOME_COMPUTED && size <= sizeof(home.value)) {
+		store_le(buffer, size, home.value);
+		return size;
+	}
 	if (home.kind == HOME_MEMORY)
 		return space_read(space, home.value, buffer, size) == size ? size : 0;
 	if (home.kind == HOME_REGISTER &&
