@@ -83,7 +83,7 @@ static uint64_t nanoseconds(struct timespec time)
 struct file_stamp file_stamp_of(const char *path)
 {
 	struct stat status;
-	if (stat(path, &status) != 0)
+	if (stat(path, &status) != 0 || !S_ISREG(status.st_mode))
 		return (struct file_stamp){};
 	return (struct file_stamp){status.st_dev, status.st_ino, status.st_size,
 				   nanoseconds(status.st_mtim), nanoseconds(status.st_ctim)};

@@ -25,7 +25,7 @@ struct file_stamp {
 	uint64_t device, inode, size, modified, changed;
 };
 
-/* Zeroed if there is no such file. */
+/* Zeroed unless it is a regular file. */
 struct file_stamp file_stamp_of(const char *path);
 /* Whether that very file has been written to since, as by cp, which changes what is mapped of it.
  */

@@ -9,7 +9,7 @@ import subprocess
 
 import pytest
 
-from rig import cairn, elf, programs
+from rig import cairn, elf, programs, stubs
 
 STACK = ["store", "write_null", "main"]
 
@@ -172,6 +172,14 @@ def test_a_core_that_is_overwritten_is_read_again(program, copies):
     assert f"{copies[1]} has been overwritten" in done.stderr
     assert done.stdout.split("again\n")[1] in cairn.batch(["bt"], copies[0], other).stdout
     assert "abort (" in done.stdout
+
+
+def test_writing_a_core_to_a_fifo_does_not_overwrite_it(program, core, tmp_path):
+    os.mkfifo(pipe := tmp_path / "pipe")
+    os.utime(pipe, (0, 0))
+    with stubs.Tethered(["cp", core, pipe]):
+        done = cairn.batch(["bt"], program, "-c", pipe, timeout=60)
+    assert " in main " in done.stdout and "overwritten" not in done.stderr
 
 
 def test_a_program_that_is_overwritten_is_no_longer_believed(copies):
