@@ -17,7 +17,7 @@ __attribute__((noipa)) void pair(long long n)
 	CRASH_HOLDING("r"(n));
 }
 
-#ifdef __x86_64__
+#if defined(__x86_64__) && !defined(__clang__)
 __attribute__((noipa)) void decimal(_Decimal64 n, _Decimal64 m)
 {
 	_Decimal64 sum = n + m, negated = -n;
@@ -36,11 +36,13 @@ __attribute__((noipa, target("fpmath=387"))) void stacked(double n)
 
 int main(int argc, char **argv)
 {
-#ifdef __x86_64__
-	if (strcmp(argv[1], "decimal") == 0)
+	const char *way = argc > 1 ? argv[1] : "";
+	if (strcmp(way, "pair") == 0)
+		pair(seed);
+#if defined(__x86_64__) && !defined(__clang__)
+	if (strcmp(way, "decimal") == 0)
 		decimal(1.5DD, 2.25DD);
-	if (strcmp(argv[1], "stacked") == 0)
+	if (strcmp(way, "stacked") == 0)
 		stacked(1.5);
 #endif
-	pair(seed);
 }
