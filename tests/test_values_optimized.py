@@ -231,8 +231,11 @@ def test_call_sites_as_other_compilers_may_describe_them(old, new, tail_calls, t
 
 
 def test_the_pointer_of_an_indirect_call_is_not_taken_for_a_function(tmp_path):
-    """The origin of the jump in `middle` becomes a variable, whose name is that of a function."""
-    (tmp_path / "caller.c").write_text("int last(int);\nint middle(int n) { return last(-n); }\n")
+    """The origin of the jump in `middle` becomes a variable, whose name is that of a function.
+
+    `middle` is nothing but that jump, as a stub is.
+    """
+    (tmp_path / "caller.c").write_text("int last(int);\nint middle(int n) { return last(n); }\n")
     (tmp_path / "rest.c").write_text(
         "int middle(int);\n"
         "__attribute__((noipa)) int last(int n) { return *(volatile int *)(long)n; }\n"

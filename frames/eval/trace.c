@@ -83,11 +83,13 @@ static const struct chain *chain_between(struct trace *trace, uint64_t from, uin
 /* A call that went to another function than the one which returns to it was passed on by jumps. */
 static void add_tail_calls(struct trace *trace, const struct frame *caller)
 {
-	uint64_t called;
+	uint64_t first, called;
 	if (!trace->entry || caller->interrupted || caller->trampoline || caller->after_gap ||
-	    !stack_callee(trace->stack, caller->index, &called) || called == trace->entry)
+	    !stack_callee(trace->stack, caller->index, &first, &called) || first == trace->entry)
 		return;
-	const struct chain *chain = chain_between(trace, called, trace->entry);
+	const struct chain *chain = chain_between(trace, first, trace->entry);
+	if (!chain->count)
+		chain = chain_between(trace, called, trace->entry);
 	for (size_t i = chain->first + chain->count; i-- > chain->first;) {
 		uint64_t jump = trace->tail_calls.items[i] - 1;
 		struct places places = space_places(trace->space, jump);

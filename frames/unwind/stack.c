@@ -192,7 +192,7 @@ static const struct foothold *foothold_of(struct stack *stack, size_t index)
 	return at;
 }
 
-bool stack_callee(struct stack *stack, size_t index, uint64_t *entry)
+bool stack_callee(struct stack *stack, size_t index, uint64_t *first, uint64_t *entry)
 {
 	struct code *code = &stack->unwinder->code;
 	const struct instruction *call = frame_call(stack->unwinder, stack_frame(stack, index));
@@ -200,6 +200,7 @@ bool stack_callee(struct stack *stack, size_t index, uint64_t *entry)
 	if (!call || callee_of(code, call, &callee) != IMPORT_FOUND)
 		return false;
 	*entry = callee.address;
+	*first = call->control == CONTROL_CALL ? call->target : callee.address;
 	return true;
 }
 

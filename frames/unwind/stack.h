@@ -91,9 +91,12 @@ enum stack_end stack_end(struct stack *stack, const char **detail);
 
 /* The canonical frame address, which with the function identifies a frame across stops. */
 bool stack_cfa(struct stack *stack, size_t index, uint64_t *cfa);
-/* Where the call that a frame is in went, through stubs; false if only the running program can
- * tell. */
-bool stack_callee(struct stack *stack, size_t index, uint64_t *entry);
+/*
+ * Where the call that a frame is in went, through stubs; false if only the running program can
+ * tell. `first` is where it went at once, if it was direct, since a function may be a mere jump
+ * too.
+ */
+bool stack_callee(struct stack *stack, size_t index, uint64_t *first, uint64_t *entry);
 void stack_regs(struct stack *stack, size_t index, struct regs *regs);
 
 enum home_kind {
