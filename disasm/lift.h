@@ -19,8 +19,6 @@ bool lift_aarch64(struct decoder *decoder, struct code_point at, struct bytes co
 
 /* The size of an x86-64 instruction from the newer opcode maps, and what it may write; or 0. */
 size_t x86_measure(struct bytes code, uint64_t *clobbers);
-/* The register that x86 encodes with this number. */
-int x86_register_encoded(unsigned number);
 
 static inline bool is_thumb_it(struct bytes code)
 {

@@ -1,7 +1,7 @@
 /* Sizes x86-64 instructions that are newer than capstone: AVX-512, mask registers, CET, GFNI. */
 #include "disasm/lift.h"
 
-int x86_register_encoded(unsigned number)
+static int register_encoded(unsigned number)
 {
 	static const int8_t low[] = {X86_RAX, X86_RCX, X86_RDX, X86_RBX,
 				     X86_RSP, X86_RBP, X86_RSI, X86_RDI};
@@ -72,13 +72,13 @@ size_t x86_measure(struct bytes code, uint64_t *clobbers)
 
 	*clobbers = 0;
 	if (first_map && is_among(opcode.byte, "\x2c\x2d\x50\x93\xc5\xd7"))
-		*clobbers = REG_BIT(x86_register_encoded((modrm >> 3 & 7) + opcode.reg_high));
+		*clobbers = REG_BIT(register_encoded((modrm >> 3 & 7) + opcode.reg_high));
 	else if (first_map && opcode.byte == 0x01)
 		*clobbers = REG_BIT(X86_RAX) | REG_BIT(X86_RDX);
 	else if (modrm >= 0xc0 &&
 		 (first_map ? is_among(opcode.byte, "\xc7") ||
 				      (opcode.byte == 0x1e && (modrm & 0x38) == 8)
 			    : opcode.map == 3 && is_among(opcode.byte, "\x14\x15\x16\x17")))
-		*clobbers = REG_BIT(x86_register_encoded((modrm & 7) + opcode.rm_high));
+		*clobbers = REG_BIT(register_encoded((modrm & 7) + opcode.rm_high));
 	return cursor.failed ? 0 : cursor_offset(&cursor);
 }

@@ -1,6 +1,7 @@
 #include "support/error.h"
 
 #include <errno.h>
+#include <inttypes.h>
 #include <string.h>
 
 struct error *error_create(enum error_kind kind, const char *format, ...)
@@ -21,6 +22,11 @@ struct error *error_errno(const char *format, ...)
 	AUTO_FREE char *context = alloc_vprintf(format, arguments);
 	va_end(arguments);
 	return error_failed("%s: %s.", context, strerror(number));
+}
+
+struct error *error_memory(uint64_t address)
+{
+	return error_create(ERROR_MEMORY, "Cannot access memory at address 0x%" PRIx64, address);
 }
 
 struct error *error_wrap(struct error *error, const char *format, ...)

@@ -22,6 +22,8 @@ struct error {
 /* The message, then ": " and the text of errno. */
 [[nodiscard]] struct error *error_errno(const char *format, ...) PRINTF_LIKE(1, 2)
 	__attribute__((returns_nonnull));
+/* An ERROR_MEMORY for an address of the target. */
+[[nodiscard]] struct error *error_memory(uint64_t address) __attribute__((returns_nonnull));
 /* Puts "CONTEXT: " before the message of `error`, which may be null, and returns it. */
 [[nodiscard]] struct error *error_wrap(struct error *error, const char *format, ...)
 	PRINTF_LIKE(2, 3);

@@ -143,9 +143,7 @@ static struct error *read_pieces(struct image *image, request_list *ranges)
 	target_read_many(image->target, reads.items, reads.count);
 	VEC_EACH(read, &reads)
 		if (read->done < read->size)
-			return error_create(ERROR_MEMORY,
-					    "Cannot access memory at address 0x%" PRIx64,
-					    read->address + read->done);
+			return error_memory(read->address + read->done);
 	return nullptr;
 }
 

@@ -46,8 +46,7 @@ struct error *patches_insert(struct patches *patches, const struct target *targe
 		return error_failed("Another breakpoint overlaps address 0x%" PRIx64,
 				    patch.address);
 	if (memory.read(memory.context, patch.address, patch.original, patch.size) != patch.size)
-		return error_create(ERROR_MEMORY, "Cannot access memory at address 0x%" PRIx64,
-				    patch.address);
+		return error_memory(patch.address);
 	store_le(patch.instruction, patch.size, trap_instruction(target, trap->size));
 	TRY(memory.write(memory.context, patch.address, patch.instruction, patch.size));
 	VEC_RESERVE(&patches->list, 1);

@@ -3,7 +3,6 @@
 #include "target/cache.h"
 #include "target/image.h"
 
-#include <inttypes.h>
 #include <uthash.h>
 
 enum {
@@ -196,8 +195,7 @@ bool target_was_written(const struct target *target, uint64_t address, uint64_t 
 struct error *target_write(struct target *target, uint64_t address, const void *data, size_t size)
 {
 	if (!target->ops->write || size > UINT64_MAX - address)
-		return error_create(ERROR_MEMORY, "Cannot access memory at address 0x%" PRIx64,
-				    address);
+		return error_memory(address);
 	struct error *error = target->ops->write(target, address, data, size);
 	note_written(target, (struct span){address, address + size});
 	cache_drop(target);

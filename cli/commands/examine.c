@@ -186,7 +186,7 @@ static struct error *read_unit(struct examination *it, uint64_t *bits)
 {
 	struct examiner *format = it->format;
 	if (!space_read_uint(it->cli->session->space, format->next, format->size, bits))
-		return memory_error(format->next);
+		return error_memory(format->next);
 	format->next += format->size;
 	return nullptr;
 }
@@ -197,7 +197,7 @@ static struct error *read_string(struct examination *it, struct text *text)
 	struct examiner *format = it->format;
 	uint64_t first;
 	if (!space_read_uint(session->space, format->next, format->size, &first))
-		return memory_error(format->next);
+		return error_memory(format->next);
 	AUTO_ARENA struct arena arena = {};
 	struct scope scope = session_scope(session, nullptr, 0, &arena);
 	format->next += format_string_in_memory(&scope, format->next, format->size,

@@ -22,7 +22,7 @@ static struct error *read_block(struct cli *cli, struct span *range, struct text
 	size_t size = space_read(cli->session->space, range->start, block,
 				 MIN(range->end - range->start, sizeof(block)));
 	if (!size)
-		return memory_error(range->start);
+		return error_memory(range->start);
 	text_append(bytes, block, size);
 	range->start += size;
 	return nullptr;

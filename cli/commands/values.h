@@ -8,8 +8,6 @@ completer complete_expression;
 
 /* "name = value" lines for a frame's locals, as `bt full` has them under its line. */
 void print_frame_locals(struct cli *cli, struct thread *thread, size_t level);
-/* Variables as an array of objects with "name", "type" and "value". */
-json_t *variables_json(struct cli *cli, struct scope *scope, struct variables variables);
 /* The enabled displays that are in scope in the selected frame. Due at each stop. */
 void print_displays(struct cli *cli);
 

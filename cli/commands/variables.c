@@ -2,7 +2,8 @@
 #include "cli/commands/values.h"
 #include "frames/eval/catalog.h"
 
-json_t *variables_json(struct cli *cli, struct scope *scope, struct variables variables)
+/* An array of objects with "name", "type" and "value". */
+static json_t *variables_json(struct cli *cli, struct scope *scope, struct variables variables)
 {
 	json_t *array = json_array();
 	for (size_t i = 0; i < variables.count; i++) {

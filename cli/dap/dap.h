@@ -111,7 +111,6 @@ void dap_finish(struct dap *dap);
 void dap_handle_message(struct dap *dap, json_t *message);
 /* Sends an event, after the response if one is due. It takes `body`, which may be null. */
 void dap_event(struct dap *dap, const char *name, json_t *body);
-void dap_output(struct dap *dap, const char *category, const char *data, size_t length);
 
 /* events.c */
 void dap_notify(void *context, const struct run_event *event);

@@ -27,7 +27,7 @@ void dap_event(struct dap *dap, const char *name, json_t *body)
 		message_send(&dap->channel, &dap->last_number, new_event(name, body), nullptr);
 }
 
-void dap_output(struct dap *dap, const char *category, const char *data, size_t length)
+static void dap_output(struct dap *dap, const char *category, const char *data, size_t length)
 {
 	AUTO_TEXT struct text text = {};
 	/* Colours and carriage returns are kept, since JSON escapes them and editors show them. */

@@ -116,7 +116,7 @@ struct error *session_write_memory(struct session *session, uint64_t address, co
 				   size_t size)
 {
 	if (!session->target)
-		return error_failed("Cannot access memory at address 0x%" PRIx64, address);
+		return error_memory(address);
 	session_invalidate(session);
 	return target_write(session->target, address, data, size);
 }

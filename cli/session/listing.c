@@ -101,8 +101,7 @@ struct error *listing_next(struct listing *listing)
 	struct bytes code = {listing->bytes, space_read(listing->session->space, at->address,
 							listing->bytes, most)};
 	if (code.size < least)
-		return error_create(ERROR_MEMORY, "Cannot access memory at address 0x%" PRIx64,
-				    at->address);
+		return error_memory(at->address);
 
 	struct decoder *decoder = unwinder_decoder(listing->session->unwinder);
 	struct instruction instruction;

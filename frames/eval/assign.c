@@ -20,7 +20,7 @@ static struct error *store_in_memory(struct scope *scope, uint64_t address, uint
 	uint8_t *bytes = arena_alloc(scope->arena, size);
 	bool keeps_neighbours = (bit_offset | bits.count) % 8;
 	if (!space->target || (keeps_neighbours && space_read(space, address, bytes, size) != size))
-		return memory_error(address);
+		return error_memory(address);
 	copy_bits(bytes, bit_offset, bits.data, bits.offset, bits.count);
 	return target_write(space->target, address, bytes, size);
 }

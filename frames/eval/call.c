@@ -176,7 +176,7 @@ static struct error *lay_out_and_run(struct outgoing *call, uint64_t function,
 	TRY(run(call, function, &placement, bytes));
 	if (placement.by_reference &&
 	    space_read(scope->evaluator->space, address, bytes, size) != size)
-		return memory_error(address);
+		return error_memory(address);
 	return nullptr;
 }
 

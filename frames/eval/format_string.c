@@ -2,8 +2,6 @@
 #include "frames/eval/formatter.h"
 #include "frames/eval/object.h"
 
-#include <inttypes.h>
-
 struct character {
 	uint32_t code;
 	size_t size;
@@ -156,7 +154,7 @@ uint64_t format_string_at(struct formatter *formatter, struct type *type, uint64
 	if (!readable && scope_memory_is_lost(formatter->scope, address + string.length))
 		text_add(formatter->text, lack_name(LACK_UNAVAILABLE));
 	else if (!readable)
-		format_error(formatter, memory_error(address + string.length));
+		format_error(formatter, error_memory(address + string.length));
 	return size + (readable && !cut ? width : 0);
 }
 
@@ -197,7 +195,7 @@ struct error *value_to_string(struct scope *scope, struct value *value, uint64_t
 	}
 	if (!read_string(scope, address, 1, MIN(limit, VALUE_SIZE_MAX + 1), !counted, string) &&
 	    !scope->types_only)
-		return memory_error(address + string->length - start);
+		return error_memory(address + string->length - start);
 	return string->length - start > VALUE_SIZE_MAX
 		       ? error_failed("The string is longer than %d bytes.", VALUE_SIZE_MAX)
 		       : nullptr;

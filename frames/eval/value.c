@@ -251,11 +251,6 @@ bool scope_memory_is_lost(struct scope *scope, uint64_t address)
 	return mapping ? mapping->flags != 0 : space_module_at(space, address) != nullptr;
 }
 
-struct error *memory_error(uint64_t address)
-{
-	return error_create(ERROR_MEMORY, "Cannot access memory at address 0x%" PRIx64, address);
-}
-
 /* Reads what a dump has of these bytes, and marks the rest. */
 static struct error *read_with_gaps(struct scope *scope, uint64_t address, uint8_t *bytes,
 				    size_t size, uint8_t **missing)
@@ -266,7 +261,7 @@ static struct error *read_with_gaps(struct scope *scope, uint64_t address, uint8
 	size_t done = 0;
 	while ((done += scope_read(scope, address + done, bytes + done, size - done)) < size) {
 		if (!scope_memory_is_lost(scope, address + done))
-			return memory_error(address + done);
+			return error_memory(address + done);
 		size_t gap = MIN(size - done, PAGE - (address + done) % PAGE);
 		if (!*missing)
 			*missing = arena_alloc(scope->arena, size);

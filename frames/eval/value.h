@@ -19,7 +19,6 @@ const char *value_doubt(const struct value *value);
 /* Fetches it, and fails unless every bit is known. */
 [[nodiscard]] struct error *value_bytes(struct scope *scope, struct value *value,
 					const uint8_t **bytes);
-[[nodiscard]] struct error *memory_error(uint64_t address);
 /* A copy in another arena, of what has been fetched. */
 struct value *value_copy(struct arena *arena, const struct value *value);
 /* Compares the contents of two fetched values. */

@@ -3,7 +3,6 @@
 #include "frames/unwind/operand.h"
 #include "frames/unwind/operation.h"
 
-#include <inttypes.h>
 #include <libdwarf/dwarf.h>
 
 enum {
@@ -183,8 +182,7 @@ static void dereference(struct machine *machine, uint64_t size, struct operand v
 	if (size > value.size)
 		fail(machine, "it loads more than its type holds");
 	if (!machine->error && !ASK(machine, read_memory, address, value.bytes, size))
-		machine->error = error_create(
-			ERROR_MEMORY, "Cannot access memory at address 0x%" PRIx64, address);
+		machine->error = error_memory(address);
 	push(machine, value);
 }
 

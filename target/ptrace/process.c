@@ -44,8 +44,7 @@ static struct error *write_raw(void *context, uint64_t address, const void *data
 	ssize_t done = pwrite(*(int *)context, data, size, (off_t)address);
 	if (done == (ssize_t)size)
 		return nullptr;
-	return error_create(ERROR_MEMORY, "Cannot access memory at address 0x%" PRIx64,
-			    address + (uint64_t)MAX(done, 0));
+	return error_memory(address + (uint64_t)MAX(done, 0));
 }
 
 struct raw_memory memory_through(int *fd)

@@ -236,9 +236,7 @@ static struct error *compare_bytes(struct target *target, struct load_piece piec
 		if (report_interrupted(target->reporter))
 			return error_create(ERROR_INTERRUPTED, "Quit");
 		if (size < part)
-			return error_create(ERROR_MEMORY,
-					    "Cannot access memory at address 0x%" PRIx64,
-					    piece.address + done + size);
+			return error_memory(piece.address + done + size);
 		*same = !memcmp(buffer, piece.contents.data + done, part);
 	}
 	return nullptr;

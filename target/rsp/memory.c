@@ -159,9 +159,7 @@ static struct error *write_raw(void *context, uint64_t address, const void *data
 		}
 		for (size_t i = 0; i < count; done += sizes[i++])
 			if (strcmp(text_string(&batch.list.items[i].reply), "OK") != 0)
-				return error_create(ERROR_MEMORY,
-						    "Cannot access memory at address 0x%" PRIx64,
-						    address + done);
+				return error_memory(address + done);
 	}
 	return nullptr;
 }

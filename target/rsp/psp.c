@@ -37,7 +37,7 @@ static struct error *run_instruction(struct stub *stub, struct thread *thread,
 	uint64_t pc = before->value[ARM_PC];
 	uint8_t original[sizeof(read_psp_instruction)];
 	if (memory.read(stub, pc, original, sizeof(original)) != sizeof(original))
-		return error_create(ERROR_MEMORY, "Cannot access memory at address 0x%" PRIx64, pc);
+		return error_memory(pc);
 	struct error *error =
 		memory.write(stub, pc, read_psp_instruction, sizeof(read_psp_instruction));
 	uint8_t written[sizeof(original)];

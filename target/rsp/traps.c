@@ -111,8 +111,7 @@ static struct error *settle_insertion(struct stub *stub, const struct trap *trap
 		return nullptr;
 	}
 	if (reply->length && trap->kind == TRAP_SOFTWARE)
-		return error_create(ERROR_MEMORY, "Cannot access memory at address 0x%" PRIx64,
-				    trap->address);
+		return error_memory(trap->address);
 	const char *what = trap->kind <= TRAP_HARDWARE ? "breakpoint" : "watchpoint";
 	if (reply->length)
 		return error_failed("The target has no hardware %s left for 0x%" PRIx64 ".", what,

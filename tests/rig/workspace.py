@@ -9,8 +9,8 @@ from pathlib import Path
 TOP = Path(__file__).resolve().parents[2]
 BUILD = Path(os.environ.get("CAIRN_BUILD", TOP / "build"))
 # Emulated boards take long to make, so they outlive a run.
-RIG_CACHE = Path(os.environ.setdefault(
-    "CAIRN_RIG_CACHE", f"{os.environ.get('XDG_CACHE_HOME') or Path.home() / '.cache'}/cairn-rig"))
+os.environ.setdefault(
+    "CAIRN_RIG_CACHE", f"{os.environ.get('XDG_CACHE_HOME') or Path.home() / '.cache'}/cairn-rig")
 
 
 def create():
