@@ -91,3 +91,25 @@ def test_a_denied_attach_names_the_owner_or_yama(arch, share):
     assert_says(board.run(arch, "sh /share/script", share), [
         "it belongs to user 0, and you are user 1000", "kernel.yama.ptrace_scope is 1",
         "allowed", "Yama forbids all tracing"])
+
+
+def test_signals_that_are_held_for_an_attached_process_all_arrive(arch, share):
+    program = shutil.copy(programs.build("run_signals.c", arch), share)
+    stop = f"break run_signals.c:{programs.line_of('run_signals.c', 'all are queued')}"
+    endings = ["continue", "detach"]
+    script = "".join(
+        f"(until [ -e /share/{ending} ]; do sleep 0.1; done; echo) | "
+        f"/share/run_signals queue wait >/tmp/{ending} & "
+        f"until [ -s /tmp/{ending} ]; do sleep 0.1; done; "
+        f"gdbserver --once --attach :$PORT $!; wait; echo {ending}: $(cat /tmp/{ending}).; "
+        for ending in endings)
+    with board.Board(arch, f"{script} true", share) as running:
+        for ending in endings:
+            cairn.batch([f"target remote {running.next_stub()}", stop,
+                         f"shell touch {share / ending}", "continue",
+                         *["print mask_queued(1)"] * 3, "handle SIG34 nostop noprint", ending],
+                        "--sysroot", board.sysroot(arch), program, status=None)
+        running.wait()
+        arrived = [values.split() for values in re.findall(r": ready (.*)\.", running.output())]
+    # On 32-bit ARM the thread runs between its signals, and may meanwhile take a later one.
+    assert list(map(sorted if arch == "arm" else list, arrived)) == [list("1234")] * 2

@@ -173,10 +173,16 @@ static bool is_ready(struct stub *stub, int64_t tid)
 	return hold == HOLD_PLAIN || (ready && hold == HOLD_SIGNAL);
 }
 
+/* On 32-bit ARM gdbserver steps by a breakpoint, which a pause would leave behind. */
+bool stub_can_push(const struct stub *stub)
+{
+	return stub_holds_events(stub) && stub->can.can_step && stub->target.arch->id != ARCH_ARM;
+}
+
 /* Left to run until the next pause, the thread might end without its signal. */
 static void push(struct stub *stub, signal_list *given, int64_t tid)
 {
-	if (!stub_holds_events(stub) || !stub->can.can_step || stub_was_stepped(stub, tid))
+	if (!stub_can_push(stub) || stub_was_stepped(stub, tid))
 		return;
 	list_thread(stub, &stub->pushed, tid);
 	list_thread(stub, given, tid);

@@ -72,13 +72,10 @@ static bool can_take_signal(struct stub *stub, struct departure *departure, stru
 	       (hold == HOLD_SIGNAL && !signal_list_find(&departure->stepping, id.tid));
 }
 
-/*
- * Left to run, a thread that is owed more might take later signals first, or end. On 32-bit ARM
- * gdbserver steps by a breakpoint, which could stay behind.
- */
+/* Left to run, a thread that is owed more might take later signals first, or end. */
 static enum resume_action choose_action(struct stub *stub, struct departure *departure, int64_t tid)
 {
-	if (!signal_list_find(&departure->owed, tid) || stub->target.arch->id == ARCH_ARM)
+	if (!signal_list_find(&departure->owed, tid) || !stub_can_push(stub))
 		return RESUME_CONTINUE;
 	if (!signal_list_find(&departure->stepping, tid))
 		VEC_PUSH(&departure->stepping, (struct thread_signal){.tid = tid});

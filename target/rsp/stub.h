@@ -339,6 +339,8 @@ void stub_drop_kept(struct stub *stub);
 enum hold stub_ask_hold(struct stub *stub, struct thread_id id);
 /* Moves to `given` what the `last` resume can carry, and fills `pushed`. True if more remain. */
 bool stub_choose_signals(struct stub *stub, signal_list *given);
+/* Whether a thread can be kept from running on between its signals, by stepping it. */
+bool stub_can_push(const struct stub *stub);
 int stub_signal_number(const struct stub *stub, int linux_number);
 int stub_linux_signal(const struct stub *stub, uint8_t number);
 /* Queues a packet that lists signals; Linux's signal N is at bit N - 1. */

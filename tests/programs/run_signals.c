@@ -60,6 +60,8 @@ int main(int argc, char **argv)
 		queue();
 	else
 		*page = 1; /* faults */
+	for (int i = 0; argc > 2 && count < QUEUED && i < 3000; i++)
+		usleep(10000); /* a second argument makes it wait for them */
 	for (int i = 0; i < count; i++)
 		printf("%d ", values[i]);
 	return 0;
