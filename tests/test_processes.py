@@ -255,11 +255,19 @@ def test_a_caught_child_is_let_go_with_its_parent(how):
         assert "child status 512" in stub.output()
 
 
-@pytest.mark.parametrize("how", ["fork", "vfork"])
+@pytest.mark.parametrize("how", ["fork", "vfork", "nested"])
 def test_a_parent_that_is_left_never_keeps_breakpoints(how):
     output = cairn.batch(["set follow-fork-mode child", "break in_both if n == 10", f"run {how}"],
                          process()).stdout
     assert "child status 512" in output
+
+
+def test_both_parents_of_nested_vforks_go_on_when_gdbserver_follows_the_child():
+    with stubs.gdbserver(process(), "nested") as stub:
+        output = cairn.batch([f"target remote {stub.address}", "set follow-fork-mode child",
+                              "break in_both", "continue", "continue"], process()).stdout
+        assert output.count("Attaching after") == 2 and "exited with code 02" in output
+        stub.wait_for_output("child status 512")
 
 
 @pytest.mark.parametrize("way", NATIVE)

@@ -130,7 +130,7 @@ static struct implicit_conversion convert_number(struct type *from, struct type 
 static struct implicit_conversion convert_pointee(struct scope *scope, struct type *from,
 						  unsigned has, struct type *to)
 {
-	struct implicit_conversion conversion = {RANK_EXACT};
+	struct implicit_conversion conversion = {.rank = RANK_EXACT};
 	bool to_void = type_strip(to)->kind == TYPE_VOID, all_const = true;
 	if (to_void && type_strip(from)->kind != TYPE_VOID &&
 	    type_strip(from)->kind != TYPE_FUNCTION)

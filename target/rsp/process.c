@@ -137,11 +137,25 @@ void stub_share_traps(struct stub *stub)
 		VEC_PUSH(&stub->held_traps, *trap);
 }
 
+static void release_held_parent(struct stub *stub)
+{
+	int64_t pid = stub->held_parent.pid;
+	departure_free(&stub->held_signals);
+	stub->held_parent.pid = 0;
+	stub_tolerate(stub, stub_release(stub, pid, nullptr));
+}
+
 static struct error *keep_child(struct stub *stub, struct thread_id child)
 {
 	struct target *target = &stub->target;
 	struct thread_id parent = current_id(stub);
 	if (stub->vforked) {
+		/* An outer vfork's parent cannot run until this one has, and so has lost the traps.
+		 */
+		if (stub->held_parent.pid) {
+			stub_defer_selection(stub, stub->held_parent);
+			release_held_parent(stub);
+		}
 		stub->held_parent = parent;
 		stub_begin_departure(stub, &stub->held_signals);
 		stub_share_traps(stub);
@@ -183,9 +197,7 @@ void stub_end_vfork(struct stub *stub)
 		return;
 	stub_defer_selection(stub, parent);
 	stub_tolerate(stub, settle(stub, &stub->held_signals, &stub->held_traps, 0));
-	departure_free(&stub->held_signals);
-	stub->held_parent.pid = 0;
-	stub_tolerate(stub, stub_release(stub, parent.pid, nullptr));
+	release_held_parent(stub);
 	if (stub->target.threads.count) /* an exec leaves only the first thread */
 		stub_defer_selection(stub, (struct thread_id){stub->target.pid, stub->target.pid});
 }

@@ -86,6 +86,15 @@ int main(int argc, char **argv)
 		}
 		return reap(child);
 	}
+	if (strcmp(argv[1], "nested") == 0) {
+		pid_t child = vfork();
+		if (!child) {
+			if (!vfork())
+				execl(argv[0], argv[0], "plain", NULL);
+			_exit(in_both(1));
+		}
+		return reap(child);
+	}
 	if (strcmp(argv[1], "exec") == 0)
 		execl(argv[0], argv[0], "plain", NULL);
 	if (strcmp(argv[1], "load") == 0)

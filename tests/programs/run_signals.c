@@ -1,6 +1,6 @@
 /* Says whether its signals came with their details. It waits for a line of input before it starts.
  */
-#define _GNU_SOURCE
+#define _GNU_SOURCE 1
 #include <signal.h>
 #include <stdio.h>
 #include <string.h>
