@@ -3,6 +3,8 @@
 
 #include "support/alloc.h"
 
+#include <string.h>
+
 #define VEC(type)                       \
 	struct {                        \
 		typeof(type) *items;    \
@@ -19,6 +21,10 @@
 
 /* The value must not mention the vector itself. */
 #define VEC_PUSH(vec, ...) (VEC_RESERVE(vec, 1), (vec)->items[(vec)->count++] = (__VA_ARGS__))
+
+/* Takes out the item that `item` points to. The rest keep their order. */
+#define VEC_REMOVE(vec, item) \
+	vec_close_gap(item, (vec)->items + --(vec)->count, sizeof(*(vec)->items))
 
 #define VEC_FREE(vec) \
 	(free((vec)->items), (vec)->items = nullptr, (vec)->count = (vec)->capacity = 0)
@@ -41,6 +47,11 @@ __attribute__((returns_nonnull)) static inline void *vec_grown(void *items, size
 		return items;
 	*capacity = MAX(MAX(needed, *capacity * 2), 8);
 	return alloc_resize(items, *capacity, size);
+}
+
+static inline void vec_close_gap(void *gap, const void *last, size_t size)
+{
+	memmove(gap, (char *)gap + size, (size_t)((const char *)last - (char *)gap));
 }
 
 /*

@@ -156,6 +156,13 @@ struct error *space_set_target(struct space *space, struct target *target)
 	return nullptr;
 }
 
+struct error *space_follow_exec(struct space *space, struct target *target)
+{
+	TRY(space_set_target(space, nullptr));
+	TRY(space_set_program(space, nullptr));
+	return space_set_target(space, target);
+}
+
 void space_reload(struct space *space)
 {
 	store_forget(space_state_of(space)->store);

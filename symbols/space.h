@@ -61,6 +61,8 @@ const char *space_program_path(const struct space *space);
  * target before destroying it.
  */
 [[nodiscard]] struct error *space_set_target(struct space *space, struct target *target);
+/* Forgets the program and binds the target anew, which has just executed another. */
+[[nodiscard]] struct error *space_follow_exec(struct space *space, struct target *target);
 /*
  * Gives a space without a target these modules, by path, bias, build ID and a part of their extent.
  * It serves only for naming, since a module's binary may be its debug file alone.

@@ -129,12 +129,10 @@ struct live_ops {
 	/* Optional: leaves a signal pending, which the thread then gets without a stop. */
 	void (*queue_signal)(struct target *target, struct thread *thread, int signal);
 	/*
-	 * Optional: has the next resume, which must continue the thread as one of the `others`,
-	 * deliver a signal to it. False if there is no room for that.
+	 * Optional: has the next resume, which must continue the thread, by name or as one of the
+	 * `others`, deliver a signal to it. False if there is no room for that.
 	 */
 	bool (*add_signal)(struct target *target, struct thread *thread, int signal);
-	/* Whether `add_signal` also serves the thread that the resume names. */
-	bool adds_any_signals;
 	/* Optional: the oldest such signal that the thread reported is not to be delivered. */
 	void (*drop_signal)(struct target *target, struct thread *thread, int signal);
 	/* Optional: whether it stands within a system call that will yet set its registers. */

@@ -74,7 +74,7 @@ struct error *patches_remove(struct patches *patches, const struct trap *trap,
 	size_t after = count_through(patches, trap->address);
 	struct patch *patch = &patches->list.items[after - 1];
 	TRY(restore(patch, memory));
-	memmove(patch, patch + 1, (patches->list.count-- - after) * sizeof(*patch));
+	VEC_REMOVE(&patches->list, patch);
 	return nullptr;
 }
 

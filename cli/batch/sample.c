@@ -148,13 +148,6 @@ static struct error *await_stop(struct sampler *sampler, double due, bool interr
 	}
 }
 
-static struct error *renew_program(struct session *session)
-{
-	TRY(space_set_target(session->space, nullptr));
-	TRY(space_set_program(session->space, nullptr));
-	return space_set_target(session->space, session->target);
-}
-
 /* Runs the program until `due`, passing on its signals and letting its children go. */
 static struct error *run_until(struct sampler *sampler, double due, struct stop *stop)
 {
@@ -164,7 +157,7 @@ static struct error *run_until(struct sampler *sampler, double due, struct stop 
 		if (stop->kind == STOP_FORK || stop->kind == STOP_VFORK)
 			TRY(target->live->follow_fork(target, stop->number, false));
 		if (stop->kind == STOP_EXEC)
-			TRY(renew_program(sampler->session));
+			TRY(space_follow_exec(sampler->session->space, target));
 		resume.thread = stop->thread;
 		resume.signal = stop->kind == STOP_SIGNAL ? stop->signal : 0;
 		TRY(target->live->resume(target, &resume));

@@ -27,9 +27,7 @@ static struct error *follow_exec(void *context)
 	if (!run->has_execed)
 		run->first_program = path ? alloc_string(path) : nullptr;
 	run->has_execed = true;
-	TRY(space_set_target(session->space, nullptr));
-	TRY(space_set_program(session->space, nullptr));
-	return space_set_target(session->space, session->target);
+	return space_follow_exec(session->space, session->target);
 }
 
 static void forget_position(struct session_run *run)

@@ -3,7 +3,6 @@
 #include "symbols/symtab.h"
 
 enum {
-	THUMB_BIT = 1 << 5,
 	X86_RESUME_FLAG = 1 << 16,
 	IT_BITS = 0x0600fc00,
 	/* The kernel's ERESTART_RESTARTBLOCK to ERESTARTSYS, which programs never see. */
@@ -85,7 +84,7 @@ struct error *thread_jump(struct controller *control, struct thread *thread, str
 		uint64_t before = thread_register(control, thread, ARM_CPSR),
 			 status = before & ~IT_BITS;
 		if (!target->cortex_m)
-			status = to.isa == ISA_THUMB ? status | THUMB_BIT : status & ~THUMB_BIT;
+			status = to.isa == ISA_THUMB ? status | CPSR_THUMB : status & ~CPSR_THUMB;
 		if (status != before)
 			TRY(target_set_register(target, thread, ARM_CPSR, status));
 	}

@@ -118,8 +118,7 @@ static void add_other_signals(struct controller *control, const struct resume *r
 	for (size_t i = 0; i < control->owed.count;) {
 		struct owed_signal *owed = &control->owed.items[i];
 		struct thread *thread = target_thread_by_number(target, owed->thread);
-		bool is_free =
-			target->live->adds_any_signals && owed->thread != control->step.thread;
+		bool is_free = owed->thread != control->step.thread;
 		if ((thread != request->thread || is_free) &&
 		    target->live->add_signal(target, thread, owed->signal))
 			take_signal(control, owed);

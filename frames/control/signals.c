@@ -76,8 +76,7 @@ int take_signal(struct controller *control, struct owed_signal *owed)
 {
 	/* Real-time signals keep their order. */
 	int signal = owed->signal;
-	struct owed_signal *end = control->owed.items + --control->owed.count;
-	memmove(owed, owed + 1, (size_t)(end - owed) * sizeof(*owed));
+	VEC_REMOVE(&control->owed, owed);
 	return signal;
 }
 

@@ -21,7 +21,7 @@ void skips_remove(struct skips *skips, size_t index)
 		regfree(skip->regex);
 	free(skip->regex);
 	free(skip->pattern);
-	memmove(skip, skip + 1, (--skips->list.count - index) * sizeof(*skip));
+	VEC_REMOVE(&skips->list, skip);
 }
 
 void skips_free(struct skips *skips)

@@ -2,7 +2,7 @@
 #include "target/ptrace/process.h"
 
 #include "target/maps.h"
-#include "target/signals.h"
+#include "target/siginfo.h"
 
 #include <fcntl.h>
 #include <inttypes.h>
@@ -90,10 +90,7 @@ static bool read_signal(struct target *target, struct thread *thread, struct sig
 	const siginfo_t *signal = task_held_signal(process_of(target), thread, thread->signal);
 	if (!signal)
 		return false;
-	info->code = signal->si_code;
-	info->has_address =
-		signal_is_fault(signal->si_signo, signal->si_code) && signal->si_code != SI_KERNEL;
-	info->address = info->has_address ? (uintptr_t)signal->si_addr : 0;
+	signal_info_set_cause(info, signal->si_code, (uintptr_t)signal->si_addr);
 	if (target->arch->word_size == sizeof(void *))
 		info->raw = (struct bytes){(const uint8_t *)signal, sizeof(*signal)};
 	return true;
@@ -218,7 +215,6 @@ static const struct live_ops live_ops = {
 	.make_safe = process_make_safe,
 	.queue_signal = task_owe_signal,
 	.drop_signal = task_drop_signal,
-	.adds_any_signals = true,
 	.add_signal = add_signal,
 	.is_in_kernel = is_in_kernel,
 	.name_threads = name_threads,

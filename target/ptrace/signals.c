@@ -27,8 +27,7 @@ static struct kept_signal *find(struct process *process, const struct thread *th
 
 static void forget(struct process *process, struct kept_signal *kept)
 {
-	struct kept_signal *end = process->signals.items + --process->signals.count;
-	memmove(kept, kept + 1, (size_t)(end - kept) * sizeof(*kept));
+	VEC_REMOVE(&process->signals, kept);
 }
 
 /* Only real-time signals queue up, so only they could be another's. */

@@ -25,8 +25,7 @@ struct thread_signal *signal_list_find(signal_list *list, int64_t tid)
 int signal_list_take(signal_list *list, struct thread_signal *entry)
 {
 	int signal = entry->signal;
-	struct thread_signal *end = list->items + --list->count;
-	memmove(entry, entry + 1, (size_t)(end - entry) * sizeof(*entry));
+	VEC_REMOVE(list, entry);
 	return signal;
 }
 
@@ -74,8 +73,7 @@ static struct text take_kept(struct stub *stub, int64_t tid, int signal)
 		if (kept->whose.tid != tid || kept->whose.signal != signal)
 			continue;
 		struct text siginfo = kept->siginfo;
-		struct kept_signal *end = stub->kept.items + --stub->kept.count;
-		memmove(kept, kept + 1, (size_t)(end - kept) * sizeof(*kept));
+		VEC_REMOVE(&stub->kept, kept);
 		return siginfo;
 	}
 	return (struct text){};

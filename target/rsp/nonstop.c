@@ -182,8 +182,7 @@ bool stub_take_waiting(struct stub *stub)
 		return false;
 	text_add(&stub->due, chosen->reply);
 	free(chosen->reply);
-	struct waiting_stop *end = stub->waiting.items + --stub->waiting.count;
-	memmove(chosen, chosen + 1, (size_t)(end - chosen) * sizeof(*chosen));
+	VEC_REMOVE(&stub->waiting, chosen);
 	return true;
 }
 

@@ -301,7 +301,7 @@ static struct error *catch_syscalls(struct target *target, bool enable)
 	.can_step = can_step, .pass_signals = pass_signals, .catch_syscalls = catch_syscalls,   \
 	.follow_fork = stub_follow_fork, .save_extended = stub_save_extended,                   \
 	.restore_extended = stub_restore_extended, .queue_signal = stub_queue_signal,           \
-	.add_signal = stub_add_signal, .adds_any_signals = true, .drop_signal = stub_drop_signal
+	.add_signal = stub_add_signal, .drop_signal = stub_drop_signal
 
 const struct live_ops stub_live_ops = {COMMON_OPS};
 const struct live_ops stub_extended_ops = {COMMON_OPS, .launch = stub_launch,

@@ -57,7 +57,7 @@ static void prune_former_traps(struct stub *stub)
 	if (!former->count || former->count % interval)
 		return;
 	if (!stub_holds_events(stub)) {
-		memmove(former->items, former->items + 1, --former->count * sizeof(struct trap));
+		VEC_REMOVE(former, former->items);
 		return;
 	}
 	AUTO_VEC process_list processes = {};
